@@ -1,0 +1,1 @@
+"""Parameters, measurements, results and errors that every layer shares."""

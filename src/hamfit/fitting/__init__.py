@@ -1,0 +1,1 @@
+"""Least squares, noise models and covariance. No physics."""

@@ -1,0 +1,91 @@
+"""Levenberg-Marquardt on normal equations, which each problem assembles in its own way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from hamfit.core.arrays import Array
+
+
+class Point(Protocol):
+    """A problem evaluated at one set of parameters."""
+
+    @property
+    def cost(self) -> float:
+        """Minus the log posterior: half of χ², plus priors. Infinite where not allowed."""
+
+    def normal_equations(self) -> tuple[Array, Array]:
+        """The cost's gradient and Gauss-Newton curvature. Asked for only at accepted points."""
+
+
+P = TypeVar("P", bound=Point)
+
+
+@dataclass(frozen=True)
+class Minimum(Generic[P]):
+    x: Array
+    point: P
+    converged: bool
+
+
+def solve_positive(matrix: Array, right: Array) -> Array:
+    """Solve with a positive matrix whose rows may differ in scale by many decades."""
+    scale = 1 / np.sqrt(np.diag(matrix))
+    balanced = matrix * scale * scale[:, None] + 1e-13 * np.eye(len(scale))
+    factor = cho_factor(balanced, lower=True, check_finite=False)
+    return (cho_solve(factor, (right.T * scale).T, check_finite=False).T * scale).T
+
+
+def minimise(
+    evaluate: Callable[[Array], P],
+    start: Array,
+    *,
+    max_step: Array | float = np.inf,
+    tolerance: float = 1e-3,
+    max_evaluations: int = 50,
+) -> Minimum[P]:
+    """Descend until a full Gauss-Newton step would gain less than `tolerance`.
+
+    `max_step` is how far each parameter may move at once. Damping is measured in those units
+    and not by the curvature's diagonal, so parameters that enter linearly (infinite `max_step`)
+    are solved exactly at every step. With no finite `max_step`, the diagonal is used.
+    """
+    x, point = start, evaluate(start)
+    reach = np.broadcast_to(max_step, start.shape)
+    radius, equations = 1.0, None
+    for _ in range(max_evaluations):
+        gradient, curvature = equations = equations or point.normal_equations()
+        step = -solve_positive(curvature, gradient)
+        if -0.5 * gradient @ step < tolerance:
+            return Minimum(x, point, True)
+        if np.isfinite(reach).any():
+            metric = reach**-2.0
+        else:
+            metric = np.diag(curvature) / np.max(np.diag(curvature) * step**2)
+        step = _shortened(step, gradient, curvature, metric, radius)
+        trial = evaluate(x + step)
+        promised = -gradient @ step - 0.5 * step @ curvature @ step
+        gained = point.cost - trial.cost
+        if not gained > 0.25 * promised:
+            radius = 0.35 * min(radius, np.sqrt(np.max(metric * step**2)))
+        elif gained > 0.7 * promised:
+            radius = min(1.0, 2 * radius)
+        if gained > 0:
+            x, point, equations = x + step, trial, None
+        if promised < 0.1 * tolerance:
+            return Minimum(x, point, True)
+    return Minimum(x, point, False)
+
+
+def _shortened(
+    step: Array, gradient: Array, curvature: Array, metric: Array, radius: float
+) -> Array:
+    """The least damped step that stays within `radius` in every parameter."""
+    damping = 1e-3 * abs(gradient @ step) / max(metric @ step**2, 1e-300)
+    while np.max(metric * step**2) > radius**2:
+        damping *= 4
+        step = -solve_positive(curvature + np.diag(damping * metric), gradient)
+    return step

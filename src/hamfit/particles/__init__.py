@@ -1,0 +1,1 @@
+"""Potentials from densities, wave functions and Wigner functions."""

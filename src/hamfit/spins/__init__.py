@@ -1,0 +1,1 @@
+"""Spin Hamiltonians, their spectra, and fits to tunnelling data."""

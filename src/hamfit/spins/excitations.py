@@ -1,0 +1,48 @@
+"""What a solver is asked for, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hamfit.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Window:
+    """The part of the spectrum that must be right."""
+
+    max_energy: float
+    """In meV. Levels above it may be lumped together."""
+    resolution: float
+    """The half-width in meV at which the spectrum is seen. Finer structure may be lumped."""
+    temperature: float = 0.0
+    """In K. It decides which levels are occupied."""
+
+
+@dataclass(frozen=True, eq=False)
+class Slopes:
+    """How the spectrum responds to each term's coefficient c_k.
+
+    For a smooth line shape K, the derivative of Σ_f w_nf K(E_f) by c_k is
+    Σ_f weights[k, n, f] K(E_f) + shifts[k, n, f] K′(E_f). This form survives level crossings.
+    """
+
+    weights: Array
+    shifts: Array
+    gap: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Excitations:
+    """The steps that each site shows.
+
+    `weights[n, f]` is Σ_α |⟨f|S_n^α|0⟩|² / 3, averaged over occupied levels. A site's weights sum
+    to S(S + 1)/3, which is 1/4 for S = 1/2, counting elastic weight at zero energy.
+    """
+
+    energies: Array
+    weights: Array
+    gap: float
+    """From the ground multiplet to the lowest level that tunnelling can excite."""
+    solver: str
+    slopes: Callable[[], Slopes]
+    """Computed on demand, since a fit needs them only at the points that it accepts."""

@@ -1,0 +1,117 @@
+"""The result of a spin fit."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from hamfit.core.arrays import Array, from_json, to_json
+from hamfit.core.parameters import Estimate
+from hamfit.core.results import Result, Table
+from hamfit.core.spectra import Spectra
+from hamfit.spins.model import Chain
+
+if TYPE_CHECKING:
+    import xarray
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SpinFit(Result):
+    """A fitted spin Hamiltonian. `result["J"]` has one value per bond, `result["gap"]` one."""
+
+    kind: ClassVar[str] = "spin_fit"
+
+    model: Chain
+    """The model with every free parameter replaced by its fitted value."""
+    data: Spectra
+    """The spectra that were fitted, after the bias window and skipped sites."""
+    rebuilt: Array | None
+    """The physical model on the grid and scale of `data`, with no discrepancy term."""
+    labels: tuple[str, ...]
+    """The independent fitted parameters, such as "J 1-2", in the order of `covariance`."""
+    covariance: Array
+    map_error: float = np.nan
+    """Mean |data − rebuilt| as a fraction of each spectrum's rise."""
+    unequal_bonds: bool | None = None
+    """Whether the data need unequal bonds. None where the question does not arise."""
+    uniform_p_value: float = np.nan
+    """The chance that a uniform chain would give couplings at least this unequal."""
+    instrument: dict[str, Estimate] = field(default_factory=dict)
+    """What was learnt about the measurement: widths, overshoot, bias offset, noise."""
+    solver: str = ""
+    network: Estimate | None = None
+    """The network's own couplings, where one was used."""
+
+    @property
+    def correlation(self) -> Array:
+        errors = np.sqrt(np.diag(self.covariance))
+        return self.covariance / errors / errors[:, None]
+
+    @property
+    def couplings(self) -> Estimate:
+        """J on every bond of `model.bonds`."""
+        return self.parameters.get("J", Estimate(np.empty(0), np.empty(0), "meV"))
+
+    def tables(self) -> dict[str, Table]:
+        first, second = np.reshape(self.model.bonds, (-1, 2)).T
+        sites, bias = np.meshgrid(range(1, self.data.n_sites + 1), self.data.bias, indexing="ij")
+        spectra = {"site": sites.ravel(), "bias_meV": bias.ravel(), "didv": self.data.didv.ravel()}
+        if self.rebuilt is not None:
+            spectra["model"] = self.rebuilt.ravel()
+        correlations = dict(zip(self.labels, self.correlation, strict=True))
+        return {
+            "couplings": {
+                "first_site": first,
+                "second_site": second,
+                "coupling_meV": self.couplings.value,
+                "error_meV": self.couplings.error,
+            },
+            "correlations": {"parameter": self.labels, **correlations},
+            "spectra": spectra,
+        }
+
+    def to_xarray(self) -> "xarray.Dataset":
+        dataset = self.data.to_xarray().to_dataset()
+        if self.rebuilt is not None:
+            dataset["model"] = ("site", "bias"), self.rebuilt
+        dataset["coupling"] = "bond", self.couplings.value, {"units": "meV"}
+        dataset["coupling_error"] = "bond", self.couplings.error, {"units": "meV"}
+        dataset.attrs = {"source": self.source, "status": self.status, "message": self.message}
+        return dataset.assign_coords(bond=[f"{a}-{b}" for a, b in self.model.bonds])
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {
+            "couplings_mev": to_json(self.couplings.value),
+            "errors_mev": to_json(self.couplings.error),
+            "gap_mev": to_json(self["gap"].value),
+            "gap_error_mev": to_json(self["gap"].error),
+            "unequal_bonds": self.unequal_bonds,
+            "uniform_p_value": to_json(self.uniform_p_value),
+            "map_error": to_json(self.map_error),
+            "solver": self.solver,
+            "hamiltonian": self.model.to_dict(),
+            "labels": list(self.labels),
+            "covariance": to_json(self.covariance),
+            "correlation": to_json(self.correlation),
+            "instrument": {name: value.to_dict() for name, value in self.instrument.items()},
+            "network": self.network.to_dict() if self.network else None,
+            **self.data.to_dict(),
+            "model": None if self.rebuilt is None else to_json(self.rebuilt),
+        }
+
+    @classmethod
+    def _fields_from(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        n_free = len(stored["labels"])
+        return super()._fields_from(stored) | {
+            "model": Chain.from_dict(stored["hamiltonian"]),
+            "data": Spectra.from_dict(stored),
+            "rebuilt": None if stored["model"] is None else from_json(stored["model"]),
+            "labels": tuple(stored["labels"]),
+            "covariance": from_json(stored["covariance"]).reshape(n_free, n_free),
+            "map_error": float(from_json(stored["map_error"])),
+            "unequal_bonds": stored["unequal_bonds"],
+            "uniform_p_value": float(from_json(stored["uniform_p_value"])),
+            "instrument": {k: Estimate.from_dict(v) for k, v in stored["instrument"].items()},
+            "solver": stored["solver"],
+            "network": Estimate.from_dict(stored["network"]) if stored["network"] else None,
+        }
