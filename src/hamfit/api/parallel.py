@@ -1,0 +1,71 @@
+"""The one parallel map: local processes through joblib, or a Dask cluster."""
+
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
+from contextlib import closing, contextmanager
+from typing import TypeVar
+
+from hamfit.core.errors import HamfitError
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+CONNECT_SECONDS = 10
+
+
+def map_in_order(
+    function: Callable[[Item], Answer],
+    items: Iterable[Item],
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Generator[Answer, None, None]:
+    """Yield `function(item)` for each item, in order, as soon as each is ready.
+
+    Items are drawn only a little ahead of the workers. `jobs` limits the local processes, by
+    default to one per core; `scheduler` is the address of a Dask scheduler to use instead.
+    Closing the generator, or Ctrl-C, stops the work.
+    """
+    from joblib import cpu_count
+
+    workers = jobs or cpu_count()
+    if isinstance(items, Sized):
+        workers = min(workers, len(items))
+    if scheduler is not None:
+        with _cluster(scheduler):
+            yield from _map_with_joblib(function, items, -1)
+    elif workers <= 1:
+        yield from map(function, items)
+    else:
+        yield from _map_with_joblib(function, items, workers)
+
+
+def _map_with_joblib(
+    function: Callable[[Item], Answer], items: Iterable[Item], workers: int
+) -> Iterator[Answer]:
+    from joblib import Parallel, delayed
+
+    # joblib warns of unused results when the caller stops early, which here is on purpose.
+    warnings.filterwarnings("ignore", r".*tasks (have been|which were)", module="joblib")
+    pool = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
+    with closing(pool(delayed(function)(item) for item in items)) as answers:
+        yield from answers
+
+
+@contextmanager
+def _cluster(scheduler: str) -> Iterator[None]:
+    from joblib import parallel_config
+
+    try:
+        from distributed import Client
+    except ImportError:
+        raise HamfitError("--scheduler needs Dask: pip install 'hamfit[cluster]'.") from None
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise HamfitError(
+            f"No Dask scheduler answers at {scheduler} ({error}). Check the address, "
+            "or leave out --scheduler to run on this machine."
+        ) from None
+    with client, parallel_config(backend="dask"):
+        yield

@@ -1,0 +1,112 @@
+"""Result folders: `save` writes one and `load` reads it back."""
+
+import json
+import os
+import secrets
+import shutil
+from itertools import count
+from pathlib import Path
+
+from hamfit.core.errors import HamfitError
+from hamfit.core.results import Result, Table
+from hamfit.formats.results import csv_text, json_line, read_result
+
+REPORT = "report.html"
+RECORD = "result.json"
+
+Files = dict[str, bytes]
+"""Contents by file name."""
+
+
+def save(result: Result, folder: str | os.PathLike[str], *, force: bool = False) -> Path:
+    """Write report.html, result.json, CSV tables and figures (PNG and PDF); return the folder.
+
+    An earlier result there is replaced only with `force`. Other files are always left alone.
+    """
+    folder = Path(folder).expanduser()
+    check_folder(folder, force=force)
+    store(result, render(result), folder, force=force)
+    return folder
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """The result in a folder that `save` or a command wrote, or in its result.json."""
+    path = Path(path).expanduser()
+    return read_result(path / RECORD if path.is_dir() else path)
+
+
+def as_json(result: Result) -> str:
+    """The result as one line of JSON."""
+    return json_line(result)
+
+
+def as_csv(table: Table) -> bytes:
+    """The table as a CSV file."""
+    return csv_text(table).encode(errors="replace")
+
+
+def render(result: Result) -> Files:
+    """The report, figures and tables of a result folder."""
+    from hamfit.report.frame import report_files
+
+    return report_files(result) | {f"{stem}.csv": as_csv(t) for stem, t in result.tables().items()}
+
+
+def check_folder(folder: Path, *, force: bool = False) -> None:
+    """Refuse now what `save` would refuse after the work is done."""
+    nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
+    if not nearest.is_dir():
+        raise HamfitError(f"{nearest} is a file, not a folder. Name another folder with --out.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise HamfitError(f"Cannot write in {nearest}. Name another folder with --out.")
+    for name in (RECORD, REPORT):
+        if (folder / name).is_dir():
+            raise HamfitError(f"{folder / name} is a folder. Name another place with --out.")
+        if (folder / name).exists() and not force:
+            raise HamfitError(
+                f"{folder} already holds a result ({name}). "
+                "Pass --force to replace it, or name another folder with --out."
+            )
+
+
+def store(result: Result, files: Files, folder: Path, *, force: bool = False) -> None:
+    """Write what `render` made, and result.json, which lists it."""
+    check_folder(folder, force=force)
+    earlier = _earlier_files(folder)
+    files = {_free_name(folder, name, earlier): content for name, content in files.items()}
+    files[RECORD] = json_line(result, files=sorted(files)).encode() + b"\n"
+    existed = folder.exists()
+    staging = (folder if existed else folder.parent) / f".hamfit-{secrets.token_hex(4)}.part"
+    try:
+        staging.mkdir(parents=True)
+        for name, content in files.items():
+            (staging / name).write_bytes(content)
+        if existed:
+            for name in files:
+                (staging / name).replace(folder / name)
+            for name in earlier - set(files):
+                (folder / name).unlink()
+        else:
+            staging.rename(folder)
+    except OSError as error:
+        raise HamfitError(
+            f"Cannot write {folder}: {error.strerror}. Name another folder with --out."
+        ) from None
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    """The files here that an earlier result lists as its own."""
+    try:
+        listed = set(json.loads((folder / RECORD).read_bytes())["files"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+    return listed & {file.name for file in folder.iterdir() if file.is_file()}
+
+
+def _free_name(folder: Path, name: str, earlier: set[str]) -> str:
+    """`name`, numbered if one of the user's own files has it: their data may be spectra.csv."""
+    stem, suffix = name.rsplit(".", 1)
+    names = (name if n == 1 else f"{stem}-{n}.{suffix}" for n in count(1))
+    return next(n for n in names if n == REPORT or n in earlier or not os.path.lexists(folder / n))

@@ -1,0 +1,59 @@
+"""Finds the commands and turns errors into exit statuses."""
+
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from hamfit import __version__
+from hamfit.cli import commands
+from hamfit.core.errors import HamfitError
+
+FIRST_IN_HELP = ("fit", "inspect", "simulate", "potential", "serve")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"hamfit {__version__}")
+        raise typer.Exit
+
+
+def _hamfit(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Learn a quantum Hamiltonian from a measurement, and know how well it is known.
+
+    Try it with: hamfit fit --example
+    """
+
+
+def build_app() -> typer.Typer:
+    # Plain help: Rich's would take longer to import than everything else together.
+    app = typer.Typer(
+        callback=_hamfit,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in dict.fromkeys([*(name for name in FIRST_IN_HELP if name in found), *found]):
+        app.command()(getattr(import_module(f"{commands.__name__}.{name}"), name))
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command, and exit with its status."""
+    try:
+        build_app()(arguments, prog_name="hamfit")
+    except (HamfitError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

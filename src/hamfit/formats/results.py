@@ -1,0 +1,62 @@
+"""A result as JSON and as CSV tables."""
+
+import csv
+import io
+import json
+import math
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from hamfit.core.errors import HamfitError
+from hamfit.core.results import Result, Table
+
+CLASSES = {
+    "failure": "hamfit.core.results:Result",
+    "inspection": "hamfit.spins.inspection:Inspection",
+    "spin_fit": "hamfit.spins.result:SpinFit",
+    "potential_fit": "hamfit.particles.result:PotentialFit",
+}
+"""The class of each kind of result, imported only when one is read."""
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def json_line(result: Result, **further_keys: Any) -> str:
+    return json.dumps(result.to_dict() | further_keys, allow_nan=False)
+
+
+def read_result(file: Path) -> Result:
+    try:
+        stored = json.loads(file.read_bytes())
+        if stored["kind"] not in CLASSES:
+            raise HamfitError(f"Its kind, {stored['kind']!r}, is not known here. Upgrade hamfit.")
+        return resolve_name(CLASSES[stored["kind"]]).from_dict(stored)
+    except OSError as error:
+        raise HamfitError(f"Cannot read {file}: {error.strerror}.") from None
+    except HamfitError as error:
+        raise HamfitError(f"{file}: {error}") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise HamfitError(
+            f"{file} is not a whole hamfit result. Pass a result folder or its result.json."
+        ) from None
+
+
+def csv_text(table: Table) -> str:
+    """Numbers in full, missing ones as empty cells, and text that no spreadsheet will run."""
+    columns = [c.tolist() if isinstance(c, np.ndarray) else c for c in table.values()]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, table))
+    writer.writerows(zip(*(map(_cell, column) for column in columns), strict=True))
+    return text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else ""
+    if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
+        return f"'{value}"
+    return value

@@ -1,0 +1,52 @@
+"""The look of every figure.
+
+Axes are placed by hand: a layout engine measures every label, which doubles the drawing time.
+Labels use Unicode, not mathtext, so that users' text stays text.
+"""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+WIDTH = 7.0
+"""In inches: the two columns of a journal page."""
+DPI = 160
+
+INK = "#1c2430"
+MUTED = "#7b8594"
+DATA = "#39424f"
+MODEL = "#d1491f"
+ACCENT = "#1f64b4"
+
+STYLE: dict[Any, Any] = {
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
+    # A fixed height spares Matplotlib from measuring the ticks to place the title.
+    "axes.titley": 1.0,
+    "axes.titlepad": 4,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 2.5,
+    "lines.linewidth": 1.1,
+    "legend.frameon": False,
+    "text.parse_math": False,
+    "pdf.compression": 1,
+}
+
+
+def new_figure(height: float) -> Figure:
+    """A figure of the report's width, `height` inches tall."""
+    return Figure((WIDTH, height), DPI)
+
+
+def add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    """Axes placed in inches from the figure's lower left corner."""
+    across, up = figure.get_size_inches()
+    return figure.add_axes((left / across, bottom / up, width / across, height / up))
