@@ -1,5 +1,7 @@
 """The one parallel map: local processes through joblib, or a Dask cluster."""
 
+import signal
+import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import closing, contextmanager
@@ -11,6 +13,13 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 CONNECT_SECONDS = 10
+
+
+def core_count() -> int:
+    """The cores that this process may use, counting a container's or a batch queue's limits."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def map_in_order(
@@ -26,9 +35,7 @@ def map_in_order(
     default to one per core; `scheduler` is the address of a Dask scheduler to use instead.
     Closing the generator, or Ctrl-C, stops the work.
     """
-    from joblib import cpu_count
-
-    workers = jobs or cpu_count()
+    workers = jobs or core_count()
     if isinstance(items, Sized):
         workers = min(workers, len(items))
     if scheduler is not None:
@@ -47,9 +54,25 @@ def _map_with_joblib(
 
     # joblib warns of unused results when the caller stops early, which here is on purpose.
     warnings.filterwarnings("ignore", r".*tasks (have been|which were)", module="joblib")
-    pool = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
-    with closing(pool(delayed(function)(item) for item in items)) as answers:
-        yield from answers
+    with Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None) as pool:
+        with deaf_children():
+            started = pool([delayed(int)()])
+        list(started)
+        with closing(pool(delayed(function)(item) for item in items)) as answers:
+            yield from answers
+
+
+@contextmanager
+def deaf_children() -> Iterator[None]:
+    """Processes started here ignore Ctrl-C, which reaches them all, and leave it to this one."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager

@@ -8,11 +8,21 @@ from itertools import count
 from pathlib import Path
 
 from hamfit.core.errors import HamfitError
+from hamfit.core.files import atomic_path
 from hamfit.core.results import Result, Table
 from hamfit.formats.results import csv_text, json_line, read_result
 
 REPORT = "report.html"
 RECORD = "result.json"
+SUMMARY = "hamfit-summary.csv"
+
+CLASSES = {
+    "failure": "hamfit.core.results:Result",
+    "inspection": "hamfit.api.inspection:Inspection",
+    "spin_fit": "hamfit.spins.result:SpinFit",
+    "potential_fit": "hamfit.particles.result:PotentialFit",
+}
+"""The class of each kind of result, imported only when one is read."""
 
 Files = dict[str, bytes]
 """Contents by file name."""
@@ -32,7 +42,7 @@ def save(result: Result, folder: str | os.PathLike[str], *, force: bool = False)
 def load(path: str | os.PathLike[str]) -> Result:
     """The result in a folder that `save` or a command wrote, or in its result.json."""
     path = Path(path).expanduser()
-    return read_result(path / RECORD if path.is_dir() else path)
+    return read_result(path / RECORD if path.is_dir() else path, CLASSES)
 
 
 def as_json(result: Result) -> str:
@@ -94,6 +104,13 @@ def store(result: Result, files: Files, folder: Path, *, force: bool = False) ->
         ) from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def store_summary(table: Table, folder: Path, *, force: bool = False) -> None:
+    """Write the table that compares the results in `folder`."""
+    name = _free_name(folder, SUMMARY, {SUMMARY} if force else set())
+    with atomic_path(folder / name) as scratch:
+        scratch.write_bytes(as_csv(table))
 
 
 def _earlier_files(folder: Path) -> set[str]:

@@ -1,5 +1,6 @@
 """Finds the commands and turns errors into exit statuses."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -9,6 +10,7 @@ import typer
 
 from hamfit import __version__
 from hamfit.cli import commands
+from hamfit.cli.terminal import tell
 from hamfit.core.errors import HamfitError
 
 FIRST_IN_HELP = ("fit", "inspect", "simulate", "potential", "serve")
@@ -50,10 +52,13 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command, and exit with its status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A log in ASCII has no ± sign, which must not cost the user the result.
+        sys.stdout.reconfigure(errors="replace")
     try:
         build_app()(arguments, prog_name="hamfit")
     except (HamfitError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        tell(f"error: {error}")
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,9 +1,9 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 Out = Annotated[
     Path | None,
@@ -30,4 +30,45 @@ Jobs = Annotated[
 Scheduler = Annotated[
     str | None,
     Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."),
+]
+
+MEASUREMENTS = Argument(
+    metavar="PATH",
+    help="A file, or a folder with a file per site.",
+    # An unreadable file is that path's error, and must not stop the others.
+    readable=False,
+)
+BiasUnit = Annotated[
+    Literal["V", "mV"] | None,
+    Option(
+        case_sensitive=False,
+        metavar="V|mV",
+        help="The bias unit, for a table that does not state it.",
+    ),
+]
+Channel = Annotated[
+    str | None, Option(metavar="NAME", help="The signal to use, in place of the reader's choice.")
+]
+Reference = Annotated[
+    Path | None, Option(metavar="FILE", help="A bare-surface spectrum to divide every site by.")
+]
+Sites = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="The number of sites, for a dense line or with sites missing."),
+]
+Positions = Annotated[
+    str | None,
+    Option(metavar="LIST", help="Sites in nm: 0,1.2,2.4 along a line, or x:y,x:y in a grid."),
+]
+Order = Annotated[
+    str | None,
+    Option(
+        metavar="LIST",
+        help="The sites as read, in the order wanted: 3,1,2. "
+        "Sites not listed leave the chain, and 0 inserts an unmeasured one.",
+    ),
+]
+Solver = Annotated[
+    Literal["auto", "exact", "mps"],
+    Option(help="Exact, or matrix product states; auto chooses by the size of the chain."),
 ]

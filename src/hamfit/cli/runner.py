@@ -1,8 +1,7 @@
 """PATHs in; a table or JSON, result folders and an exit status out."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -11,13 +10,17 @@ import typer
 
 from hamfit.api import storage
 from hamfit.api.batch import Analysis, distinct_names, failure
-from hamfit.api.parallel import map_in_order
+from hamfit.api.parallel import core_count, map_in_order
+from hamfit.api.rendering import renderer_on_standby
 from hamfit.cli.terminal import aligned, progress_display, say, tell
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.core.results import Result, Table
 
 NOT_REPEATED = {"--out", "--force", "--json", "--jobs", "--scheduler", "--example"}
+
+Targets = Sequence[tuple[Path, Path | None]]
+"""Each path, and the folder for its result if there is to be one."""
 
 
 def run(
@@ -27,7 +30,7 @@ def run(
     read: Callable[[Path], Any],
     solve: Callable[[Any, Progress], Result],
     table: Callable[[Any], Table],
-    summary: Callable[[Any], dict[str, str]],
+    summary: Callable[[Any], dict[str, Any]],
     out: Path | None,
     force: bool,
     as_json: bool,
@@ -42,49 +45,84 @@ def run(
     """
     analysis = Analysis(context.info_name or "", read, solve, _given_flags(context))
     folders = _folders(paths, out, suffix) if out or not as_json else [None] * len(paths)
-
-    def read_one(path: Path, folder: Path | None) -> Any:
-        if folder:
-            storage.check_folder(folder, force=force)
-        return read(path)
-
-    def read_all() -> Any:
-        for path, folder in zip(paths, folders, strict=True):
-            yield path, replace(analysis, read=partial(read_one, folder=folder)).try_read(path)
-
-    results = []
+    targets = list(zip(paths, folders, strict=True))
     if len(paths) == 1 and scheduler is None:
-        with progress_display(paths[0].name) as progress:
-            path, data = next(read_all())
-            result = analysis.try_solve(path, data, progress)
-        _announce(result, as_json, table)
-        if folders[0] and result.status != "error":
-            storage.save(result, folders[0], force=force)
-            tell(f"Report: {folders[0] / storage.REPORT}")
-        results.append(result)
+        show = _print_json if as_json else partial(_print_answer, table)
+        statuses = [_run_one(analysis, *targets[0], force, show).status]
     else:
-        work = partial(_solve_and_render, analysis, folders[0] is not None)
-        answers = map_in_order(work, read_all(), jobs=jobs, scheduler=scheduler)
-        with closing(answers):
-            for (result, files), folder in zip(answers, folders, strict=True):
-                if folder and files:
-                    try:
-                        storage.store(result, files, folder, force=force)
-                    except HamfitError as error:
-                        result = failure(result.source, error)
-                _announce(result, as_json, None)
-                results.append(result)
+        rows = []
+        with closing(_run_many(analysis, targets, force, jobs, scheduler)) as results:
+            for result in results:
+                if as_json:
+                    _print_json(result)
+                _tell_troubles(result, verdict=not as_json)
+                numbers = {} if result.status == "error" else summary(result)
+                rows.append({"source": result.source, "status": result.status, **numbers})
+        statuses = [row["status"] for row in rows]
         if not as_json:
-            say(aligned(_summary_table(results, summary)))
-    statuses = {result.status for result in results}
+            say(aligned(_as_table(rows)))
+        if folders[0] and set(statuses) != {"error"}:
+            if out and len(paths) > 1:
+                storage.store_summary(_as_table(rows), out, force=force)
+            tell(f"Reports: {out or f'the folders named *-{suffix}'}")
     raise typer.Exit(2 if "error" in statuses else 3 if "unreliable" in statuses else 0)
 
 
+def _run_one(
+    analysis: Analysis, path: Path, folder: Path | None, force: bool, show: Callable[[Result], None]
+) -> Result:
+    with ExitStack() as stack:
+        render = stack.enter_context(renderer_on_standby()) if folder else storage.render
+        with progress_display(path.name) as progress:
+            progress("reading", 0)
+            result = analysis.try_solve(path, _read(analysis, path, folder, force), progress)
+        show(result)
+        _tell_troubles(result, verdict=False)
+        if folder and result.status != "error":
+            storage.store(result, render(result), folder, force=force)
+            tell(f"Report: {folder / storage.REPORT}")
+    return result
+
+
+def _run_many(
+    analysis: Analysis, targets: Targets, force: bool, jobs: int | None, scheduler: str | None
+) -> Generator[Result, None, None]:
+    """Workers fit and draw. Only this process touches files, so a cluster needs no shared disk."""
+    tasks = ((path, _read(analysis, path, folder, force)) for path, folder in targets)
+    work = partial(_solve_and_render, analysis, targets[0][1] is not None)
+    jobs = min(jobs or core_count(), len(targets))
+    with (
+        closing(map_in_order(work, tasks, jobs=jobs, scheduler=scheduler)) as answers,
+        progress_display(analysis.verb) as progress,
+    ):
+        progress(f"0 of {len(targets)} done", 0)
+        for done, ((result, files), (_, folder)) in enumerate(zip(answers, targets, strict=True)):
+            if folder and files:
+                try:
+                    storage.store(result, files, folder, force=force)
+                except HamfitError as error:
+                    result = failure(result.source, error)
+            progress(f"{done + 1} of {len(targets)} done", (done + 1) / len(targets))
+            yield result
+
+
+def _read(analysis: Analysis, path: Path, folder: Path | None, force: bool) -> Any:
+    try:
+        if folder:
+            storage.check_folder(folder, force=force)
+    except (HamfitError, OSError) as error:
+        return failure(str(path), error)
+    return analysis.try_read(path)
+
+
 def _solve_and_render(
-    analysis: Analysis, rendered: bool, job: tuple[Path, Any]
+    analysis: Analysis, rendered: bool, task: tuple[Path, Any]
 ) -> tuple[Result, storage.Files]:
-    result = analysis.try_solve(*job)
-    return result, storage.render(result) if rendered and result.status != "error" else {}
+    result = analysis.try_solve(*task)
+    try:
+        return result, storage.render(result) if rendered and result.status != "error" else {}
+    except Exception as error:
+        return failure(result.source, error), {}
 
 
 def _given_flags(context: typer.Context) -> dict[str, Any]:
@@ -98,27 +136,28 @@ def _given_flags(context: typer.Context) -> dict[str, Any]:
     }
 
 
-def _folders(paths: Sequence[Path], out: Path | None, suffix: str) -> list[Any]:
+def _folders(paths: Sequence[Path], out: Path | None, suffix: str) -> Sequence[Path | None]:
     if out and len(paths) == 1:
         return [out]
     return [out / name if out else Path(f"{name}-{suffix}") for name in distinct_names(paths)]
 
 
-def _announce(result: Result, as_json: bool, table: Callable[[Any], Table] | None) -> None:
-    if as_json:
-        print(storage.as_json(result), flush=True)
-    if result.status == "error":
-        tell(f"{result.source}: error. {result.message}")
-    elif table and not as_json:
+def _print_json(result: Result) -> None:
+    print(storage.as_json(result), flush=True)
+
+
+def _print_answer(table: Callable[[Any], Table], result: Result) -> None:
+    if result.status != "error":
         say(f"{result.source}: {result.status}. {result.message}\n{aligned(table(result))}")
+
+
+def _tell_troubles(result: Result, verdict: bool) -> None:
+    if result.status == "error" or (verdict and result.status != "ok"):
+        tell(f"{result.source}: {result.status}. {result.message}")
     for warning in result.warnings:
         tell(f"{result.source}: warning. {warning}")
 
 
-def _summary_table(results: list[Result], summary: Callable[[Any], dict[str, str]]) -> Table:
-    rows = [
-        {"source": r.source, "status": r.status} | ({} if r.status == "error" else summary(r))
-        for r in results
-    ]
+def _as_table(rows: list[dict[str, Any]]) -> Table:
     headings = dict.fromkeys(heading for row in rows for heading in row)
     return {heading: [row.get(heading, "") for row in rows] for heading in headings}

@@ -3,11 +3,10 @@
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from hamfit.core.progress import Progress
-from hamfit.core.results import Table
 
 QUIET_SECONDS = 2.0
 LOG_INTERVAL_SECONDS = 5.0
@@ -26,7 +25,7 @@ def tell(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
-def aligned(table: Table) -> str:
+def aligned(table: Mapping[str, Iterable[object]]) -> str:
     columns = [[heading, *map(str, cells)] for heading, cells in table.items()]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
     return "\n".join("  " + "  ".join(row).rstrip() for row in zip(*padded, strict=True))

@@ -13,14 +13,6 @@ import numpy as np
 from hamfit.core.errors import HamfitError
 from hamfit.core.results import Result, Table
 
-CLASSES = {
-    "failure": "hamfit.core.results:Result",
-    "inspection": "hamfit.spins.inspection:Inspection",
-    "spin_fit": "hamfit.spins.result:SpinFit",
-    "potential_fit": "hamfit.particles.result:PotentialFit",
-}
-"""The class of each kind of result, imported only when one is read."""
-
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -28,12 +20,13 @@ def json_line(result: Result, **further_keys: Any) -> str:
     return json.dumps(result.to_dict() | further_keys, allow_nan=False)
 
 
-def read_result(file: Path) -> Result:
+def read_result(file: Path, classes: dict[str, str]) -> Result:
+    """`classes` names each kind's class, as "module:Class"."""
     try:
         stored = json.loads(file.read_bytes())
-        if stored["kind"] not in CLASSES:
+        if stored["kind"] not in classes:
             raise HamfitError(f"Its kind, {stored['kind']!r}, is not known here. Upgrade hamfit.")
-        return resolve_name(CLASSES[stored["kind"]]).from_dict(stored)
+        return resolve_name(classes[stored["kind"]]).from_dict(stored)
     except OSError as error:
         raise HamfitError(f"Cannot read {file}: {error.strerror}.") from None
     except HamfitError as error:

@@ -68,3 +68,25 @@ def _setting(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name} = {_setting(inner)}" for name, inner in value.items())
     return ", ".join(map(_setting, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def notebook_html(result: Result) -> str:
+    """The result's text and figures, as a fragment that leaves the notebook's style alone."""
+    plots = [plot for section in describe(result).sections for plot in section.plots]
+    images = [b64encode(figure_files(plot)[f"{plot.name}.png"]).decode() for plot in plots]
+    return TEMPLATES.get_template("notebook.html").render(
+        text=repr(result), figures=zip(plots, images, strict=True)
+    )
+
+
+def warm_up() -> None:
+    """Load what the first report would otherwise wait for: backends, fonts and the template."""
+    from hamfit.report.style import new_figure
+
+    def draw() -> Any:
+        figure = new_figure(0.2)
+        figure.text(0, 0, "Bias (mV)")
+        return figure
+
+    figure_files(Plot("blank", draw))
+    TEMPLATES.get_template("report.html")

@@ -6,8 +6,11 @@ Labels use Unicode, not mathtext, so that users' text stays text.
 
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage, BboxImage
+from matplotlib.transforms import Bbox, TransformedBbox
 
 WIDTH = 7.0
 """In inches: the two columns of a journal page."""
@@ -15,7 +18,8 @@ DPI = 160
 
 INK = "#1c2430"
 MUTED = "#7b8594"
-DATA = "#39424f"
+RULE = "#d9dde3"
+DATA = "#4b5563"
 MODEL = "#d1491f"
 ACCENT = "#1f64b4"
 
@@ -50,3 +54,35 @@ def add_axes(figure: Figure, left: float, bottom: float, width: float, height: f
     """Axes placed in inches from the figure's lower left corner."""
     across, up = figure.get_size_inches()
     return figure.add_axes((left / across, bottom / up, width / across, height / up))
+
+
+def label_axes(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
+    """Labels at set distances, which spares Matplotlib from measuring the ticks again."""
+    width, height = axes.bbox.width / DPI, axes.bbox.height / DPI
+    axes.set(title=title, xlabel=x, ylabel=y)
+    axes.xaxis.set_label_coords(0.5, -0.26 / height)
+    axes.yaxis.set_label_coords(-0.32 / width, 0.5)
+
+
+def counted_ticks(last: int, at_most: int) -> list[int]:
+    """Round numbers from 1 to `last`."""
+    step = next(n for n in (1, 2, 5, 10, 20, 50, 100, last) if last <= n * at_most)
+    return [1] * (step > 2) + list(range(step, last + 1, step))
+
+
+def colour_scale(figure: Figure, image: AxesImage, left: float, bottom: float) -> None:
+    """A small key to the image's colours, placed in inches. A colorbar costs a whole Axes."""
+    inches, width, height = figure.dpi_scale_trans, 0.5, 0.07
+    box = TransformedBbox(Bbox.from_bounds(left, bottom, width, height), inches)
+    ramp = BboxImage(box, cmap=image.get_cmap(), interpolation="nearest")
+    ramp.set_data(np.linspace(0, 1, 64)[None])
+    figure.add_artist(ramp)
+    ends = (left - 0.04, "right"), (left + width + 0.04, "left")
+    for limit, (x, side) in zip(image.get_clim(), ends, strict=True):
+        text = f"{limit:g}".replace("-", "−")
+        figure.text(x, bottom, text, ha=side, size=7, transform=inches)
+
+
+def three_digits(value: float) -> str:
+    """Three significant digits, trailing zeros included."""
+    return (f"{value:#.3g}" if abs(value) < 99.95 else f"{value:.0f}").replace("-", "−")

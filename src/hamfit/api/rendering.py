@@ -1,0 +1,60 @@
+"""Drawing a report in a second process, which loads Matplotlib while the fit runs."""
+
+import gc
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from hamfit.api.parallel import deaf_children
+from hamfit.api.storage import Files, render
+from hamfit.core.results import Result
+
+
+@contextmanager
+def renderer_on_standby() -> Iterator[Callable[[Result], Files]]:
+    """Yield a stand-in for `storage.render` that may be called once."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    if cores == 1:
+        yield render
+        return
+    with deaf_children():
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        )
+
+    def render_there(result: Result) -> Files:
+        answer, _ = process.communicate(pickle.dumps(result))
+        with suppress(pickle.UnpicklingError, EOFError):
+            return pickle.loads(answer)
+        # Whatever stopped it either does not happen here, or is raised where the user sees it.
+        return render(result)
+
+    with process:
+        try:
+            yield render_there
+        finally:
+            process.kill()
+
+
+def _stand_by() -> None:
+    gc.disable()
+    from hamfit.report.frame import warm_up
+
+    warm_up()
+    gc.freeze()
+    gc.enable()
+    sys.stdout.buffer.write(pickle.dumps(render(pickle.load(sys.stdin.buffer))))
+    sys.stdout.buffer.flush()
+    # Unloading Matplotlib in good order takes as long as drawing a figure.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _stand_by()
