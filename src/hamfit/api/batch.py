@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from hamfit.api.storage import Files, render
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
 from hamfit.core.results import Result
@@ -40,6 +41,14 @@ class Analysis(Generic[Data]):
             return failure(str(path), error)
         command = command_line(self.verb, path, self.flags)
         return replace(result, source=str(path), settings=result.settings | {"command": command})
+
+
+def try_render(result: Result) -> tuple[Result, Files]:
+    """The result with the files of its folder. A failure has none."""
+    try:
+        return result, {} if result.status == "error" else render(result)
+    except Exception as error:
+        return failure(result.source, error), {}
 
 
 def failure(source: str, error: Exception) -> Result:

@@ -8,6 +8,8 @@ import numpy as np
 from hamfit.core.results import Result, Table
 from hamfit.core.spectra import Spectra
 
+MAX_LISTED_SITES = 200
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Inspection(Result):
@@ -18,18 +20,18 @@ class Inspection(Result):
     data: Spectra
 
     def site_table(self) -> Table:
-        """Where each site came from and what it covers, as text."""
-        data = self.data
-        measured = [data.bias[np.isfinite(row)] for row in data.didv]
-        table: Table = {"site": range(1, data.n_sites + 1)}
+        """Where each site came from and what it covers; of a grid, only the first ones."""
+        data, listed = self.data, slice(MAX_LISTED_SITES)
+        measured = [data.bias[np.isfinite(row)] for row in data.didv[listed]]
+        table: Table = {"site": range(1, len(measured) + 1)}
         if data.site_labels:
-            table["from"] = data.site_labels
+            table["from"] = data.site_labels[listed]
         table["points"] = [bias.size for bias in measured]
         table["bias (mV)"] = [
             f"{bias[0]:.4g} to {bias[-1]:.4g}" if bias.size else "not measured" for bias in measured
         ]
         if data.noise is not None:
-            table["noise"] = [f"{noise:.2g}" if np.isfinite(noise) else "" for noise in data.noise]
+            table["noise"] = [f"{n:.2g}" if np.isfinite(n) else "" for n in data.noise[listed]]
         return table
 
     def tables(self) -> dict[str, Table]:

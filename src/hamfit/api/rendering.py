@@ -16,8 +16,7 @@ from hamfit.core.results import Result
 @contextmanager
 def renderer_on_standby() -> Iterator[Callable[[Result], Files]]:
     """Yield a stand-in for `storage.render` that may be called once."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    if cores == 1:
+    if _cores() == 1:
         yield render
         return
     with deaf_children():
@@ -43,13 +42,24 @@ def renderer_on_standby() -> Iterator[Callable[[Result], Files]]:
             process.kill()
 
 
-def _stand_by() -> None:
+def warm_up() -> None:
+    """Load all that drawing needs."""
+    # Libraries make many objects and no garbage, so collecting among them is wasted time.
     gc.disable()
-    from hamfit.report.frame import warm_up
+    from hamfit.report import frame
 
-    warm_up()
+    frame.warm_up()
     gc.freeze()
     gc.enable()
+
+
+def _cores() -> int | None:
+    """Not joblib's count, since importing joblib would spend a tenth of what is saved here."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+
+
+def _stand_by() -> None:
+    warm_up()
     sys.stdout.buffer.write(pickle.dumps(render(pickle.load(sys.stdin.buffer))))
     sys.stdout.buffer.flush()
     # Unloading Matplotlib in good order takes as long as drawing a figure.

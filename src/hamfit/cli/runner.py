@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import typer
 
 from hamfit.api import storage
-from hamfit.api.batch import Analysis, distinct_names, failure
+from hamfit.api.batch import Analysis, distinct_names, failure, try_render
 from hamfit.api.parallel import core_count, map_in_order
 from hamfit.api.rendering import renderer_on_standby
 from hamfit.cli.terminal import aligned, progress_display, say, tell
@@ -119,10 +119,7 @@ def _solve_and_render(
     analysis: Analysis, rendered: bool, task: tuple[Path, Any]
 ) -> tuple[Result, storage.Files]:
     result = analysis.try_solve(*task)
-    try:
-        return result, storage.render(result) if rendered and result.status != "error" else {}
-    except Exception as error:
-        return failure(result.source, error), {}
+    return try_render(result) if rendered else (result, {})
 
 
 def _given_flags(context: typer.Context) -> dict[str, Any]:

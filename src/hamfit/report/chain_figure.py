@@ -66,7 +66,7 @@ def _draw_chain(axes: Axes, result: SpinFit, bonds: Array, has_arcs: bool) -> No
         for tick in counted_ticks(n_sites, 20):
             axes.text(tick, -0.2, str(tick), ha="center", size=7)
         return
-    for site, hollow in zip(sites, unmeasured, strict=True):
+    for site, hollow in enumerate(unmeasured, 1):
         colour = INK if hollow else "white"
         axes.text(
             site, 0, str(site), color=colour, size=size / 2, ha="center", va="center_baseline"

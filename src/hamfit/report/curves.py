@@ -1,6 +1,6 @@
 """Spectra made ready to draw: on one even grid, on one scale, and differentiated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,12 +9,16 @@ from hamfit.core.spectra import Spectra
 
 MAX_POINTS = 800
 """More than a figure can show. Denser spectra are averaged down to it."""
+MAX_SITES = 500
+"""Of a dense line or a grid, only this many spectra are drawn, evenly spread."""
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
     """Site × bias, each site scaled to run from about 0 to 1. NaN where nothing was measured."""
 
+    sites: Array
+    """The number of each row's site."""
     bias: Array
     data: Array
     model: Array | None
@@ -22,14 +26,15 @@ class Curves:
     @classmethod
     def of(cls, spectra: Spectra, rebuilt: Array | None = None) -> "Curves":
         grid = _even_grid(spectra.bias)
-        data = np.array([_resampled(spectra.bias, row, grid) for row in spectra.didv])
+        rows = np.arange(0, spectra.n_sites, -(-spectra.n_sites // MAX_SITES))
+        data = np.array([_resampled(spectra.bias, spectra.didv[row], grid) for row in rows])
         low, span = np.transpose([_range(row) for row in data])[..., None]
         if rebuilt is None:
-            return cls(grid, (data - low) / span, None)
-        model = np.array([_resampled(spectra.bias, row, grid) for row in rebuilt])
+            return cls(rows + 1, grid, (data - low) / span, None)
+        model = np.array([_resampled(spectra.bias, rebuilt[row], grid) for row in rows])
         # With no data there is no gain, so a site's model has no scale to share.
         model[np.isnan(data).all(axis=1)] = np.nan
-        return cls(grid, (data - low) / span, (model - low) / span)
+        return cls(rows + 1, grid, (data - low) / span, (model - low) / span)
 
     @property
     def step(self) -> float:
@@ -47,10 +52,10 @@ class Curves:
         finite = np.abs(data[np.isfinite(data)])
         scale = (np.percentile(finite, 99.7) if finite.size else 0.0) or 1.0
         if self.model is None:
-            return Curves(self.bias, data / scale, None)
+            return replace(self, data=data / scale)
         model = np.where(np.isnan(self.data), np.nan, self.model)
         model = np.array([_local_slope(row, width) for row in model])
-        return Curves(self.bias, data / scale, model / scale)
+        return replace(self, data=data / scale, model=model / scale)
 
 
 def _even_grid(bias: Array) -> Array:

@@ -23,6 +23,7 @@ from hamfit.report.style import (
 )
 
 SITES_PER_FIGURE = 20
+MAX_FIGURES = 5
 LEFT, SPAN = 0.55, 6.25
 
 
@@ -36,7 +37,7 @@ def maps_plot(curves: Curves) -> Plot:
 
 
 def overlay_plots(curves: Curves) -> list[Plot]:
-    """Page-sized figures that together show every site."""
+    """Page-sized figures that together show every site of a chain, or a sample of a grid."""
     derivative = curves.derivative()
     n_sites = len(curves.data)
     caption = "Data in grey" + (", the model in red." if curves.model is not None else ".")
@@ -45,6 +46,9 @@ def overlay_plots(curves: Curves) -> list[Plot]:
         f" a Gaussian with σ = {curves.smoothing:.2g} mV."
     )
     groups = np.array_split(np.arange(n_sites), -(-n_sites // SITES_PER_FIGURE))
+    if len(groups) > MAX_FIGURES:
+        groups = [np.linspace(0, n_sites - 1, SITES_PER_FIGURE).astype(int)]
+        caption += f" Only {SITES_PER_FIGURE} of the spectra are shown."
     return [
         Plot(
             "sites" if len(groups) == 1 else f"sites-{rows[0] + 1}-{rows[-1] + 1}",
@@ -56,7 +60,7 @@ def overlay_plots(curves: Curves) -> list[Plot]:
 
 
 def _draw_maps(curves: Curves) -> Figure:
-    n_sites = len(curves.data)
+    n_sites = int(curves.sites[-1])
     panels = [("Data", curves.data, "viridis", (0.0, 1.0))]
     if curves.model is not None:
         residual = curves.data - curves.model
@@ -99,7 +103,7 @@ def _draw_overlays(curves: Curves, derivative: Curves, rows: Array) -> Figure:
         _stack(right, derivative, rows, levels, 0.6)
     else:
         _stack(right, derivative, rows, levels - 0.3, 1.0)
-    left.set_yticks(levels, [str(row + 1) for row in rows])
+    left.set_yticks(levels, [str(site) for site in curves.sites[rows]])
     left.tick_params("y", length=0)
     right.set_yticks([])
     label_axes(left, "dI/dV", "Bias (mV)", "Site")

@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 
 from hamfit.core.parameters import Estimate, plus_minus
-from hamfit.core.results import Table
 from hamfit.report.chain_figure import draw_couplings
 from hamfit.report.content import Content, Plot, Section
 from hamfit.report.curves import Curves
 from hamfit.report.inspection import reading_facts
 from hamfit.report.spectra_figures import maps_plot, overlay_plots
 from hamfit.report.style import three_digits
+from hamfit.spins.model import UNITS, Chain
 from hamfit.spins.result import SpinFit
 
 
@@ -19,8 +19,9 @@ def describe(result: SpinFit) -> Content:
     curves = Curves.of(result.data, result.rebuilt)
     sections = [_couplings(result)] if result.couplings.value.size else []
     others = {name: value for name, value in result.parameters.items() if name not in ("J", "gap")}
-    if others:
-        sections.append(Section("Other parameters", table=_estimates(others)))
+    if values := {name: str(value) for name, value in others.items()} | _held_fixed(result):
+        table = {"Parameter": list(values), "Value": list(values.values())}
+        sections.append(Section("Other parameters", table=table))
     if result.rebuilt is None:
         title, text = "Data", "No spectra were rebuilt, so the answer is not drawn over the data."
     else:
@@ -88,5 +89,13 @@ def _couplings(result: SpinFit) -> Section:
     return Section("Couplings", text, [plot], table)
 
 
-def _estimates(estimates: dict[str, Estimate]) -> Table:
-    return {"Parameter": list(estimates), "Value": [str(value) for value in estimates.values()]}
+def _held_fixed(result: SpinFit) -> dict[str, str]:
+    """Where the model was told to differ from a spin-1/2 Heisenberg chain."""
+    plain = Chain(2, J=1).to_dict()
+    units = UNITS | {"field": "T"}
+    return {
+        name: f"{', '.join(f'{n:g}' for n in np.ravel(value))} {units.get(name, '')} (fixed)"
+        for name, value in result.model.to_dict().items()
+        if name not in ("n_sites", "bonds", "J", *result.parameters)
+        and np.any(np.not_equal(value, plain[name]))
+    }

@@ -4,6 +4,7 @@ Axes are placed by hand: a layout engine measures every label, which doubles the
 Labels use Unicode, not mathtext, so that users' text stays text.
 """
 
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,8 @@ def label_axes(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
 
 def counted_ticks(last: int, at_most: int) -> list[int]:
     """Round numbers from 1 to `last`."""
-    step = next(n for n in (1, 2, 5, 10, 20, 50, 100, last) if last <= n * at_most)
+    steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
+    step = next(step for step in steps if last <= step * at_most)
     return [1] * (step > 2) + list(range(step, last + 1, step))
 
 

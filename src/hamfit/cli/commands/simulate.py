@@ -8,8 +8,6 @@ from hamfit.cli import options
 from hamfit.cli.terminal import tell
 from hamfit.core.errors import HamfitError
 
-MAX_POINTS = 100_000
-
 
 def simulate(
     couplings: Annotated[str, Option(metavar="LIST", help="J of each bond in meV: 36,41,38.")],
@@ -29,7 +27,7 @@ def simulate(
         Option(metavar="MV", help="The bias runs from 0 to this; by default 2.5 times the top J."),
     ] = None,
     points: Annotated[
-        int, Option(min=2, max=MAX_POINTS, metavar="N", help="Bias points per site.")
+        int, Option(min=2, max=100_000, metavar="N", help="Bias points per site.")
     ] = 201,
     solver: options.Solver = "auto",
     out: Annotated[
