@@ -1,6 +1,7 @@
 """What every result has, whichever half of the package made it."""
 
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any, ClassVar, Literal
 
 from hamfit import __version__
@@ -39,6 +40,10 @@ class Result:
         lines += [f"  {name}: {estimate}" for name, estimate in self.parameters.items()]
         lines += [f"  warning: {warning}" for warning in self.warnings]
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        # Notebooks call this hook on the result itself, which lies below the report's layer.
+        return import_module("hamfit.report.frame").notebook_html(self)
 
     def tables(self) -> dict[str, Table]:
         """The result as CSV tables, by file stem."""

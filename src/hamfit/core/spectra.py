@@ -36,6 +36,8 @@ class Spectra:
     notes: tuple[str, ...] = ()
     """What the reader chose."""
     warnings: tuple[str, ...] = ()
+    not_a_chain: str = ""
+    """Why the rows are not yet sites, as for a grid with no positions. A fit refuses with it."""
 
     def __post_init__(self) -> None:
         bias = np.asarray(self.bias, dtype=float)
@@ -92,6 +94,7 @@ class Spectra:
                 "site_labels": list(self.site_labels),
                 "notes": list(self.notes),
                 "warnings": list(self.warnings),
+                "not_a_chain": self.not_a_chain,
             },
             "bias_mv": to_json(self.bias),
             "data": to_json(self.didv),
@@ -111,6 +114,7 @@ class Spectra:
             site_labels=tuple(reading["site_labels"]),
             notes=tuple(reading["notes"]),
             warnings=tuple(reading["warnings"]),
+            not_a_chain=reading["not_a_chain"],
         )
 
     def to_xarray(self) -> "xarray.DataArray":

@@ -1,0 +1,108 @@
+"""Choose a basis, find the occupied levels, and collect their transitions."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from hamfit.core.errors import HamfitError
+from hamfit.spins.constants import BOLTZMANN
+from hamfit.spins.exact.levels import (
+    THERMAL_REACH,
+    Levels,
+    degeneracy_tolerance,
+    ground_level,
+    occupied_levels,
+)
+from hamfit.spins.exact.product import ISOTROPIC, ProductBasis
+from hamfit.spins.exact.sectors import Basis
+from hamfit.spins.exact.total_spin import TotalSpinBasis
+from hamfit.spins.exact.transitions import Origin, Transitions
+from hamfit.spins.excitations import Excitations, Slopes, Window
+from hamfit.spins.hamiltonian import Hamiltonian, Term
+
+MAX_STATES = 150_000
+
+
+def size(hamiltonian: Hamiltonian) -> int:
+    """The number of states in the largest sector that the ground state's spectrum needs."""
+    basis = _basis(hamiltonian.spins, hamiltonian.terms)
+    first = basis.labels[0]
+    return max(basis.size(label) for label in (first, *basis.targets(first)))
+
+
+def refusal(hamiltonian: Hamiltonian) -> str | None:
+    """Why the model is too large, or None."""
+    if (states := size(hamiltonian)) <= MAX_STATES:
+        return None
+    return (
+        f"The exact solver would need {states:,.3g} states for these {hamiltonian.n_sites} sites "
+        f"and takes {MAX_STATES:,}: a Heisenberg chain of 22 spins 1/2, or of 12 spins 1."
+    )
+
+
+def solve(hamiltonian: Hamiltonian, window: Window) -> Excitations:
+    if reason := refusal(hamiltonian):
+        raise HamfitError(reason)
+    basis, kt = _basis(hamiltonian.spins, hamiltonian.terms), BOLTZMANN * window.temperature
+    coefficients = hamiltonian.coefficients
+    if _has_known_ground_sector(hamiltonian):
+        cold = _collect(basis, hamiltonian, ground_level(basis, coefficients), window)
+        if cold.gap > THERMAL_REACH * kt:
+            return cold
+    # Every multiplet has a member with the smallest S^z, and an antiferromagnet's energy rises
+    # with its total spin (Lieb and Mattis).
+    ordered = _has_known_ground_sector(hamiltonian) or (
+        isinstance(basis, ProductBasis) and {x.operator for x in hamiltonian.terms} <= ISOTROPIC
+    )
+    return _collect(basis, hamiltonian, occupied_levels(basis, coefficients, kt, ordered), window)
+
+
+@lru_cache(maxsize=8)
+def _basis(spins: tuple[float, ...], terms: tuple[Term, ...]) -> Basis:
+    # Exchange between distant sites fills the matrices of the total-spin basis.
+    near = all(x.operator == "exchange" and abs(x.sites[0] - x.sites[1]) <= 3 for x in terms)
+    if near and set(spins) == {0.5}:
+        return TotalSpinBasis(len(spins), terms)
+    return ProductBasis(spins, terms)
+
+
+def _has_known_ground_sector(hamiltonian: Hamiltonian) -> bool:
+    """An open S = 1/2 antiferromagnet has a single ground multiplet, of the lowest spin."""
+    bonds = tuple(Term("exchange", (n, n + 1)) for n in range(hamiltonian.n_sites - 1))
+    is_chain = set(hamiltonian.spins) == {0.5} and hamiltonian.terms == bonds
+    return is_chain and bool((hamiltonian.coefficients > 0).all())
+
+
+def _collect(
+    basis: Basis, hamiltonian: Hamiltonian, occupied: list[Levels], window: Window
+) -> Excitations:
+    coefficients, kt = hamiltonian.coefficients, BOLTZMANN * window.temperature
+    origins = [Origin(basis, coefficients, levels) for levels in occupied]
+    channels = [
+        Transitions(origin, target, window)
+        for origin in origins
+        for target in basis.targets(origin.levels.label)
+    ]
+    energies = np.concatenate([channel.energies for channel in channels])
+    weights = np.concatenate([channel.weights for channel in channels], axis=1)
+
+    initial = np.concatenate([channel.initial_energies for channel in channels])
+    tolerance = degeneracy_tolerance(coefficients)
+    seen = (initial < initial.min() + tolerance) & (weights.max(axis=0) > 1e-10)
+    # Lanczos leaves the elastic pole slightly above zero.
+    within_sector = np.concatenate([channel.within_sector for channel in channels])
+    inelastic = np.where(
+        seen & (energies > tolerance * (1 + 1e4 * within_sector)), energies, np.inf
+    )
+    lowest = int(np.argmin(inelastic))
+
+    def slopes() -> Slopes:
+        mean_shift = sum(
+            np.einsum("kii,i->k", origin.perturbations, origin.levels.populations).real
+            for origin in origins
+        )
+        parts = zip(*(channel.slopes(kt, mean_shift) for channel in channels), strict=True)
+        weight_slopes, shifts, moves = (np.concatenate(part, axis=-1) for part in parts)
+        return Slopes(weight_slopes, shifts, moves[:, lowest])
+
+    return Excitations(energies, weights, float(inelastic[lowest]), "exact", slopes)
