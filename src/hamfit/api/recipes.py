@@ -38,6 +38,12 @@ class SpinRecipe:
     network: Path | None = None
     solver: str = "auto"
 
+    @staticmethod
+    def example() -> Path:
+        from hamfit.api.simulation import example_path
+
+        return example_path()
+
     def read(self, path: Path) -> Spectra:
         return hamfit.read(
             path,
@@ -50,10 +56,14 @@ class SpinRecipe:
         )
 
     def solve(self, data: Spectra, progress: Progress) -> Result:
+        from hamfit.api.fitting import fit_spins
+
         if self.bonds not in PERIODS:
             raise HamfitError(f"--bonds is one of {', '.join(PERIODS)}, not {self.bonds!r}.")
-        return hamfit.fit(
-            hamfit.Chain(data.n_sites, J=Free(period=PERIODS[self.bonds])),
+        # With no model, the fit itself explains why these data are no chain.
+        chain = data.n_sites > 1 and not data.not_a_chain
+        return fit_spins(
+            hamfit.Chain(data.n_sites, J=Free(period=PERIODS[self.bonds])) if chain else None,
             data,
             max_bias=self.max_bias,
             temperature=self.temperature,

@@ -37,7 +37,7 @@ def reading_facts(data: Spectra) -> dict[str, str]:
     if data.unmeasured_sites:
         facts["unmeasured sites"] = ", ".join(map(str, data.unmeasured_sites))
     if data.temperature is not None:
-        facts["temperature in the file"] = f"{data.temperature:.4g} K"
+        facts["temperature"] = f"{data.temperature:.4g} K"
     if data.modulation is not None:
-        facts["modulation in the file"] = f"{data.modulation:.4g} mV peak"
+        facts["modulation"] = f"{data.modulation:.4g} mV peak"
     return facts

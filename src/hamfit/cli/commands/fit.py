@@ -58,9 +58,7 @@ def fit(
     from hamfit.cli.runner import run
 
     if example:
-        from hamfit.api.simulation import example_path
-
-        paths = [*(paths or ()), example_path()]
+        paths = [*(paths or ()), SpinRecipe.example()]
     if not paths:
         raise BadParameter("name a file or a folder, or pass --example.", param_hint="PATH")
     recipe = SpinRecipe(
