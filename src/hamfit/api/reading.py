@@ -4,7 +4,16 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
+from hamfit.formats.bias_units import millivolts_per
+from hamfit.formats.measurement import read_measurement
+from hamfit.formats.recordings import Request
+from hamfit.formats.sweeps import MAX_SITES
 
 PathLike = str | os.PathLike[str]
 
@@ -34,6 +43,35 @@ def read(
     What the reader chose is in `notes`, its doubts are in `warnings`, and `site_labels` says
     where each site came from.
     """
-    from hamfit.formats.spectra_tables import quick
+    paths = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(one) for one in path]
+    if not paths:
+        raise HamfitError("No file was given. Give a table, an instrument's file or a folder.")
+    if bias_unit is not None and millivolts_per(bias_unit) is None:
+        raise HamfitError(f"--bias-unit must be V or mV, not {bias_unit!r}.")
+    if sites is not None and not (1 <= sites <= MAX_SITES and sites == int(sites)):
+        raise HamfitError(f"--sites must be a whole number from 1 to {MAX_SITES}, not {sites}.")
+    request = Request(
+        bias_unit=bias_unit,
+        channel=channel,
+        reference=None if reference is None else Path(reference),
+        sites=None if sites is None else int(sites),
+        positions=None if positions is None else _checked_positions(positions, sites),
+        order=None if order is None else tuple(order),
+    )
+    return read_measurement(paths, request)
 
-    return quick(Path(path), bias_unit)  # type: ignore[arg-type]
+
+def _checked_positions(positions: ArrayLike, sites: int | None) -> Array:
+    problem = HamfitError(
+        f"--positions must be 1 to {MAX_SITES} distances in nm along a line, or x,y pairs in nm."
+    )
+    try:
+        places = np.array(positions, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise problem from error
+    shaped = places.ndim > 0 and places.shape[1:] in ((), (2,))
+    if not shaped or not 0 < len(places) <= MAX_SITES or not np.isfinite(places).all():
+        raise problem
+    if sites not in (None, len(places)):
+        raise HamfitError(f"--positions lists {len(places)} sites, but --sites says {sites}.")
+    return places

@@ -21,6 +21,8 @@ class Log:
 
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    not_a_chain: str = ""
+    """Why the spectra can be shown, but not fitted as they are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,9 +180,9 @@ def _disagree(repeats: Array, error: float) -> bool:
     if np.isnan(error):
         return False
     jitter = np.diff(repeats, axis=1)
-    jitter = np.abs(jitter[np.isfinite(jitter)])
+    jitter = jitter[np.isfinite(jitter)]
     scatter = error * np.sqrt(len(repeats))
-    return jitter.size > 0 and scatter > max(8 * np.median(jitter), 0.3 * np.nanstd(repeats))
+    return jitter.size > 0 and scatter > max(2 * jitter.std(), 0.3 * np.nanstd(repeats))
 
 
 def _report_gaps(grid: Array, signal: Array, log: Log) -> None:

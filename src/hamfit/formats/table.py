@@ -96,6 +96,9 @@ def parse_table(lines: Sequence[str], source: str) -> Table:
     ]
     values, texts = _read_body(lines, body, shape, headings, source, warnings)
     values[np.isinf(values)] = np.nan
+    if body[-1] == len(lines) - 1 and _ends_in_a_cut_number(values):
+        values[np.flatnonzero(np.isfinite(values[:, -1]))[-1], -1] = np.nan
+        warnings.append(f"{source} seems to end in the middle of a number, which was left out.")
     if len(headings) == len(values) - 1 and (np.diff(values[0]) == 1).all():
         headings = ["", *headings]  # R gives its row numbers no heading.
     headings = [*headings, *[""] * (len(values) - len(headings))]
@@ -278,6 +281,15 @@ def _data_rows(
         if len(set(counter)) < len(counter) or len(headings) < shape.width - 1:
             raise _too_wide(source, body[0] + 1, shape.width, len(headings))
     return rows
+
+
+def _ends_in_a_cut_number(values: Array) -> bool:
+    """A copy that stops within '1.85e-12' leaves a valid number of a very different size."""
+    filled = np.flatnonzero(np.isfinite(values[:, -1]))
+    if not filled.size or values.shape[1] < 8:
+        return False
+    sizes = np.abs(np.nan_to_num(values[filled[-1]]))
+    return bool(0 < sizes[:-1].max() < sizes[-1] / 1e3)
 
 
 def _not_a_number(source: str, line: int, cell: str) -> HamfitError:

@@ -1,0 +1,177 @@
+"""Nanonis lines and grids (.3ds). Only the pixels that are needed are read."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
+from hamfit.formats.instruments import headers
+from hamfit.formats.instruments.nanonis import millivolts_of_sweep, with_conditions
+from hamfit.formats.locating import NEEDS_SITES, evenly_chosen, locate_sites
+from hamfit.formats.recordings import Recording, Request
+from hamfit.formats.sweeps import MAX_POINTS, MAX_SITES, Log, check_size
+from hamfit.formats.text import MAX_FILE_BYTES, decode_lines, opened
+
+MAX_PIXELS = 2048 * 1024
+_HEADER_END = re.compile(rb":HEADER_END:\r?\n")
+_LONGEST_HEADER = 2**20
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """A pixel is its parameters and then each channel's sweep, as big-endian 32-bit floats."""
+
+    stream: BinaryIO
+    source: str
+    header: dict[str, str]
+    start: int
+    shape: tuple[int, int]
+    parameters: list[str]
+    n_parameters: int
+    channels: list[str]
+    points: int
+
+    @property
+    def pixel_bytes(self) -> int:
+        return 4 * (self.n_parameters + len(self.channels) * self.points)
+
+    def read(self, pixel: int, size: int) -> bytes:
+        self.stream.seek(self.start + pixel * self.pixel_bytes)
+        return self.stream.read(size)
+
+
+def read_3ds(path: Path, request: Request, log: Log) -> list[Recording]:
+    with opened(path) as stream:
+        grid = _open_grid(stream, path.name)
+        scale = millivolts_of_sweep(grid.header.get("Sweep Signal", "Bias (V)"), path.name)
+        planned = grid.shape[0] * grid.shape[1]
+        stored, extra = divmod(path.stat().st_size - grid.start, grid.pixel_bytes)
+        if stored < 1 or stored > planned or (stored == planned and extra > 4):
+            raise _damaged(path.name, f"it holds {stored} whole pixels of the {planned} it lists")
+        if stored < planned:
+            log.warnings.append(f"{path.name} was cut short after {stored} of {planned} pixels.")
+        is_line = min(grid.shape) == 1
+        xy, heights = _places(grid, stored, planned if is_line else stored)
+        most = min(MAX_SITES, MAX_FILE_BYTES // grid.pixel_bytes)
+
+        def pixel(index: int) -> Recording:
+            label = f"pixel {index + 1}"
+            if index >= stored:
+                return Recording(label, np.empty(0), {}, instrument=True)
+            return _pixel(grid, index, label, scale, headers.position(*xy[index]))
+
+        if request.sites or request.positions is not None:
+            groups = locate_sites(xy, heights, request, path.name, log)
+            found = [
+                replace(pixel(index), number=site, placed=True)
+                for site, group in enumerate(groups, 1)
+                for index in group[: max(1, most // len(groups))]
+            ]
+        elif is_line and stored == planned <= most:
+            found = [pixel(index) for index in range(stored)]
+        else:
+            spacing = float(np.median(np.hypot(*np.diff(xy, axis=0).T))) if len(xy) > 1 else 1.0
+            if not is_line or len(xy) > most or spacing < 0.2:
+                size = f"{grid.shape[0]} × {grid.shape[1]}"
+                log.not_a_chain = f"{path.name} is a grid of {size} pixels. {NEEDS_SITES}"
+            shown = evenly_chosen(len(xy) if not log.not_a_chain else stored, most, log)
+            found = [replace(pixel(at), number=n, placed=True) for n, at in enumerate(shown, 1)]
+    return with_conditions(found, grid.header, log)
+
+
+def _damaged(source: str, reason: str) -> HamfitError:
+    return HamfitError(f"{source} is not a sound Nanonis grid: {reason}. Copy or export it again.")
+
+
+def _open_grid(stream: BinaryIO, source: str) -> _Grid:
+    head = stream.read(_LONGEST_HEADER)
+    if not (end := _HEADER_END.search(head)):
+        raise _damaged(source, "its header has no end")
+    header = headers.key_values(decode_lines(head[: end.end()], source), "=")
+
+    def counts(key: str, size: int) -> list[int]:
+        found = [int(digits) for digits in re.findall(r"-?\d{1,18}", header.get(key, ""))]
+        if len(found) != size or min(found) < 1:
+            raise _damaged(source, f"its header has no valid {key}")
+        return found
+
+    def names(key: str) -> list[str]:
+        return [name.strip() for name in header.get(key, "").split(";") if name.strip()]
+
+    nx, ny = counts("Grid dim", 2)
+    (points,), (n_parameters,) = counts("Points", 1), counts("# Parameters (4 byte)", 1)
+    check_size(points, MAX_POINTS, "bias points in a sweep", source)
+    check_size(nx * ny, MAX_PIXELS, "pixels", source)
+    channels = names("Channels")
+    check_size(max(n_parameters, len(channels)), 1000, "values a pixel", source)
+    stated = headers.number(header.get("Experiment size (bytes)"))
+    if not channels or n_parameters < 2 or stated not in (None, 4 * points * len(channels)):
+        raise _damaged(source, "its channels, points and pixel size do not agree")
+    parameters = (names("Fixed parameters") + names("Experiment parameters"))[:n_parameters]
+    return _Grid(
+        stream, source, header, end.end(), (nx, ny), parameters, n_parameters, channels, points
+    )
+
+
+def _places(grid: _Grid, stored: int, count: int) -> tuple[Array, Array]:
+    """The position in nm and the tip's height at the first `count` pixels."""
+    places = np.full((count, 3), np.nan)
+    names = [f"{axis} (m)" for axis in "XYZ"]
+    known = [axis for axis, name in enumerate(names) if name in grid.parameters]
+    columns = [grid.parameters.index(names[axis]) for axis in known]
+    size = 4 * (max(columns, default=0) + 1)
+    for first in range(0, stored, 4096):
+        block = range(first, min(first + 4096, stored))
+        values = np.frombuffer(b"".join([grid.read(index, size) for index in block]), ">f4")
+        places[block.start : block.stop, known] = values.reshape(len(block), -1)[:, columns]
+    places *= 1e9
+    xy = places[:, :2]
+    good = np.abs(xy).sum(axis=1) < 1e9
+    good[good] = xy[good].any(axis=1) | (np.flatnonzero(good) <= _last_written(xy))
+    if good.all() and (count == 1 or np.ptp(xy, axis=0).any()):
+        return xy, places[:, 2]
+    row, column = np.divmod(np.arange(count), grid.shape[0])
+    lattice = np.column_stack([np.ones(count), column, row])
+    if good.sum() > 1 and np.ptp(xy[good], axis=0).any():
+        return lattice @ np.linalg.lstsq(lattice[good], xy[good])[0], places[:, 2]
+    settings = [headers.number(text) for text in grid.header.get("Grid settings", "").split(";")]
+    width, height = settings[2:4] if len(settings) > 3 else (None, None)
+    size_nm = headers.position(width, height, 1e9) or (0, 0)
+    steps = [abs(side) / pixels or 1.0 for side, pixels in zip(size_nm, grid.shape, strict=True)]
+    return lattice[:, 1:] * steps, places[:, 2]
+
+
+def _last_written(xy: Array) -> int:
+    """Pixels that were never measured may be filled with zeros. One zero can be a true place."""
+    written = np.flatnonzero(np.nan_to_num(xy).any(axis=1))
+    return int(written[-1]) + 1 if written.size else 0
+
+
+def _pixel(
+    grid: _Grid, index: int, label: str, scale: float, position: tuple[float, float] | None
+) -> Recording:
+    values = np.frombuffer(grid.read(index, grid.pixel_bytes), ">f4").astype(float)
+    sweeps = values[grid.n_parameters :].reshape(len(grid.channels), 1, grid.points)
+    sweeps[~sweeps.any(axis=2)] = np.nan
+    channels = dict(zip(grid.channels, sweeps, strict=True))
+    # The ends were typed as decimals; this undoes their rounding to 32 bits.
+    start, end = (float(str(np.float32(value))) for value in values[:2])
+    bias = np.linspace(start, end, grid.points)
+    if grid.header.get("Filetype", "Linear").lower() != "linear":
+        bias = _segmented_bias(grid, channels)
+    return Recording(label, bias * scale, channels, instrument=True, position=position)
+
+
+def _segmented_bias(grid: _Grid, channels: dict[str, Array]) -> Array:
+    """A sweep made of segments is not evenly spaced, so only a recorded bias will do."""
+    for name, values in channels.items():
+        if re.fullmatch(r"Bias( calc)?( \[AVG\])? \(V\)", name):
+            return values[0]
+    raise HamfitError(
+        f"{grid.source} sweeps the bias in segments and has no Bias channel, so its bias values "
+        "are unknown. Export the spectra as .dat files."
+    )

@@ -1,0 +1,84 @@
+"""Spectra in NumPy's npz files."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
+from hamfit.formats.channel_names import Kind, kind_of
+from hamfit.formats.recordings import Recording
+from hamfit.formats.spectra_tables import is_bias, table_recordings
+from hamfit.formats.sweeps import MAX_SITES, Log, check_size, listed
+from hamfit.formats.table import Column, Table, make_column
+from hamfit.formats.text import MAX_FILE_BYTES, quoted, read_bytes
+
+_REMEDY = "Save one chain, as np.savez(file, bias_mV=..., didv=...) with didv as site × bias."
+
+
+def npz_recordings(path: Path, channel: str | None, log: Log) -> list[Recording]:
+    """The arrays are laid out as a long table, so that both are read by the same rules."""
+    columns = [make_column(name, array) for name, array in _load(path).items() if array.ndim]
+    found = listed([f"{quoted(each.heading)} {each.values.shape}" for each in columns]) or "nothing"
+    bias = next((each for each in columns if is_bias(each)), None)
+    bias = bias or next((each for each in columns if each.heading == "arr_0"), None)
+    maps = [each for each in columns if each is not bias and each.values.ndim > 1]
+    if bias is None or bias.values.ndim > 2:
+        raise HamfitError(f"{path.name} holds {found}, and no bias axis. {_REMEDY}")
+    if not maps:
+        alike = tuple(each for each in columns if each.values.shape == bias.values.shape)
+        if bias.values.ndim > 1:
+            raise HamfitError(f"{path.name} holds {found}, and no dI/dV. {_REMEDY}")
+        return table_recordings(Table(path.name, alike), log)
+    named = [each for each in maps if each.heading == channel or kind_of(each.heading) == Kind.DIDV]
+    maps = [each for each in named if each.heading == channel] or named or maps
+    if len(maps) > 1:
+        raise HamfitError(f"{path.name} holds {found}. Name the dI/dV with --channel.")
+    signal = maps[0].values
+    if signal.ndim > 2:
+        raise HamfitError(f"{path.name} holds several maps: {found}. {_REMEDY}")
+    voltages = bias.values
+    if voltages.shape == signal.shape:
+        if np.ptp(voltages[:, 0]) > np.ptp(voltages[0]):
+            voltages, signal = voltages.T, signal.T
+    elif voltages.shape == signal.shape[:1] != signal.shape[1:]:
+        signal = signal.T
+    elif voltages.shape != signal.shape[1:]:
+        raise HamfitError(f"{path.name} holds {found}, whose shapes do not match. {_REMEDY}")
+    check_size(len(signal), MAX_SITES, "sites", path.name)
+    given = (each for each in columns if each.name in ("site", "sites"))
+    site = next((each.values for each in given if each.values.shape == signal.shape[:1]), None)
+    site = np.arange(1.0, len(signal) + 1) if site is None else site
+    long = (
+        make_column("site", np.repeat(site, signal.shape[1])),
+        Column(bias.heading, "bias", bias.unit, np.broadcast_to(voltages, signal.shape).ravel()),
+        make_column(maps[0].heading, signal.ravel()),
+    )
+    return table_recordings(Table(path.name, long), log)
+
+
+def _load(path: Path) -> dict[str, Array]:
+    content = io.BytesIO(read_bytes(path))
+    arrays = {}
+    try:
+        with zipfile.ZipFile(content) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        check_size(unpacked // 2**20, MAX_FILE_BYTES // 2**20, "MB when unpacked", path.name)
+        content.seek(0)
+        with np.load(content, allow_pickle=False) as stored:
+            for name in stored.files:
+                try:
+                    array = stored[name]
+                except ValueError as error:
+                    if "allow_pickle" in str(error):
+                        continue  # Notes saved as Python objects are never unpickled.
+                    raise
+                if isinstance(array, np.ndarray) and array.dtype.kind in "iuf" and array.size:
+                    arrays[name] = np.squeeze(array).astype(float)
+    except HamfitError:
+        raise
+    except Exception as error:  # zipfile, zlib and NumPy each have their own for a damaged file.
+        raise HamfitError(f"{path.name} is damaged or is not an npz file. {_REMEDY}") from error
+    return arrays
