@@ -69,7 +69,7 @@ class STM:
 
     def _blurred(self, bias: Array, energies: Array, weights: Array) -> Array:
         window = self.window
-        period = 2 * (window.max_energy + np.abs(energies).max()) + 60 * window.resolution
+        period = 3 * (window.max_energy + np.abs(energies).max()) + 60 * window.resolution
         transform = StepTransform(bias, period)
         # The semicircle's transform only decays as a power, and sharper steps than 1/10,000
         # of the range are beyond any measurement.

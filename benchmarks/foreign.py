@@ -1,0 +1,102 @@
+"""Simulated measurements from families that the fit does not contain.
+
+Only the levels and weights come from the package. Steps are built in real space.
+"""
+
+import numpy as np
+from scipy.ndimage import convolve1d
+from scipy.signal import lfilter
+from scipy.special import erf, expit
+
+from hamfit import Spectra
+from hamfit.spins import exact
+from hamfit.spins.excitations import Window
+from hamfit.spins.hamiltonian import heisenberg_chain
+
+BIAS = np.linspace(0, 100, 200)
+
+# Each takes the distance from the threshold in half-widths of the peak in d²I/dV².
+STEPS = {
+    "logistic": lambda u: expit(1.763 * u),
+    "algebraic": lambda u: 0.5 + 0.5 * u / np.sqrt(1.7 + u**2),
+    "pseudo-Voigt": lambda u: 0.5 + 0.25 * erf(0.833 * u) + 0.5 * np.arctan(u) / np.pi,
+    "skewed": lambda u: expit(1.763 * (u + 0.08 * (np.sqrt(1 + u**2) - 1))),
+}
+OVERSHOOTS = {
+    "exponential": lambda x, w, step: step * np.exp(-np.maximum(x, 0) / 12),
+    "bump": lambda x, w, step: 0.7 * np.exp(-0.5 * ((x - 1.5 * w) / (1.5 * w)) ** 2),
+    "gated Lorentzian": lambda x, w, step: step / (1 + (x / (3 * w)) ** 2),
+    "power law": lambda x, w, step: 0.7 / np.sqrt(1 + (x / (1.5 * w)) ** 2),
+}
+
+
+def couplings(kind, rng):
+    n_sites = rng.choice([5, 7, 9, 11] if kind == "odd" else [4, 6, 8, 10, 12])
+    values = rng.uniform(30, 45, n_sites - 1)
+    if kind == "uniform":
+        values[:] = values[0]
+    if kind == "weak link":
+        values[rng.integers(n_sites - 1)] = rng.uniform(5, 20)
+    if kind == "dimerised":
+        values[rng.integers(2) :: 2] *= rng.uniform(0.35, 0.75)
+    return values
+
+
+def levels(values):
+    found = exact.solve(heisenberg_chain(values), Window(100, 0.3))
+    return found.energies, found.weights
+
+
+def realistic(values, rng):
+    """As wide and noisy as the measured chains, with a random choice of every family."""
+    return distorted(*levels(values), rng)
+
+
+def distorted(energies, weights, rng, bias=BIAS, unit=1.0):
+    """`unit` scales every width and length, for models whose energies are far from 38 meV."""
+    energies, v = energies / unit, bias / unit
+    n_sites = len(weights)
+    step_of = list(STEPS.values())[rng.integers(len(STEPS))]
+    overshoot_of = list(OVERSHOOTS.values())[rng.integers(len(OVERSHOOTS))]
+    widths = rng.uniform(1.2, 2.5) + rng.uniform(0.01, 0.05) * np.abs(energies)
+    height, didv = rng.uniform(0.1, 0.35), np.zeros((n_sites, len(v)))
+    for site in range(n_sites):
+        w = widths[:, None] * rng.uniform(0.93, 1.07)
+        for x in (v - energies[:, None], -v - energies[:, None]):
+            step = step_of(x / w)
+            didv[site] += weights[site] @ (step + height * overshoot_of(x, w, step))
+    didv /= weights.sum(axis=1, keepdims=True)
+
+    def smooth(rows):
+        phases = rng.uniform(0, 2 * np.pi, (rows, 3, 1))
+        return np.sin(2 * np.pi * v / rng.uniform(40, 200, (rows, 3, 1)) + phases).sum(axis=1) / 1.2
+
+    didv += rng.uniform(0.003, 0.015) * smooth(n_sites) + rng.uniform(0, 0.015) * smooth(1)
+    didv += rng.normal(0, 0.05, (n_sites, 1)) * v / 100 + rng.uniform(0.6, 1, (n_sites, 1))
+    if rng.random() < 0.5:
+        didv -= rng.uniform(0.01, 0.05) * expit((rng.uniform(2.5, 4.5) - v) / 0.6)
+    noise = rng.standard_t(6, (n_sites, len(v) + 20))
+    if rng.random() < 0.5:
+        noise = lfilter([1], [1, -rng.uniform(0.2, 0.8), 0.1], noise)
+    else:
+        noise = convolve1d(noise, np.ones(rng.integers(1, 5)))
+    didv += rng.uniform(0.003, 0.01) * noise[:, 20:] / noise.std() * (0.7 + 0.6 * v / v[-1])
+    return Spectra(bias, 1e-12 * rng.uniform(0.7, 1.3, (n_sites, 1)) * didv)
+
+
+def paper_distortions(values, rng):
+    """The experiment-like maps of Lupi et al., over 0-50 meV."""
+    energies, weights = levels(values)
+    peaks = weights @ np.exp(-0.5 * ((BIAS - energies[:, None]) / 0.35) ** 2) / (0.35 * 2.5066)
+    ideal = (np.cumsum(peaks, axis=1) - (peaks + peaks[:, :1]) / 2) * BIAS[1]
+    bias, rows = np.linspace(0, 50, 200), []
+    for row in ideal:
+        half_width = rng.uniform(0.5, 2)
+        offsets = np.arange(-int(6 * half_width), int(6 * half_width) + 1)
+        kernel = 1 / (1 + (offsets / half_width) ** 2)
+        row = convolve1d(row + rng.uniform(0.009, 0.016), kernel / kernel.sum(), mode="nearest")
+        row = np.interp(bias, BIAS, row) + rng.normal(0, 0.002, 200) * np.linspace(0.6, 1.2, 200)
+        onset = np.argmax(row > rng.uniform(0.1, 1.2) * row.mean())
+        drift = rng.uniform(3.2e-5, 5.1e-5) * rng.uniform(1.5, 3)
+        rows.append(row + drift * np.maximum(np.arange(200) - onset, 0))
+    return Spectra(bias, np.array(rows))

@@ -1,0 +1,1 @@
+"""The fit of a spin model to tunnelling spectra."""

@@ -1,0 +1,47 @@
+"""One measurement, and how the fitted parameters act on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.core.spectra import Spectra
+from hamfit.spins.excitations import Excitations, Window
+from hamfit.spins.fit.folding import Folded, fold
+from hamfit.spins.hamiltonian import Hamiltonian
+from hamfit.spins.model import Chain
+from hamfit.spins.solvers import Solver
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    model: Chain
+    data: Spectra
+    folded: Folded
+    coefficients: Callable[[Array], Array]
+    """From the vector of unknowns to the coefficients of `model.terms`."""
+    solver: Solver
+    temperature: float
+    modulation: float
+
+    @classmethod
+    def of(
+        cls, model: Chain, data: Spectra, coefficients: Callable[[Array], Array], solver: str
+    ) -> "Experiment":
+        temperature, modulation = data.temperature or 0.0, data.modulation or 0.0
+        template = Hamiltonian(model.spins, model.terms, np.ones(len(model.terms)))
+        chosen = Solver(template, Window(1.0, 1.0), solver)
+        return cls(model, data, fold(data), coefficients, chosen, temperature, modulation)
+
+    def solve(self, unknowns: Array, resolution: float, *, cold: bool = False) -> Excitations:
+        hamiltonian = Hamiltonian(self.model.spins, self.model.terms, self.coefficients(unknowns))
+        window = Window(float(self.folded.bias[-1]), resolution, 0.0 if cold else self.temperature)
+        return self.solver(hamiltonian, window)
+
+    def directions(self, unknowns: Array) -> Array:
+        """Unknown × term. Each coefficient is linear in each unknown, so differences are exact."""
+        here = self.coefficients(unknowns)
+        return np.array(
+            [self.coefficients(unknowns + unit) - here for unit in np.eye(len(unknowns))]
+        )

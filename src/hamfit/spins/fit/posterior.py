@@ -1,0 +1,183 @@
+"""The probability of the unknowns and of every measurement's effects, given the data."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.fitting.least_squares import minimise, solve_positive
+from hamfit.fitting.mixed_model import Design, Linearised, VarianceModel, learn_variances
+from hamfit.fitting.noise import RowNoise
+from hamfit.spins.excitations import Slopes
+from hamfit.spins.fit.coordinates import Coordinates
+from hamfit.spins.fit.effects import Layout
+from hamfit.spins.fit.experiment import Experiment
+from hamfit.spins.fit.folding import Folded
+from hamfit.spins.fit.signal import Grid, Signal
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One measurement at one level of detail, with the present estimate of its variances."""
+
+    experiment: Experiment
+    data: Folded
+    grid: Grid
+    layout: Layout
+    variances: VarianceModel
+    logs: Array
+    resolution: float
+
+    @cached_property
+    def noise(self) -> RowNoise:
+        return self.variances.noise(self.logs)
+
+    @cached_property
+    def prior_variance(self) -> Array:
+        factors = self.variances.prior_factors(self.logs)
+        return self.layout.variance * factors[-len(self.layout.variance) :]
+
+
+class BlockPoint:
+    """One measurement's model, with its linear effects solved in closed form."""
+
+    def __init__(self, block: Block, coordinates: Coordinates, x: Array, vector: Array) -> None:
+        self.block, self._coordinates, self._x = block, coordinates, x
+        self.excitations = block.experiment.solve(coordinates.values(x), block.resolution)
+        self.effects = block.layout.unpack(vector)
+        self.signal = Signal(block.grid, block.layout, self.effects, self.excitations)
+        self.reweigh(block)
+
+    def reweigh(self, block: Block) -> None:
+        """Solve the linear effects for the variances of `block`."""
+        self.block, layout, names = block, block.layout, list(self.signal.linear)
+        target = np.nan_to_num(block.data.values) - self.signal.common
+        curves = np.stack(np.broadcast_arrays(*self.signal.linear.values(), target), axis=1)
+        white = block.noise.whiten(curves)
+        gram = white @ white.transpose(0, 2, 1)
+        variances = layout.unpack(block.prior_variance)
+        precision = 1 / np.hstack([variances[name] for name in names])
+        curvature = gram[:, :-1, :-1] + precision[:, None] * np.eye(len(names))
+        solved = np.linalg.solve(curvature, gram[:, :-1, -1:])
+        self.effects |= {name: solved[:, column] for column, name in enumerate(names)}
+        self.vector = layout.pack(dict(self.effects))
+        self.residual = target - np.sum(solved * curves[:, :-1], axis=1)
+        self.white_residual = white[:, -1] - np.sum(solved * white[:, :-1], axis=1)
+        self.pull = (self.vector - layout.mean) / block.prior_variance
+        self.cost = 0.5 * float(
+            np.sum(self.white_residual**2) + self.pull @ (self.vector - layout.mean)
+        )
+
+    @cached_property
+    def slopes(self) -> Slopes:
+        return self.excitations.slopes()
+
+    @cached_property
+    def directions(self) -> Array:
+        values, rates = self._coordinates.values(self._x), self._coordinates.rates(self._x)
+        return rates[:, None] * self.block.experiment.directions(values)
+
+    @cached_property
+    def design(self) -> Design:
+        columns = self.signal.derivatives(self.effects, self.slopes, self.directions)
+        return Design(columns, len(self._x) + self.block.layout.n_shared)
+
+    def normal_equations(self) -> tuple[Array, Array]:
+        """Over the unknowns and then the effects, without the unknowns' prior."""
+        white = Design(self.block.noise.whiten(self.design.columns), self.design.n_shared)
+        none = np.zeros(len(self._x))
+        gradient = np.append(none, self.pull) - white.project(self.white_residual[..., None])[:, 0]
+        return gradient, white.gram() + np.diag(np.append(none, 1 / self.block.prior_variance))
+
+    def learnt(self, tolerance: float) -> tuple[Block, float]:
+        """The block with its variances learnt here, and minus its log evidence."""
+        block = self.block
+        fit = Linearised(
+            self.design,
+            self.residual,
+            np.append(self._x, self.vector - block.layout.mean),
+            np.append(np.ones(len(self._x)), block.layout.variance),
+        )
+        logs, cost = learn_variances(fit, block.variances, block.logs, tolerance)
+        return replace(block, logs=logs), cost
+
+
+class State:
+    """The whole problem at one point: the unknowns' coordinates, then each block's effects."""
+
+    def __init__(self, coordinates: Coordinates, blocks: list[Block], x: Array) -> None:
+        self.coordinates, self.blocks = coordinates, blocks
+        sizes = [len(coordinates.unknowns), *(len(block.layout.mean) for block in blocks)]
+        self._own, *self._places = np.split(np.arange(len(x)), np.cumsum(sizes)[:-1])
+        self.unknown = x[self._own]
+        self.values = coordinates.values(self.unknown)
+        self.points = [
+            BlockPoint(block, coordinates, self.unknown, x[places])
+            for block, places in zip(blocks, self._places, strict=True)
+        ]
+        self.converged = False
+
+    @property
+    def x(self) -> Array:
+        return np.concatenate([self.unknown, *(point.vector for point in self.points)])
+
+    @property
+    def cost(self) -> float:
+        prior = 0.5 * self.unknown @ self.coordinates.precision @ self.unknown
+        return float(prior) + sum(point.cost for point in self.points)
+
+    def normal_equations(self) -> tuple[Array, Array]:
+        gradient, curvature = (part.copy() for part in self._from_data)
+        gradient[self._own] += self.coordinates.precision @ self.unknown
+        curvature[np.ix_(self._own, self._own)] += self.coordinates.precision
+        return gradient, curvature
+
+    @cached_property
+    def _from_data(self) -> tuple[Array, Array]:
+        size = len(self.x)
+        gradient, curvature = np.zeros(size), np.zeros((size, size))
+        for point, places in zip(self.points, self._places, strict=True):
+            places = np.append(self._own, places)
+            slope, bend = point.normal_equations()
+            gradient[places] += slope
+            curvature[np.ix_(places, places)] += bend
+        return gradient, curvature
+
+    def information(self) -> tuple[Array, Array]:
+        """What the data alone say of the unknowns, with every effect integrated out.
+
+        Minus the log likelihood is ½ xᵀ M x − xᵀ b in their coordinates; this returns M and b.
+        """
+        gradient, curvature = self._from_data
+        n = len(self.unknown)
+        absorbed = solve_positive(curvature[n:, n:], curvature[n:, :n])
+        matrix = curvature[:n, :n] - curvature[:n, n:] @ absorbed
+        return matrix, matrix @ self.unknown - gradient[:n] + absorbed.T @ gradient[n:]
+
+    def descended(self, tolerance: float, max_evaluations: int) -> "State":
+        start = self.x
+
+        def evaluate(x: Array) -> State:
+            return self if x is start else State(self.coordinates, self.blocks, x)
+
+        steps = [self.coordinates.max_step, *(block.layout.max_step for block in self.blocks)]
+        best = minimise(
+            evaluate,
+            start,
+            max_step=np.concatenate(steps),
+            tolerance=tolerance,
+            max_evaluations=max_evaluations,
+        )
+        best.point.converged = best.converged
+        return best.point
+
+    def learn(self, tolerance: float) -> float:
+        """Learn the variances and the couplings' spread here. Returns minus the log evidence."""
+        learnt = [point.learnt(tolerance) for point in self.points]
+        self.blocks = [block for block, _ in learnt]
+        for point, block in zip(self.points, self.blocks, strict=True):
+            point.reweigh(block)
+        self.__dict__.pop("_from_data", None)
+        self.coordinates, gain = self.coordinates.learnt(*self.information())
+        return sum(cost for _, cost in learnt) - gain

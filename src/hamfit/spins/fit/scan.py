@@ -1,0 +1,49 @@
+"""The energy scale, found by sliding trial spectra over the data."""
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.spins.excitations import Excitations
+from hamfit.spins.fit.folding import Folded
+
+_LOG_STEP = 0.04
+_SOFTNESS = 0.09
+
+
+class Scanner:
+    """Scores trial spectra with each site's gain, offset and slope solved in closed form."""
+
+    def __init__(self, folded: Folded) -> None:
+        data = folded.binned(96, folded.bias[-1] / 6)
+        lowest = max(2 * np.diff(data.bias).min(), data.bias[0])
+        self.scales = np.exp(np.arange(np.log(lowest), np.log(1.5 * data.bias[-1]), _LOG_STEP))
+        """Every energy scale that the bias axis can show."""
+        self._logs = np.log(np.maximum(data.bias, 1e-3 * lowest))
+        self._observed = data.observed
+        lines = data.observed[:, :, None] * np.vander(data.bias / data.bias[-1], 2)
+        # The slope is held back a little: a free one imitates the many steps of a long chain.
+        held = np.diag([0.02 * len(data.bias), 1e-9])
+        self._lines = lines
+        self._line_fit = np.linalg.inv(lines.transpose(0, 2, 1) @ lines + held) @ lines.transpose(
+            0, 2, 1
+        )
+        values = np.nan_to_num(data.values)[:, None]
+        self._values = self._detrended(values)[:, 0]
+        self._total = float(np.sum(values[:, 0] * self._values))
+
+    def misfits(self, trial: Excitations, factors: Array) -> Array:
+        """For the trial's energies times each factor. All sites' gains share either sign."""
+        seen = (trial.weights.max(axis=0) > 1e-5) & (trial.energies > 0)
+        positions = (self._logs - np.log(factors)[:, None]) / _LOG_STEP
+        first = np.floor(positions.min())
+        table = np.arange(first, positions.max() + 1) * _LOG_STEP
+        steps = np.tanh((table - np.log(trial.energies[seen])[:, None]) / (2 * _SOFTNESS))
+        curves = (trial.weights[:, seen] @ steps)[:, np.rint(positions - first).astype(int)]
+        curves *= self._observed[:, None]
+        overlaps = np.einsum("nsv,nv->ns", curves, self._values)
+        norms = np.sum(curves * self._detrended(curves), axis=2) + 1e-3
+        gains = [np.sum(np.maximum(sign * overlaps, 0) ** 2 / norms, axis=0) for sign in (1, -1)]
+        return self._total - np.max(gains, axis=0)
+
+    def _detrended(self, curves: Array) -> Array:
+        return curves - curves @ self._line_fit.transpose(0, 2, 1) @ self._lines.transpose(0, 2, 1)

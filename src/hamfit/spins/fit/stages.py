@@ -1,0 +1,100 @@
+"""The two levels of detail at which a fit works."""
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.spins.excitations import Excitations
+from hamfit.spins.fit.coordinates import Coordinates
+from hamfit.spins.fit.effects import Layout, effects
+from hamfit.spins.fit.experiment import Experiment
+from hamfit.spins.fit.folding import Folded
+from hamfit.spins.fit.posterior import Block, BlockPoint, State
+from hamfit.spins.fit.shortfall import search_variances, variance_model
+from hamfit.spins.fit.signal import Conditions, Grid
+from hamfit.spins.steps import blur_width
+from hamfit.spins.unknowns import Unknowns
+
+ROUGH_POINTS = 64
+MAX_POINTS = 240
+ROUGH_WIDTH = 0.1
+
+
+def energy_scale(excitations: Excitations) -> float:
+    """The mean excitation energy, in units that make it about J for a Heisenberg chain."""
+    energies, weights = np.abs(excitations.energies), excitations.weights.sum(axis=0)
+    inelastic = energies > 1e-3 * (energies @ weights) / weights.sum()
+    return float(np.average(energies[inelastic], weights=weights[inelastic])) / 1.2
+
+
+def rough_blocks(unknowns: Unknowns, experiments: list[Experiment], scale: float) -> list[Block]:
+    """Few points, few effects and wide steps, for finding the right valley."""
+    blocks = []
+    for experiment in experiments:
+        data = experiment.folded.binned(ROUGH_POINTS, 1.5 * scale)
+        layout = _layout(experiment, scale, detailed=False)
+        grid = _grid(experiment, data, scale, 0.05 * scale, least=0.025 * scale)
+        variances = search_variances(data, scale, len(unknowns) + len(layout.mean))
+        blocks.append(Block(experiment, data, grid, layout, *variances, 0.3 * scale))
+    return blocks
+
+
+def rough_state(unknowns: Unknowns, blocks: list[Block], values: Array) -> State:
+    scale = blocks[0].grid.conditions.scale
+    coordinates = Coordinates.around(unknowns, scale, values)
+    parts = [coordinates.of(values)]
+    for block in blocks:
+        start = block.layout.unpack(block.layout.mean)
+        parts.append(block.layout.pack(start | {"width": [np.log(ROUGH_WIDTH), 0.2, 0]}))
+    return State(coordinates, blocks, np.concatenate(parts))
+
+
+def detailed_state(rough: State, like: State | None = None) -> State:
+    """The full model at a rough minimum. Rivals share `like`'s grids, so that they compare."""
+    unknowns = rough.coordinates.unknowns
+    if like:
+        scale, blocks = like.coordinates.scale, like.blocks
+    else:
+        scale = float(np.mean([energy_scale(point.excitations) for point in rough.points]))
+        blocks = [_detailed_block(point, len(unknowns), scale) for point in rough.points]
+    coordinates = Coordinates.around(unknowns, scale, rough.values)
+    parts = [coordinates.of(rough.values)]
+    for point, block in zip(rough.points, blocks, strict=True):
+        start = block.layout.unpack(block.layout.mean) | point.effects
+        start["width"] = np.append(np.log(_width(point) / scale), start["width"][1:])
+        parts.append(block.layout.pack(dict(start)))
+    return State(coordinates, blocks, np.concatenate(parts))
+
+
+def _width(point: BlockPoint) -> float:
+    conditions = point.block.grid.conditions
+    fitted = conditions.scale * np.exp(point.effects["width"][0])
+    return float(np.hypot(fitted, 0.7 * conditions.least_width))
+
+
+def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
+    experiment = point.block.experiment
+    data = experiment.folded.binned(MAX_POINTS, 2 * scale)
+    layout = _layout(experiment, scale, detailed=True)
+    width = float(
+        np.hypot(_width(point), blur_width(experiment.temperature, experiment.modulation))
+    )
+    grid = _grid(experiment, data, scale, width, least=0.0)
+    # The rough stage cannot see how much sharper than its own blur the steps are.
+    resolution = width if width > 0.035 * scale else width / 3
+    variances = variance_model(data, layout, n_unknowns, scale)
+    return Block(experiment, data, grid, layout, *variances, resolution)
+
+
+def _layout(experiment: Experiment, scale: float, detailed: bool) -> Layout:
+    model = experiment.model
+    # Spin-1 chains end in spins 1/2, so only an even number of those is sure to have no peak.
+    elastic = model.n_sites % 2 == 1 or set(model.spins) != {0.5}
+    span = float(experiment.folded.bias[-1]) / scale
+    return Layout(effects(detailed=detailed, elastic=elastic, span=span), model.n_sites)
+
+
+def _grid(experiment: Experiment, data: Folded, scale: float, width: float, least: float) -> Grid:
+    # Narrower steps than this fall between the points, and cost time for nothing.
+    least = max(least, 0.3 * float(np.quantile(np.diff(data.bias), 0.25)), 4e-4 * data.bias[-1])
+    conditions = Conditions(scale, width, least, experiment.temperature, experiment.modulation)
+    return Grid(data.bias, conditions)

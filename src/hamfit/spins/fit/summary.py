@@ -1,0 +1,97 @@
+"""A finished fit, as the result that users get."""
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.core.parameters import Estimate
+from hamfit.spins.fit import verdict
+from hamfit.spins.fit.posterior import BlockPoint
+from hamfit.spins.fit.rebuild import Comparison, compare
+from hamfit.spins.fit.refine import Solution
+from hamfit.spins.fit.signal import energy_coordinate
+from hamfit.spins.model import UNITS, Chain
+from hamfit.spins.result import SpinFit
+from hamfit.spins.unknowns import Unknowns
+
+
+def summarise(solution: Solution, index: int = 0) -> SpinFit:
+    """The result as seen from one of the fit's measurements."""
+    state, covariance = solution.state, solution.covariance
+    unknowns, point = state.coordinates.unknowns, state.points[index]
+    experiment, comparison = point.block.experiment, compare(point)
+    fault = verdict.misfit_fault(point, comparison) or verdict.precision_fault(solution)
+    couplings = unknowns.is_coupling
+    alike = verdict.Uniformity()
+    if not fault:
+        alike = verdict.uniformity(
+            solution.data_values[couplings], solution.data_covariance[np.ix_(couplings, couplings)]
+        )
+    undetermined = verdict.looseness(solution) > verdict.UNDETERMINED
+    parameters = estimates(unknowns, state.values, covariance, undetermined)
+    by_unknown = experiment.directions(state.values) @ point.slopes.gap
+    gap_error = float(np.sqrt(by_unknown @ covariance @ by_unknown))
+    parameters["gap"] = Estimate(point.excitations.gap, gap_error, "meV")
+    model = unknowns.fixed_at(state.values)
+    return SpinFit(
+        status="unreliable" if fault else "ok",
+        message=fault or _good_news(model, comparison, alike),
+        source=experiment.data.source,
+        warnings=(*experiment.data.warnings, *experiment.folded.warnings),
+        parameters=parameters,
+        model=model,
+        data=experiment.data,
+        rebuilt=comparison.rebuilt,
+        labels=unknowns.labels,
+        covariance=covariance,
+        map_error=comparison.map_error,
+        unequal_bonds=alike.unequal,
+        uniform_p_value=alike.p_value,
+        instrument=_instrument(point, comparison),
+        solver=point.excitations.solver,
+    )
+
+
+def estimates(
+    unknowns: Unknowns, values: Array, covariance: Array, undetermined: Array
+) -> dict[str, Estimate]:
+    """J and every free parameter, at each of its bonds or sites. Fixed entries have no error."""
+    spread, found = unknowns.spread(values), {}
+    for name, unit in UNITS.items():
+        incidence = unknowns.incidence[name]
+        if incidence.any() or (name == "J" and len(incidence)):
+            hidden = np.where(incidence @ undetermined > 0, np.nan, 0)
+            errors = incidence @ np.sqrt(np.diag(covariance))
+            found[name] = Estimate(spread[name] + hidden, errors + hidden, unit)
+    return found
+
+
+def _good_news(model: Chain, comparison: Comparison, alike: verdict.Uniformity) -> str:
+    message = f"The model describes the data to {comparison.map_error:.1%} of each spectrum's rise."
+    if alike.unequal is None:
+        return message
+    chance = f"p = {alike.p_value:.2g}" if alike.p_value > 1e-6 else "p < 1e-6"
+    if alike.unequal:
+        return f"{message} The data need unequal bonds ({chance} for equal ones)."
+    shape = "chain" if len(model.bonds) == model.n_sites - 1 else "model"
+    return f"{message} A uniform {shape} is enough: the bonds agree within errors ({chance})."
+
+
+def _instrument(point: BlockPoint, comparison: Comparison) -> dict[str, Estimate]:
+    """Descriptive values. They trade against one another, so they carry no error."""
+    effects, conditions = point.effects, point.block.grid.conditions
+    found = {}
+    for name, energy in (("the gap", point.excitations.gap), ("twice J", 2 * conditions.scale)):
+        powers = energy_coordinate(np.array(min(energy, 1e300)), conditions.scale) ** np.arange(3)
+        width, eta = np.exp(effects["width"] @ powers), effects["lorentz"] @ powers[:2]
+        lorentz = max(eta, 0) * width * conditions.scale
+        gauss = 1.177 * np.hypot(width * np.exp(-eta) * conditions.scale, conditions.least_width)
+        # Olivero and Longbothum's half-width of a Voigt profile.
+        half_width = 0.5346 * lorentz + np.sqrt(0.2166 * lorentz**2 + gauss**2)
+        found[f"level half-width at {name}"] = (half_width, "meV")
+    found |= {
+        "pick-up from neighbours": (100 * effects["pickup"][0], "%"),
+        "bias offset": (point.block.experiment.folded.offset, "mV"),
+        "noise": (100 * comparison.noise, "% of the rise"),
+        "misfit beyond noise": (100 * np.sqrt(np.nanmean(comparison.misfits**2)), "% of the rise"),
+    }
+    return {name: Estimate(float(value), np.nan, unit) for name, (value, unit) in found.items()}

@@ -1,0 +1,84 @@
+"""Does the model describe the data, do the data fix it, and must the bonds differ?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.spins.fit.posterior import BlockPoint
+from hamfit.spins.fit.rebuild import Comparison
+from hamfit.spins.fit.refine import Solution
+
+MAX_MISFIT = 0.045
+MAX_SITE_MISFIT = 0.09
+# Errors, as fractions of the energy scale, past which a value is poorly fixed or not at all.
+POOR, UNDETERMINED = 0.3, 0.7
+UNEQUAL_LEVEL = 0.005
+
+
+@dataclass(frozen=True)
+class Uniformity:
+    p_value: float = np.nan
+    unequal: bool | None = None
+
+
+def uniformity(values: Array, covariance: Array) -> Uniformity:
+    """Wald's test that all `values` are equal."""
+    from scipy.special import chdtrc
+
+    if len(values) < 2:
+        return Uniformity()
+    differences = np.diff(np.eye(len(values)), axis=0)
+    apart = differences @ values
+    chi2 = apart @ np.linalg.solve(differences @ covariance @ differences.T, apart)
+    p_value = float(chdtrc(len(apart), chi2))
+    return Uniformity(p_value, p_value < UNEQUAL_LEVEL)
+
+
+def misfit_fault(point: BlockPoint, comparison: Comparison) -> str | None:
+    """Why the model does not describe this measurement, or None."""
+    if not comparison.against_parabola < 0.8:
+        return (
+            "The model does not describe the data: a parabola through each spectrum fits about "
+            "as well, so no spin excitations are seen. Check the channel, the bias range and "
+            "the model."
+        )
+    misfits = comparison.misfits
+    worst, typical = int(np.nanargmax(misfits)), np.sqrt(np.nanmean(misfits**2))
+    gains = point.effects["gain"][:, 0] * np.sign(point.effects["gain"].sum())
+    upside_down = np.flatnonzero(np.isfinite(misfits) & (gains < 0))
+    if typical > MAX_MISFIT or misfits[worst] > MAX_SITE_MISFIT:
+        return (
+            f"The model does not describe the data: beyond the noise it misses the spectra by "
+            f"{typical:.1%} of their rise, and site {worst + 1} by {misfits[worst]:.1%}. Check the "
+            "order and number of the sites and the model, or try --skip-site or --max-bias."
+        )
+    if len(upside_down):
+        return (
+            f"The model does not describe the data: site {upside_down[0] + 1} has no steps, or "
+            f"steps of the opposite sign to the others'. Try --skip-site {upside_down[0] + 1}."
+        )
+    return None
+
+
+def looseness(solution: Solution) -> Array:
+    """Each unknown's error from the data alone, as a fraction of its natural size."""
+    return np.sqrt(np.diag(solution.data_covariance)) / solution.state.coordinates.units
+
+
+def precision_fault(solution: Solution) -> str | None:
+    """Why the data do not fix the answer, or None."""
+    state = solution.state
+    labels = np.array(state.coordinates.unknowns.labels)
+    if len(loose := labels[looseness(solution) > POOR]):
+        listed = ", ".join(loose[:6]) + (f" and {len(loose) - 6} more" if len(loose) > 6 else "")
+        return (
+            f"The data do not fix {listed}. Measure to a higher bias or at more sites, "
+            "or fix or share some parameters."
+        )
+    if solution.rival is not None:
+        other = ", ".join(f"{value:.3g}" for value in solution.rival)
+        return f"The data do not fix the answer: {other} describes them about as well."
+    if not state.converged:
+        return "The data do not fix the answer: the fit was still drifting when it was stopped."
+    return None
