@@ -72,12 +72,8 @@ def _by_number(recordings: Sequence[Recording], request: Request, source: str, l
         return packed
     counted = any(each.counted for each in recordings)
     sparse = last - first >= 3 * len(numbers)
-    if sparse and not counted and np.ptp(np.diff(numbers)):
-        raise HamfitError(
-            f"{source} has the site numbers {listed([str(n) for n in numbers])}, so most sites "
-            f"are missing. Correct them, or give --sites {len(numbers)} for their order."
-        )
-    if sparse or (counted and first > 2):
+    in_tens = all(number % 10 == 0 for number in numbers)
+    if in_tens or (counted and (sparse or first > 2)):
         if last - first >= len(numbers):
             log.warnings.append(
                 f"The numbers run from {first} to {last} with gaps, and were taken as a counter: "
@@ -93,7 +89,7 @@ def _by_number(recordings: Sequence[Recording], request: Request, source: str, l
         log.warnings.append(f"The numbers start at {first}, which was taken as site 1.")
     elif first < 1:
         log.notes.append(f"The file counts sites from {first}; here they count from 1.")
-    check_size(last - first + 1, MAX_SITES, "sites", source)
+    check_size(last - first + 1, MAX_SITES, "sites by its site numbers", source)
     if last - first >= len(numbers):
         log.notes.append(f"If no site is missing from the chain, pass --sites {len(numbers)}.")
     return [sites.get(number, []) for number in range(first, last + 1)]

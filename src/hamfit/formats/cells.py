@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from hamfit.core.errors import HamfitError
 from hamfit.formats.text import quoted
@@ -12,13 +12,15 @@ SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
 
 _EXPONENT = r"(?:[eEdD][+-]?\d+)?"
 _NUMBER = re.compile(
-    rf"[+-]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+|\d{{1,3}}(?:[.,'’]\d{{3}})+(?:[.,]\d+)?){_EXPONENT}"
+    rf"[+-]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+|\d{{1,3}}(?:[.,'’ ]\d{{3}})+(?:[.,]\d+)?){_EXPONENT}"
 )
 _MISSING = re.compile(
     r"|-+|\?|\.|[+-]?(?:nan|inf|infinity|∞)|n/?a|n\.a\.|<na>|null|none|missing"
     r"|#[\w/]+[!?]|#n/a|#nv|-?1\.#\w+",
     re.IGNORECASE,
 )
+_NUMBER_LIKE = re.compile(r"[(<>~+-]?\d[\d.,]*(?:[eE][+-]?\d+)?[)-]? ?(?:[^\W\d]{0,3}|%)")
+_PLAIN = str.maketrans(",dD", ".ee", "'’ ")
 _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"),
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?"),
@@ -35,6 +37,11 @@ def is_missing(cell: str) -> bool:
 
 def is_text(cell: str) -> bool:
     return not is_number(cell) and not is_missing(cell)
+
+
+def is_misspelt_number(cell: str) -> bool:
+    """Such as (1.5), 1.5- and 1.5 pA."""
+    return is_text(cell) and _NUMBER_LIKE.fullmatch(cell) is not None
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -80,37 +87,46 @@ def find_separator(sample: Sequence[str]) -> str:
     return best
 
 
-def decimal_mark(cells: Sequence[str], name: str) -> str:
-    """Whether a point or a comma starts the decimals, judged from all of a table's numbers."""
-    marked = {mark: [cell for cell in cells if mark in cell] for mark in ",."}
-    if not marked[","]:
-        return "."
-    for mark, other in (",.", ".,"):
-        if any(not _GROUPED[mark].fullmatch(cell) for cell in marked[mark]):
-            return mark
-        if any(cell.count(other) > 1 for cell in marked[other]):
-            return mark
-    raise HamfitError(
-        f"{name}: {quoted(marked[','][0])} could hold a decimal comma or a thousands separator. "
-        "Save the table with decimal points and no thousands separators."
-    )
+def _decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that these numbers show to be decimal ones."""
+    marks = set()
+    for cell in cells:
+        for mark, other in (",.", ".,"):
+            if mark in cell and not _GROUPED[mark].fullmatch(cell):
+                marks.add(mark)
+            elif cell.count(mark) > 1:
+                marks.add(other)
+    return marks
 
 
-def to_number(cell: str, mark: str) -> float:
-    """The value of a cell that `is_number`, or NaN for one that `is_missing`."""
-    other = "," if mark == "." else "."
-    if other in cell and _GROUPED[other].fullmatch(cell):
-        cell = cell.replace(other, "")
+def to_numbers(columns: Sequence[Sequence[str]], source: str) -> list[list[float]]:
+    """Columns of numbers and missing cells. 1,234 is read as its column, or table, shows."""
+    numbers = [[cell for cell in column if is_number(cell)] for column in columns]
+    if not any("," in cell for column in numbers for cell in column):
+        return [[_to_number(cell, ".", source) for cell in column] for column in columns]
+    shown = [_decimal_marks(column) for column in numbers]
+    in_table = set().union(*shown)
+    values = []
+    for column, own in zip(columns, shown, strict=True):
+        marks = own or in_table
+        mark = next(iter(marks)) if len(marks) == 1 else ""
+        values.append([_to_number(cell, mark, source) for cell in column])
+    return values
+
+
+def _to_number(cell: str, mark: str, source: str) -> float:
+    plain = cell
+    for grouping in ",.":
+        if grouping != mark and grouping in cell and _GROUPED[grouping].fullmatch(cell):
+            if not mark:
+                raise HamfitError(
+                    f"{source}: {quoted(cell)} could hold a decimal mark or a thousands separator. "
+                    "Save the table with decimal points and no thousands separators."
+                )
+            plain = cell.replace(grouping, "")
     try:
-        return float(cell.replace(",", "."))
+        return float(plain.translate(_PLAIN))
     except ValueError:
         if is_missing(cell):
             return float("nan")
-        return float(re.sub("['’]", "", cell).replace(",", ".").lower().replace("d", "e"))
-
-
-def has_mixed_marks(cells: Sequence[str], mark: str) -> str | None:
-    """A cell that uses the other mark for decimals, which makes cells like 1.234 ambiguous."""
-    other = "," if mark == "." else "."
-    odd = (cell for cell in cells if other in cell and not _GROUPED[other].fullmatch(cell))
-    return next(odd, None)
+        raise HamfitError(f"{source}: {quoted(cell)} is not a number. Correct it.") from None

@@ -17,7 +17,7 @@ _UNIT_CELL = re.compile(rf"{_UNIT}|\w{{1,3}}/\w{{1,4}}|[(\[].*[)\]]|units?|[-#1%
 
 def name_and_unit(heading: str) -> tuple[str, str]:
     """'Bias (mV)', 'bias_mV' and 'BIAS / mV' all give ('bias', 'mV')."""
-    heading, unit = heading[:200].strip(), ""
+    heading, unit = re.sub(r"(?i)(?<![a-z])(me?)[ _]v\b", r"\1V", heading[:200].strip()), ""
     if brackets := list(_BRACKETED.finditer(heading)):
         units = [found for found in brackets if re.fullmatch(_UNIT, found[0][1:-1], re.I)]
         found = (units or brackets)[-1]

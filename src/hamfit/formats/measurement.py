@@ -34,8 +34,9 @@ def read_measurement(paths: Sequence[Path], request: Request) -> Spectra:
     recordings = in_millivolts(recordings, request.bias_unit, source, log)
     chain = arrange(recordings, request, source, log)
     if request.order is not None:
+        if len(request.order) < len(chain):  # Picking pixels is a way to say where the sites are.
+            log.not_a_chain = ""
         chain = reordered(chain, request.order, log)
-        log.not_a_chain = ""
     used = [each for site in chain for each in site if each.channels]
     if not used:
         raise HamfitError(f"{source} holds no signal at the sites asked for, only the bias.")

@@ -5,7 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hamfit.core.errors import HamfitError
+
 _SITE = re.compile(r"(?:site|atom|spin|unit|monomer|molecule)[\s_.#-]*(?:no\.? ?)?(\d{1,9})(?!\d)")
+_SERIES = re.compile(
+    r"(?<![\d.])\d{1,3}(?:[.p]\d{1,3})? ?m?[tk](?![a-z])"
+    r"|chain[ _-]?(?:[a-z](?![a-z])|[a-z\d]{1,3}(?=[ _-]?(?:site|atom)))"
+)
 _DIGITS = re.compile(r"\d+")
 _OFF_CHAIN = re.compile(
     r"(?<![a-z])(?:ref|reference|bare|substrate|surface|background|bg|bkg"
@@ -56,6 +62,17 @@ def find_numbering(names: Sequence[str]) -> Numbering | None:
         return None
     numbers = tuple(int(found[varying[0]][-18:]) if found else None for found in fields)
     return Numbering(numbers, explicit=False)
+
+
+def refuse_several_series(names: Sequence[str], source: str) -> None:
+    """Spectra of two chains, or at two fields or temperatures, must not pass for repeats."""
+    series = Counter(tuple(_SERIES.findall(name.casefold())) for name in names)
+    several = [" ".join(words) for words, count in series.items() if words and count > 1]
+    if len(several) > 1:
+        raise HamfitError(
+            f"{source} holds several measurements, going by the names ({several[0]}, "
+            f"{several[1]}). Give each its own file or folder."
+        )
 
 
 def has_two_counters(names: Sequence[str]) -> bool:

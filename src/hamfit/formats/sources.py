@@ -6,8 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from hamfit.core.errors import HamfitError
+from hamfit.formats.channel_names import untagged
 from hamfit.formats.instruments import createc, matrix, nanonis, nanonis_grid, rhk
-from hamfit.formats.numbering import find_numbering, has_two_counters, off_chain, pattern
+from hamfit.formats.numbering import (
+    find_numbering,
+    has_two_counters,
+    off_chain,
+    pattern,
+    refuse_several_series,
+)
 from hamfit.formats.recordings import NotABiasSweep, Recording, Request, not_a_bias_sweep
 from hamfit.formats.spectra_arrays import npz_recordings
 from hamfit.formats.spectra_tables import table_recordings
@@ -17,8 +24,7 @@ from hamfit.formats.text import decode_lines, natural_key, opened, read_bytes
 
 MAX_FILES = 2000
 MAX_FOLDER_BYTES = 512 * 2**20
-_INSTRUMENT_SUFFIXES = {".dat", ".3ds", ".vert", ".sm4"}
-_SUFFIXES = _INSTRUMENT_SUFFIXES | {".csv", ".tsv", ".txt", ".asc", ".xy", ".npz", ""}
+_SUFFIXES = {".dat", ".3ds", ".vert", ".sm4", ".csv", ".tsv", ".txt", ".asc", ".xy", ".npz", ""}
 
 
 def file_recordings(
@@ -73,7 +79,8 @@ def folder_recordings(
     if len(files) == 1:
         return file_recordings(files[0], request, log)
     check_size(len(files), MAX_FILES, "files", source)
-    size = sum(path.stat().st_size for path in files if path.is_file())
+    loaded = [path for path in files if path.is_file() and path.suffix.lower() != ".3ds"]
+    size = sum(path.stat().st_size for path in loaded)
     check_size(size // 2**20, MAX_FOLDER_BYTES // 2**20, "MB", source)
     off = [path for path, flag in zip(files, off_chain(_stems(files)), strict=True) if flag]
     if 0 < len(off) < len(files):
@@ -149,7 +156,8 @@ def _numbered(read: dict[Path, list[Recording]], source: str, log: Log) -> list[
     names = _stems([Path(each.label) for each in recordings])
     places = {each.position for each in recordings}
     placed = None not in places and len(places) > 1
-    numbering = find_numbering(names)
+    refuse_several_series(names, source)
+    numbering = find_numbering([untagged(name) for name in names]) or find_numbering(names)
     if numbering is None or (placed and None in numbering.numbers):
         if has_two_counters(names) and not placed:
             raise HamfitError(
@@ -161,6 +169,11 @@ def _numbered(read: dict[Path, list[Recording]], source: str, log: Log) -> list[
         return recordings
     pairs = list(zip(recordings, numbering.numbers, strict=True))
     if strays := [each.label for each, number in pairs if number is None]:
+        if Counter(map(pattern, strays)).most_common(1)[0][1] > max(1, len(pairs) / 4):
+            raise HamfitError(
+                f"{source} holds two series of files, one with {strays[0]}. "
+                "Give each its own folder, or name all files like site_3."
+            )
         log.warnings.append(f"Not named like the other sites, and left out: {listed(strays)}.")
     counted = not numbering.explicit
     return [replace(each, number=n, counted=counted) for each, n in pairs if n is not None]

@@ -12,7 +12,7 @@ from hamfit.formats import cells
 from hamfit.formats.bias_units import millivolts_per
 from hamfit.formats.channel_names import Kind, kind_of, untagged
 from hamfit.formats.headings import name_and_unit
-from hamfit.formats.numbering import find_numbering, off_chain, without_site
+from hamfit.formats.numbering import find_numbering, off_chain, refuse_several_series, without_site
 from hamfit.formats.recordings import Recording
 from hamfit.formats.sweeps import MAX_SITES, Log, check_size, listed
 from hamfit.formats.table import Column, Table, make_column
@@ -37,7 +37,9 @@ def table_recordings(table: Table, log: Log, *, one_site: bool = False) -> list[
     if rows := _row_per_site(table, log):
         return rows
     site = _named_site_column(table)
+    _refuse_numbers_as_text(table, site)
     biases = [column for column in table.numeric if is_bias(column)]
+    biases = [column for column in biases if _is_swept(column.values)] or biases[:1]
     site = site or _guessed_site_column(table, biases[:1])
     biases = biases or [_guessed_bias_column(table, site)]
     others = [
@@ -52,6 +54,8 @@ def table_recordings(table: Table, log: Log, *, one_site: bool = False) -> list[
     ]
     if not others:
         raise HamfitError(f"{table.source} has {table.describe()}, and no dI/dV. {_LAYOUTS}")
+    if len(biases) == 1 and (dropped := int(np.isnan(biases[0].values).sum())):
+        log.warnings.append(f"{table.source}: rows left out for lack of a bias: {dropped}.")
     if site:
         return _long(table, site, biases[0], others, log)
     if not _are_sites(others, one_site):
@@ -61,6 +65,16 @@ def table_recordings(table: Table, log: Log, *, one_site: bool = False) -> list[
 
 def is_bias(column: Column) -> bool:
     return _BIAS.fullmatch(column.name) is not None
+
+
+def _refuse_numbers_as_text(table: Table, site: Column | None) -> None:
+    for column in table.columns:
+        cell = next(filter(cells.is_text, column.texts or ()), "")
+        if column is not site and cells.is_misspelt_number(cell):
+            raise HamfitError(
+                f"{table.source}: the column {quoted(column.heading)} holds text such as "
+                f"{quoted(cell)}. Write plain numbers, with the unit in the heading."
+            )
 
 
 def _unit(bias: Column) -> str:
@@ -201,12 +215,6 @@ def _guessed_bias_column(table: Table, site: Column | None) -> Column:
         swept = _is_swept(column.values) or (site and _repeats(column.values))
         if nameless and swept and kind_of(column.heading) > Kind.QUADRATURE:
             return column
-    text = next((one for one in table.columns if one.texts and _BIAS.fullmatch(one.name)), None)
-    if text and text.texts:
-        raise HamfitError(
-            f"{table.source}: the column {quoted(text.heading)} holds text such as "
-            f"{quoted(text.texts[0])}. Write plain numbers, with the unit in the heading."
-        )
     raise HamfitError(f"{table.source} has {table.describe()}, and no bias among them. {_LAYOUTS}")
 
 
@@ -217,8 +225,8 @@ def _long(
     known = keys != "" if site.texts else np.isfinite(keys)
     if known[0] and known.mean() < 0.5:  # Merged cells: the site stands only on its first row.
         keys, known = keys[np.flatnonzero(known)[np.cumsum(known) - 1]], np.ones_like(known)
-    if dropped := int((~known | np.isnan(bias.values)).sum()):
-        log.warnings.append(f"{table.source}: rows left out for lack of a site or bias: {dropped}.")
+    if dropped := int((~known).sum()):
+        log.warnings.append(f"{table.source}: rows left out for lack of a site: {dropped}.")
     distinct, index = np.unique(keys[known], return_inverse=True)
     if not distinct.size:
         raise HamfitError(f"{table.source}: the column {quoted(site.heading)} is empty.")
@@ -294,6 +302,8 @@ def _are_sites(columns: Sequence[Column], one_site: bool) -> bool:
         return True
     if one_site or len(columns) == 1:
         return False
+    if _heading_numbers(columns):
+        return True
     if len(set(names)) == 1:
         return len({column.heading for column in columns}) == 1
     kinds = [kind_of(name) for name in names]
@@ -307,16 +317,16 @@ def _column_per_site(
 ) -> list[Recording]:
     check_size(len(signals), 2 * MAX_SITES, "sites", table.source)
     place = {id(column.values): index for index, column in enumerate(table.columns)}
-    has_didv = any(kind_of(without_site(column.heading)) == Kind.DIDV for column in signals)
+    numeric = _heading_numbers(signals)
+    kinds = [Kind.UNKNOWN if numeric else _site_column_kind(column) for column in signals]
     recordings = []
-    for column in signals:
+    for column, kind in zip(signals, kinds, strict=True):
         # With a bias column per site, each signal goes with the nearest one on its left.
         left = [bias for bias in biases if place[id(bias.values)] < place[id(column.values)]]
         bias = left[-1] if left else biases[0]
-        kind = kind_of(without_site(column.heading))
-        if kind == Kind.CURRENT and has_didv:
+        if kind == Kind.CURRENT and min(kinds) < Kind.CURRENT:
             continue
-        if kind == Kind.NOT_A_SIGNAL and len(name_and_unit(without_site(column.heading))[0]) > 1:
+        if kind == Kind.NOT_A_SIGNAL:
             log.notes.append(f"Left out the column {quoted(column.heading)}.")
             continue
         channel = "Current" if kind == Kind.CURRENT else "dI/dV"
@@ -325,9 +335,21 @@ def _column_per_site(
         )
     if not recordings:
         raise HamfitError(f"{table.source} has {table.describe()}, and no dI/dV. {_LAYOUTS}")
+    if texts := [quoted(column.heading) for column in table.columns if column.texts]:
+        log.warnings.append(f"Left out the columns of text: {listed(texts)}.")
     if not table.has_headings:
         log.notes.append("With no headings, took a bias column and then a column per site.")
         return recordings
-    if len(recordings) == len(signals) and (found := _heading_numbers(signals)):
-        return _identified(recordings, found[0], Column("", "", found[1], found[0]), log)
+    if numeric:
+        return _identified(recordings, numeric[0], Column("", "", numeric[1], numeric[0]), log)
+    refuse_several_series([each.label for each in recordings], table.source)
     return _named(recordings, log)
+
+
+def _site_column_kind(column: Column) -> Kind:
+    """A single letter, as in A, B, C or y1, y2, y3, is only a label. I1, I2, I3 are currents."""
+    rest = without_site(column.heading)
+    letter = name_and_unit(rest)[0]
+    if len(letter) <= 1 and (letter != "i" or rest == column.heading):
+        return Kind.UNKNOWN
+    return kind_of(rest)

@@ -70,6 +70,8 @@ def _passes(bias: Array) -> Array:
     repeat = np.empty(bias.size, dtype=int)
     repeat[order] = np.arange(bias.size) - np.flatnonzero(is_new)[np.cumsum(is_new) - 1]
     steps = np.diff(bias)
+    if steps.size:
+        steps[np.abs(steps) < 0.1 * np.median(np.abs(steps))] = 0  # The bias rests at a turn.
     turns = np.flatnonzero(steps[1:] * steps[:-1] <= 0) + 2
     turns = turns[np.diff(turns, prepend=-2) > 1]
     if 0 < len(turns) < bias.size / 8:

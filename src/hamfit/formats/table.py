@@ -85,6 +85,9 @@ def parse_table(lines: Sequence[str], source: str) -> Table:
     first = next(at for at, index in enumerate(filled) if shape.starts_data(lines[index]))
     last = next(at for at in reversed(range(len(filled))) if shape.holds_data(lines[filled[at]]))
     body = filled[first : last + 1]
+    for index in filled[max(first - 1, 0) : first] + filled[last + 1 : last + 2]:
+        if misspelt := shape.misspelt_number(lines[index]):
+            raise _not_a_number(source, index + 1, misspelt)
     headings, preamble = _find_headings(lines[: body[0]], shape, source)
     corner = cells.split(lines[body[0]], shape.separator)
     if not headings and len(body) > 1 and not corner[0] and all(corner[1:]):
@@ -151,6 +154,13 @@ class _Shape:
         row = cells.split(line, self.separator)[: self.width]
         row = [cell for index, cell in enumerate(row) if index not in self.text_columns]
         return 0 if any(map(cells.is_text, row)) else sum(map(cells.is_number, row))
+
+    def misspelt_number(self, line: str) -> str | None:
+        """The cell that keeps a row of numbers from being data. Such a row is no title or note."""
+        row = cells.split(line, self.separator)
+        texts = [c for at, c in enumerate(row) if at not in self.text_columns and cells.is_text(c)]
+        alike = len(row) == self.width and texts and all(map(cells.is_misspelt_number, texts))
+        return texts[0] if alike and any(map(cells.is_number, row)) else None
 
     def holds_data(self, line: str) -> bool:
         return self._numbers(line) > 0
@@ -231,19 +241,8 @@ def _read_body(
         for index, cell in zip(rows, column, strict=True):
             if cells.is_text(cell):
                 raise _not_a_number(source, index + 1, cell)
-    every = [cell for column in numeric.values() for cell in column if cells.is_number(cell)]
-    mark = cells.decimal_mark(every, source)
-    if odd := cells.has_mixed_marks(every, mark):
-        raise HamfitError(
-            f"{source} mixes decimal commas with decimal points, as in {quoted(odd)}. "
-            "Save it with one of the two."
-        )
     values = np.full((width, len(rows)), np.nan)
-    for index, column in numeric.items():
-        try:
-            values[index] = [cells.to_number(cell, mark) for cell in column]
-        except ValueError as error:
-            raise HamfitError(f"{source}, column {index + 1}: {error}. Correct it.") from error
+    values[list(numeric)] = cells.to_numbers(list(numeric.values()), source)
     return values, texts
 
 

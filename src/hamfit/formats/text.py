@@ -11,6 +11,7 @@ from hamfit.core.errors import HamfitError
 MAX_FILE_BYTES = 128 * 2**20
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _TYPOGRAPHY = {"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\ufeff": "", "\u200b": ""}
+_TYPOGRAPHY |= dict(zip("－＋．，", "-+.,", strict=True))
 
 
 @contextmanager
@@ -42,7 +43,9 @@ def decode_lines(content: bytes, name: str) -> list[str]:
     """The lines of a text, with typographic minus signs and spaces made plain."""
     from charset_normalizer import from_bytes
 
-    text = str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best() or "")
+    # Columns of numbers hold no language to judge by, so the first encoding that fits is taken.
+    fits = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    text = str(min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=""))
     if not text or "\0" in text.rstrip("\0"):
         raise HamfitError(
             f"{name} is not a text table or a known instrument file. "

@@ -55,7 +55,7 @@ def read_3ds(path: Path, request: Request, log: Log) -> list[Recording]:
         if stored < planned:
             log.warnings.append(f"{path.name} was cut short after {stored} of {planned} pixels.")
         is_line = min(grid.shape) == 1
-        xy, heights = _places(grid, stored, planned if is_line else stored)
+        xy, heights = _places(grid, stored, planned if is_line and planned <= MAX_SITES else stored)
         most = min(MAX_SITES, MAX_FILE_BYTES // grid.pixel_bytes)
 
         def pixel(index: int) -> Recording:
