@@ -76,6 +76,12 @@ LAYOUTS = {
         "bias_mV," + ",".join(f"I_{n},dIdV_{n}" for n in range(1, 13)),
         [BIAS, *(column for row in DIDV for column in (current(row), row))],
     ),
+    "wide, with two channels": lines(
+        "bias_mV," + ",".join(f"site{n} LIY,site{n} LIX" for n in range(1, 13)),
+        [BIAS, *(column for row in DIDV for column in (row[::-1] / 7, row))],
+    ),
+    "x and y": lines("x_nm,y_nm,bias_mV,didv", [0 * SITE + 3, 0.7 * SITE, LONG_BIAS, SIGNAL]),
+    "a lone signal": lines("# columns: site biasmV y", [SITE, LONG_BIAS, SIGNAL], " "),
     "pairs": lines(
         ",".join(f"bias{n}_mV,didv{n}" for n in range(1, 13)),
         [column[:: (-1) ** n] for n, row in enumerate(DIDV) for column in (BIAS, row)],
@@ -171,6 +177,7 @@ def test_a_doubtful_bias_unit_is_refused(tmp_path, heading, scale):
     ("columns", "cause"),
     [
         ({"site": SITE, "bias_mV": LONG_BIAS}, "no dI/dV"),
+        ({"site": SITE, "bias_mV": LONG_BIAS, "d2IdV2": SIGNAL}, "no channel named like dI/dV"),
         ({"site": SITE, "didv": SIGNAL}, "no bias"),
         ({"site": SITE, "bias_mV": LONG_BIAS, "didv": SIGNAL * np.nan}, "no measured values"),
         ({"site": SITE**8, "bias_mV": LONG_BIAS, "didv": SIGNAL}, "by its site numbers"),

@@ -4,6 +4,9 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.formats.text import quoted
 
@@ -97,6 +100,21 @@ def _decimal_marks(cells: Iterable[str]) -> set[str]:
             elif cell.count(mark) > 1:
                 marks.add(other)
     return marks
+
+
+def plain_numbers(lines: Sequence[str], separator: str) -> Array | None:
+    """Column × row at the speed of NumPy's parser, or None unless every cell is a number."""
+    if lines[0].endswith(separator):
+        lines = [line.rstrip(separator) for line in lines]
+    sample = (cell for line in lines[:: len(lines) // 20 + 1] for cell in split(line, separator))
+    commas = separator != "," and "," in lines[-1] and _decimal_marks(sample) == {","}
+    if commas and not any("." in line for line in lines):
+        lines = [line.replace(",", ".") for line in lines]
+    try:
+        delimiter = None if separator == WHITESPACE else separator
+        return np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2).T.copy()
+    except ValueError:
+        return None
 
 
 def to_numbers(columns: Sequence[Sequence[str]], source: str) -> list[list[float]]:

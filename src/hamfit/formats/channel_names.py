@@ -28,9 +28,10 @@ _TAG = re.compile(
 _NOT_A_SIGNAL = re.compile(
     r"\b(?:bias\w*|voltage|energy|height|topo\w*|phase|amplitude|freq\w*|df|excitation|dissipation"
     r"|deflection|temp\w*|time\w*|date|index|unnamed|id|row|output|dac\d*|oc|field|setpoint|counter"
-    r"|err\w*|std\w*|stdev|sd|sem|sigma|uncertainty|noise|fit|model|residual|d2i\w*|d²i\w*|di2\w*"
-    r"|[2-9n] ?(?:omega|f|w)|iets|notes?|comments?)\b|^(?:[xyztvu]|z .*)$"
+    r"|err\w*|std\w*|stdev|sd|sem|sigma|uncertainty|noise|fit|model|residual|di2\w*"
+    r"|[2-9n] ?(?:omega|f|w)|notes?|comments?)\b|^(?:[xyztvu]|z .*)$"
 )
+SECOND_DERIVATIVE = re.compile(r"(?i)d\^?[2²] ?i|\biets")
 _LOCK_IN = re.compile(r"\b(?:lock ?in\w*|li[axyr]?\d?|demod\w*|di q)\b")
 _DIDV = re.compile(r"di ?(?:over )?d[vu]|\bconductance|^(?:g|signal|sts|ldos|intensity)$")
 _CURRENT = re.compile(r"(?:dc |tunnel\w* )?(?:current|i|it)(?: \d)?")
@@ -45,6 +46,8 @@ def untagged(heading: str) -> str:
 @lru_cache(maxsize=4096)
 def kind_of(heading: str) -> Kind:
     name, unit = name_and_unit(untagged(heading).replace("[filt]", ""))
+    if SECOND_DERIVATIVE.search(heading):
+        return Kind.NOT_A_SIGNAL
     if _NOT_A_SIGNAL.search(name) or unit.lower() in ("m", "nm", "deg", "hz", "k", "ms"):
         return Kind.NOT_A_SIGNAL
     if _DIDV.search(name) or re.search(r"(?i)di/?dv", unit):

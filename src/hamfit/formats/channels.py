@@ -7,7 +7,14 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.formats.channel_names import Kind, grouped, kind_of, single_sweeps, untagged
+from hamfit.formats.channel_names import (
+    SECOND_DERIVATIVE,
+    Kind,
+    grouped,
+    kind_of,
+    single_sweeps,
+    untagged,
+)
 from hamfit.formats.headings import name_and_unit
 from hamfit.formats.recordings import Recording
 from hamfit.formats.sweeps import Log, Sweep, listed, split_sweeps
@@ -18,6 +25,7 @@ _ENOUGH = 0.5
 _ENOUGH_WITHOUT_A_NAME = 0.7
 _NAME_BONUS = 0.03  # X and Y share the signal when the phase is off; then the name decides.
 _SAMPLED_RECORDINGS = 24
+_BLOCKS = (60, 20)  # Fine for sharp features, coarse for a noisy current.
 _IDLE_LEVELS = 8
 
 
@@ -64,6 +72,8 @@ def choose_channel(
     if asked:
         return _asked_channel(asked, headings, current if raw else None, sample, source, log)
     candidates = [name for name in names if kind_of(name) < Kind.CURRENT]
+    if not raw and len(names) == 1 and not current and not SECOND_DERIVATIVE.search(names[0]):
+        return Channel(names[0])
     if not raw and candidates and kind_of(candidates[0]) == Kind.DIDV:
         rivals = [name for name in candidates if kind_of(name) == Kind.DIDV]
         if len(rivals) > 1:
@@ -163,12 +173,14 @@ def _correlations(
         if curve is None:
             continue
         # Some amplifiers invert the current, but conductance is positive.
-        slope = _smooth_slope(curve) * (-1 if _trend(curve) < 0 else 1)
+        sign = -1 if _trend(curve) < 0 else 1
+        slopes = [sign * _smooth_slope(curve, blocks) for blocks in _BLOCKS]
         for name in candidates:
             if other := _mean_curve(Channel(name), recording):
                 signal = np.interp(curve.bias, other.bias, other.signal)
                 mimic = max(abs(_pearson(signal, curve.signal)), abs(_pearson(signal, curve.bias)))
-                found[name].append((_pearson(signal, slope), mimic))
+                score = max((_pearson(signal, slope) for slope in slopes), key=abs)
+                found[name].append((score, mimic))
     scores = {}
     for name, pairs in found.items():
         score, mimic = np.mean(pairs, axis=0) if pairs else (0, 0)
@@ -191,18 +203,18 @@ def _mean_curve(channel: Channel, recording: Recording) -> Sweep | None:
     return Sweep(bias, np.bincount(point, rows[good]) / np.bincount(point))
 
 
-def _smooth_slope(curve: Sweep) -> Array:
+def _smooth_slope(curve: Sweep, blocks: int) -> Array:
     """Differences between block means, since the point-to-point derivative is mostly noise."""
-    starts = np.linspace(0, curve.bias.size, min(curve.bias.size, 50), endpoint=False).astype(int)
+    starts = np.unique(np.arange(blocks) * curve.bias.size // blocks)
     counts = np.diff(starts, append=curve.bias.size)
     bias, signal = (np.add.reduceat(part, starts) / counts for part in (curve.bias, curve.signal))
     return np.interp(curve.bias, (bias[1:] + bias[:-1]) / 2, np.diff(signal) / np.diff(bias))
 
 
 def _pearson(first: Array, second: Array) -> float:
-    if not np.ptp(first) or not np.ptp(second):
-        return 0.0
-    return float(np.nan_to_num(np.corrcoef(first, second)[0, 1]))
+    first, second = first - first.mean(), second - second.mean()
+    size = np.sqrt(first @ first) * np.sqrt(second @ second)
+    return float(first @ second / size) if 0 < size < np.inf else 0.0
 
 
 def _trend(curve: Sweep) -> float:

@@ -18,6 +18,7 @@ _UNIT_CELL = re.compile(rf"{_UNIT}|\w{{1,3}}/\w{{1,4}}|[(\[].*[)\]]|units?|[-#1%
 def name_and_unit(heading: str) -> tuple[str, str]:
     """'Bias (mV)', 'bias_mV' and 'BIAS / mV' all give ('bias', 'mV')."""
     heading, unit = re.sub(r"(?i)(?<![a-z])(me?)[ _]v\b", r"\1V", heading[:200].strip()), ""
+    heading = re.sub(r"(?<=[a-z]{3})(me?V)$", r" \1", heading)
     if brackets := list(_BRACKETED.finditer(heading)):
         units = [found for found in brackets if re.fullmatch(_UNIT, found[0][1:-1], re.I)]
         found = (units or brackets)[-1]
@@ -31,6 +32,7 @@ def heading_cells(line: str, separator: str, width: int) -> list[str]:
     """A line above the data as headings. It need not use the data's separator."""
     if comment := COMMENT.match(line):
         line = line[comment.end() :].lstrip("# ")
+        line = re.sub(r"(?i)^(?:columns?|fields)\s?[:=]\s*", "", line)
     if separator == WHITESPACE:
         # "Bias (V)  dI/dV (nS)" and "bias site 1 site 2" have spaces inside their headings.
         words = re.findall(r"\S+(?: [(\[][^)\]]{0,20}[)\]])?", line.replace('"', ""))

@@ -41,8 +41,11 @@ def read_measurement(paths: Sequence[Path], request: Request) -> Spectra:
     if not used:
         raise HamfitError(f"{source} holds no signal at the sites asked for, only the bias.")
     channel = choose_channel(used, request.channel, source, log)
-    if lacking := [each.label for each in used if not channel.rows(each)]:
-        log.warnings.append(f"There is no {channel.heading} in {listed(lacking)}.")
+    having = [[each for each in site if channel.rows(each)] for site in chain]
+    lacking = [site for site, kept in zip(chain, having, strict=True) if not kept]
+    if labels := [each.label for site in lacking for each in site if each.channels]:
+        log.warnings.append(f"There is no {channel.heading} in {listed(labels)}.")
+    chain = having
     sites = [Site(_label(site), [s for one in site for s in channel.sweeps(one)]) for site in chain]
     bias, didv, noise = combine(sites, source, log)
     if request.reference:

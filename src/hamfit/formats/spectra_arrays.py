@@ -10,9 +10,10 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.formats.channel_names import Kind, kind_of
 from hamfit.formats.recordings import Recording
-from hamfit.formats.spectra_tables import is_bias, table_recordings
+from hamfit.formats.spectra_tables import table_recordings
 from hamfit.formats.sweeps import MAX_SITES, Log, check_size, listed
 from hamfit.formats.table import Column, Table, make_column
+from hamfit.formats.table_roles import is_bias
 from hamfit.formats.text import MAX_FILE_BYTES, quoted, read_bytes
 
 _REMEDY = "Save one chain, as np.savez(file, bias_mV=..., didv=...) with didv as site × bias."

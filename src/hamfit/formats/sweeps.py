@@ -53,8 +53,11 @@ def split_sweeps(bias: Array, signal: Array, source: str) -> list[Sweep]:
     """The sweeps in a run of points: in any order, repeated, or up and then down."""
     signal = np.where(np.isfinite(signal), signal, np.nan)
     bias, signal = bias[np.isfinite(bias)], signal[np.isfinite(bias)]
-    if np.isnan(signal).all():
+    if not np.nan_to_num(signal).any():  # Nothing but zeros is how some programs write no data.
         return []
+    steps = np.diff(bias)
+    if bias.size <= MAX_POINTS and ((rising := (steps > 0).all()) or (steps < 0).all()):
+        return [Sweep(bias, signal) if rising else Sweep(bias[::-1], signal[::-1])]
     passes = _passes(bias)
     check_size(int(passes.max()) + 1, MAX_SWEEPS, "sweeps at one site", source)
     order = np.lexsort((bias, passes))
@@ -88,7 +91,7 @@ def combine(sites: Sequence[Site], source: str, log: Log) -> tuple[Array, Array,
     check_size(len(sites), MAX_SITES, "sites", source)
     sweeps = [sweep for site in sites for sweep in site.sweeps]
     if not sweeps:
-        raise HamfitError(f"{source} holds no measured values: its signal is empty or all NaN.")
+        raise HamfitError(f"{source} holds no measured values: its signal is empty, zero or NaN.")
     check_size(len(sweeps), MAX_SWEEPS, "sweeps", source)
     grid = _common_grid(sweeps, source)
     signal = np.full((len(sites), grid.size), np.nan)

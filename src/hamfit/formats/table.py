@@ -191,6 +191,8 @@ def _find_headings(above: Sequence[str], shape: _Shape, source: str) -> tuple[li
         if short and shape.separator == "," and not any(map(cells.is_number, rows[short[0]])):
             raise _too_wide(source, len(above) + 1, shape.width, len(rows[short[0]]))
         return [], [above[index] for index in kept]
+    if len(wide) > 2 and is_unit_row(rows[wide[-2]]) and not rows[wide[-1]][0]:
+        wide.pop()  # Origin writes a row of comments below the units.
     at = wide[-1]
     headings = rows[at]
     numbers = [cell for cell in headings if cells.is_number(cell)]
@@ -217,14 +219,10 @@ def _read_body(
     warnings: list[str],
 ) -> tuple[Array, dict[int, tuple[str, ...]]]:
     """The numbers as column × row, and the cells of the text columns."""
-    spaced = shape.separator == cells.WHITESPACE
     if not shape.text_columns and len(headings) in (0, shape.width):
-        try:
-            clean = [lines[index] for index in body]
-            delimiter = None if spaced else shape.separator
-            return np.loadtxt(clean, delimiter=delimiter, comments=None, ndmin=2).T.copy(), {}
-        except ValueError:
-            pass
+        plain = cells.plain_numbers([lines[index] for index in body], shape.separator)
+        if plain is not None:
+            return plain, {}
     rows = _data_rows(lines, body, shape, headings, source, warnings)
     width = max(len(headings), *map(len, rows.values()))
     if width * len(rows) > 20 * sum(map(len, rows.values())):

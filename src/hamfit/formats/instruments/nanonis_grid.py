@@ -156,7 +156,6 @@ def _pixel(
 ) -> Recording:
     values = np.frombuffer(grid.read(index, grid.pixel_bytes), ">f4").astype(float)
     sweeps = values[grid.n_parameters :].reshape(len(grid.channels), 1, grid.points)
-    sweeps[~sweeps.any(axis=2)] = np.nan
     channels = dict(zip(grid.channels, sweeps, strict=True))
     # The ends were typed as decimals; this undoes their rounding to 32 bits.
     start, end = (float(str(np.float32(value))) for value in values[:2])
