@@ -40,7 +40,7 @@ def progress_display(name: str) -> Iterator[Progress]:
 
         label = bars.TextColumn("{task.description}", markup=False)
         columns = label, bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn()
-        console = Console(stderr=True)
+        console = Console(stderr=True, soft_wrap=True)
         with bars.Progress(
             *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
         ) as bar:

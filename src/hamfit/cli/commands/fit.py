@@ -106,14 +106,13 @@ def _table(result: Any) -> dict[str, list[str]]:
 def _summary(result: Any) -> dict[str, Any]:
     import numpy as np
 
-    from hamfit.core.parameters import plus_minus
-
     row: dict[str, Any] = {"sites": result.data.n_sites}
     if (values := result.couplings.value).size:
         row["J (meV)"] = f"{values.min():#.3g} to {values.max():#.3g}"
         row["median error"] = f"{np.median(result.couplings.error):#.2g}"
     return row | {
-        "gap (meV)": plus_minus(result["gap"].value, result["gap"].error),
+        "gap (meV)": f"{result['gap'].value:#.4g}",
+        "gap error": f"{result['gap'].error:#.2g}",
         "map error": f"{result.map_error:.1%}" if np.isfinite(result.map_error) else "",
         "bonds": {True: "unequal", False: "uniform", None: ""}[result.unequal_bonds],
     }
