@@ -4,10 +4,12 @@ import numpy as np
 
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import Hamiltonian
-from hamfit.spins.mps.spectrum import Ground
+from hamfit.spins.mps.ground import Ground
+from hamfit.spins.mps.spectrum import groups
 
 MAX_SITES = 100
-MAX_CROSSING = 4
+MAX_CROSSING = 6
+MAX_SHARPNESS = 2000
 _MAX_BASIS_BYTES = 1e9
 _MAX_LANCZOS_VECTORS = 5000
 
@@ -17,12 +19,29 @@ def refusal(hamiltonian: Hamiltonian, window: Window) -> str | None:
     n_sites = hamiltonian.n_sites
     if not 2 <= n_sites <= MAX_SITES:
         return f"The MPS solver takes 2 to {MAX_SITES} sites, and this model has {n_sites}."
+    if window.max_energy > MAX_SHARPNESS * window.resolution:
+        return (
+            f"The MPS solver cannot resolve {window.resolution:.2g} meV over "
+            f"{window.max_energy:.3g} mV. It needs a width or a temperature that broadens each "
+            f"level by at least {window.max_energy / MAX_SHARPNESS:.2g} meV."
+        )
+    active = zip(hamiltonian.terms, hamiltonian.coefficients, strict=True)
+    spans = {(min(term.sites), max(term.sites)) for term, value in active if value}
+    crossing = [len({a for a, b in spans if a < n <= b}) for n in range(1, n_sites)]
+    if max(crossing) > MAX_CROSSING:
+        n = int(np.argmax(crossing)) + 1
+        return (
+            f"Of these {n_sites} sites, {max(crossing)} up to site {n} are coupled to sites beyond "
+            f"it, and the MPS solver takes {MAX_CROSSING}: a chain or ring with up to third "
+            "neighbours, or a ladder numbered rung by rung. Number the sites so that coupled ones "
+            "are close."
+        )
     return None
 
 
 def affordable(ground: Ground, steps: int, growth: float = 1.0) -> bool:
     """Whether the Lanczos basis would fit in memory, in a tangent space `growth` times larger."""
-    space = ground.space(ground.operators[0].symmetry.probes[0].charge)
-    vectors = min(steps * len(ground.operators), growth * space.size)
+    space = ground.space(ground.symmetry.probes[0].charge)
+    vectors = min(steps * len(groups(len(ground.operators))[0]), growth * space.size)
     size = growth * space.size * vectors * np.dtype(space.dtype).itemsize
     return vectors <= _MAX_LANCZOS_VECTORS and size <= _MAX_BASIS_BYTES

@@ -7,8 +7,8 @@ import numpy as np
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import Hamiltonian, site_matrix, term_matrix
 from hamfit.spins.mps.dmrg import GroundState, ground_state, product_state
+from hamfit.spins.mps.ground import DEGENERATE, Ground
 from hamfit.spins.mps.operators import matrix_product_operator
-from hamfit.spins.mps.spectrum import DEGENERATE, Ground
 from hamfit.spins.mps.symmetry import AXIAL, FULL, NONE, Symmetry
 from hamfit.spins.mps.tensors import Tensor
 from hamfit.spins.mps.terms import act_on_ground
@@ -42,20 +42,27 @@ class Search:
     def first(self, size: int) -> Ground:
         charge = self._known_charge()
         if charge is not None:
-            return self._at(charge, size)
-        return self.descend(self._at(self._guess_charge(), size), size)
+            return self.at(charge, size)
+        return self.descend(self.at(self._guess_charge(), size), size)
 
     def descend(self, ground: Ground, size: int) -> Ground:
         """Step to a neighbouring charge for as long as that lowers the energy."""
         if self.symmetry is NONE:
             return ground
         for step in (-2, 2):
-            while (charge := ground.state.charge + step) in self._charges():
-                trial = self._at(charge, size)
+            while (charge := ground.state.charge + step) in self.charges():
+                trial = self.at(charge, size)
                 if trial.state.energy > ground.state.energy - self.precision:
                     break
                 ground = trial
         return ground
+
+    def next_charge(self, found: list[Ground]) -> Ground | None:
+        """The lower of the two states whose charges adjoin those already found."""
+        charges = [ground.state.charge for ground in found]
+        beside = [c for c in (min(charges) - 2, max(charges) + 2) if c in self.charges()]
+        states = [self.at(c, found[0].size) for c in beside if self.symmetry is not NONE]
+        return min(states, key=lambda ground: ground.state.energy, default=None)
 
     def rival(self, ground: Ground, tolerance: float) -> Ground | None:
         """A state that is about as low or lower, and whose terms have other mean values.
@@ -70,17 +77,16 @@ class Search:
         disturbed = replace(hamiltonian, coefficients=factors * hamiltonian.coefficients)
         search = Search(disturbed, self.symmetry, self.window)
         search.precision *= 100
-        size = max(sum(tensor.right.values()) for tensor in ground.state.left)
-        other = self.relax(search.relax(ground.state.left, size).state.left, size)
+        other = self.relax(search.relax(ground.state.left, ground.size).state.left, ground.size)
         if other.state.energy > ground.state.energy + DEGENERATE * self.window.resolution:
             return None
         changes = (act_on_ground(other)[0] - act_on_ground(ground)[0]) * hamiltonian.coefficients
         return other if np.abs(changes).max(initial=0) > tolerance * self.scale else None
 
-    def _at(self, charge: int, size: int) -> Ground:
+    def at(self, charge: int, size: int) -> Ground:
         return self.relax(product_state(self.operators, charge), size)
 
-    def _charges(self) -> range:
+    def charges(self) -> range:
         doubled = [round(2 * spin) for spin in self.hamiltonian.spins]
         total = sum(doubled)
         least = max(total % 2, 2 * max(doubled) - total) if self.symmetry is FULL else -total
@@ -109,4 +115,4 @@ class Search:
             state = np.stack([centre[key].ravel() for key in sorted(centre)])
             moment += [np.vdot(state, site_matrix(spin, axis) @ state).real for axis in "xyz"]
         guess = 2 * (moment[2] if self.symmetry is AXIAL else np.linalg.norm(moment))
-        return min(self._charges(), key=lambda charge: abs(charge - guess))
+        return min(self.charges(), key=lambda charge: abs(charge - guess))

@@ -14,9 +14,10 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Window
 from hamfit.spins.krylov import adjoint, block_lanczos, mixing
+from hamfit.spins.mps.ground import DEGENERATE, Ground
 from hamfit.spins.mps.operators import carrier
 from hamfit.spins.mps.space import Centre, Space, flat, on_rows, overlap
-from hamfit.spins.mps.spectrum import DEGENERATE, Ground, Levels
+from hamfit.spins.mps.spectrum import Levels
 from hamfit.spins.mps.tangent import TangentOperator
 from hamfit.spins.mps.tensors import (
     Blocks,
@@ -29,9 +30,10 @@ from hamfit.spins.mps.tensors import (
 )
 from hamfit.spins.mps.terms import act_on_ground, local_terms, spread_left, spread_right
 
-_TERMS_AT_ONCE = 50
-_DRIFT_STEPS = 16
-_FAR = 3e-3
+_TERMS_AT_ONCE = 33
+_DRIFT_STEPS = 12
+# Combinations of distant terms that are this much weaker than the strongest are left out.
+_FAR = 0.1
 
 
 class Response:
@@ -39,7 +41,7 @@ class Response:
 
     def __init__(self, ground: Ground, window: Window) -> None:
         self.ground, self.terms = ground, local_terms(ground)
-        self.symmetry, self.space = ground.operators[0].symmetry, ground.space(0)
+        self.symmetry, self.space = ground.symmetry, ground.space(0)
         self.means, pushed = act_on_ground(ground)
         own = ground.own_coordinates(self.space, 0)
         operator = TangentOperator(ground.operators, self.space, ground.state.energy)
@@ -58,7 +60,7 @@ class Response:
             self.drift[some] = -basis @ (rotation @ (inverse[:, None] * amplitudes))
 
     def slopes(self, levels: Levels) -> tuple[Array, Array, Array]:
-        """`Slopes.weights`, `Slopes.shifts` and the derivative of each level's energy."""
+        """`Slopes.weights` and `Slopes.shifts` on the levels' sites, and the energies' slopes."""
         amplitudes, n_levels = levels.amplitudes, len(levels.energies)
         matrices = np.zeros((len(self.terms), n_levels, n_levels), levels.space.dtype)
         probed = np.zeros((amplitudes.shape[1], len(self.terms), n_levels), levels.space.dtype)
@@ -68,10 +70,10 @@ class Response:
             terms.add(part)
             probes.add(part, drift)
 
-        weights, shifts = (np.empty((len(self.terms), *amplitudes.T.shape)) for _ in range(2))
+        weights, shifts = np.empty((2, len(self.terms), *amplitudes.T.shape))
         moves = np.empty((len(self.terms), n_levels))
         for k, matrix in enumerate(matrices):
-            matrix = (matrix + adjoint(matrix)) / 2 - self.means[k] * np.eye(n_levels)
+            matrix = (matrix + adjoint(matrix)) / 2
             mixed, shifted = mixing(levels.energies, matrix)
             change = mixed @ amplitudes + probed[:, k].T
             weights[k] = 2 * (amplitudes.conj() * change).real.T
@@ -94,7 +96,7 @@ class _Part:
 
 
 class _Terms:
-    """Adds up ⟨f|h_k|g⟩, as term × level × level."""
+    """Adds up ⟨f|h_k − ⟨h_k⟩|g⟩, as term × level × level."""
 
     def __init__(self, response: Response, levels: Levels, matrices: Array) -> None:
         self.response, self.levels, self.matrices = response, levels, matrices
@@ -107,13 +109,15 @@ class _Terms:
         self._add_far([x.get(n) for x in self.lefts], part.out_of_right)
         turned = {c: x.swapaxes(0, 2) for c, x in part.out_of_left.items()}
         self._add_far([x.get(n) for x in self.rights], turned)
-        for term, matrix in zip(self.response.terms, self.matrices, strict=True):
+        for term, mean, matrix in zip(
+            self.response.terms, self.response.means, self.matrices, strict=True
+        ):
             if term.last == n:
                 within = term.within(space)
                 sites = [space.unpack(self.levels.vectors, m) for m in range(term.first, n)]
                 empty = within.unpack(np.zeros((within.size, len(matrix)), space.dtype), -1)
                 sites.append(empty | within.onto_left(within.null[-1], part.centre))
-                images = TangentOperator(term.operators, within).on_sites(sites)
+                images = TangentOperator(term.operators, within, mean).on_sites(sites)
                 matrix += sum(map(overlap, sites, images))
 
     def _add_far(self, operators: list[Blocks | None], batches: Blocks) -> None:
@@ -136,15 +140,15 @@ class _Terms:
         sizes, axes = np.linalg.eigh((weighed @ adjoint(weighed)).real)
         axes = axes[:, sizes > _FAR**2 * sizes[-1]]
         bras = np.hstack([flat(x) for x in batches.values()]).conj()
-        results = np.empty((axes.shape[1] + 1, len(bras), len(bras)), bras.dtype)
-        results[0] = bras @ adjoint(bras)
-        for axis, result in zip(axes.T, results[1:], strict=True):
+        results = np.empty((axes.shape[1], len(bras), len(bras)), bras.dtype)
+        for axis, result in zip(axes.T, results, strict=True):
             kets = [
                 flat(on_rows(cast(np.tensordot(axis, stack, 1)), x))
                 for stack, x in zip(stacks, batches.values(), strict=True)
             ]
             np.matmul(bras, np.hstack(kets).T, out=result)
-        self.matrices[present] += np.tensordot(cast(np.column_stack([means, axes])), results, 1)
+        for k, row in zip(present, cast(axes), strict=True):
+            self.matrices[k] += np.tensordot(row, results, 1)
 
 
 class _Probes:
@@ -156,9 +160,8 @@ class _Probes:
         carriers = [carrier(response.symmetry, s, probe.charge) for s in ground.hamiltonian.spins]
         carried = list(map(product, carriers, state.right))
         self.lefts, self.rights = [], []
-        for n, (bra, left, right) in enumerate(
-            zip(levels.space.left, state.left, state.right, strict=True)
-        ):
+        for n in levels.sites:
+            bra, left, right = levels.space.left[n], state.left[n], state.right[n]
             block = grow_left(identity(bra.left), bra, ground.probe(probe, n, left))
             self.lefts.append(spread_right(block, n, levels.space.left, state.left))
             block = grow_right(identity(right.right), right, ground.probe(probe, n, right))
@@ -166,15 +169,15 @@ class _Probes:
 
     def add(self, part: _Part, drift: _Part) -> None:
         ground, space, n = self.response.ground, self.levels.space, part.n
-        every = fuse_left(ground.operators[n], ground.state.left[n].left)
-        kets = space.expand(
-            ground.probe(self.levels.probe, n, every), space.onto_left(every, drift.centre)
-        )
-        self.probed[n] += np.transpose(overlap(part.centre, kets))
+        if n in self.levels.sites:
+            every = fuse_left(ground.operators[n], ground.state.left[n].left)
+            probing = ground.probe(self.levels.probe, n, every)
+            kets = space.expand(probing, space.onto_left(every, drift.centre))
+            self.probed[n - self.levels.sites.start] += np.transpose(overlap(part.centre, kets))
 
         for c, bra in part.out_of_right.items():
             if c in drift.out_of_right:
-                operators = {m: x[n][c] for m, x in enumerate(self.lefts[:n]) if c in x[n]}
+                operators = {m: x[n][c] for m, x in enumerate(self.lefts) if c in x.get(n, ())}
                 self._add_far(bra, operators, drift.out_of_right[c])
 
         charges = (self.levels.probe.charge,)

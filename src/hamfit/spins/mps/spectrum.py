@@ -2,92 +2,47 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from math import ceil
 
 import numpy as np
 from scipy.linalg import eigh
 
 from hamfit.core.arrays import Array
+from hamfit.core.progress import Progress
 from hamfit.spins.excitations import Window
-from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.krylov import adjoint, block_lanczos
-from hamfit.spins.mps.dmrg import GroundState
-from hamfit.spins.mps.operators import SiteOperator, carrier, probe_operator
+from hamfit.spins.mps.ground import Ground
 from hamfit.spins.mps.space import Centre, Space
 from hamfit.spins.mps.symmetry import Probe
 from hamfit.spins.mps.tangent import TangentOperator
-from hamfit.spins.mps.tensors import Tensor, product
+from hamfit.spins.mps.tensors import Tensor
 
 VISIBLE = 1e-6
 """The least weight on some site for which a level counts as excited."""
-DEGENERATE = 0.01
-"""Levels closer than this fraction of the resolution to the ground state belong to it."""
-
-
-@dataclass(frozen=True, eq=False)
-class Ground:
-    """A Hamiltonian with its ground state."""
-
-    hamiltonian: Hamiltonian
-    operators: list[SiteOperator]
-    state: GroundState
-
-    def space(self, charge: int) -> Space:
-        """The tangent space, with `charge` brought in at the left end to be given to the spins."""
-        state, symmetry = self.state, self.operators[0].symmetry
-        carriers = [carrier(symmetry, spin, charge) for spin in self.hamiltonian.spins]
-        left, null = (
-            list(map(product, carriers, tensors)) if charge else tensors
-            for tensors in (state.left, state.null)
-        )
-        is_complex = any(
-            np.iscomplexobj(x) for tensor in state.left for x in tensor.blocks.values()
-        ) or any(isinstance(e[5], complex) for x in self.operators for e in x.entries)
-        # Single precision errs by 1e-4 meV, far below the truncation, in half the time and memory.
-        return Space(left, null, state.right, np.complex64 if is_complex else np.float32)
-
-    def own_coordinates(self, space: Space, charge: int) -> list[int]:
-        """Where the ground multiplet lies in `space(charge)`: one coordinate, or none."""
-        own = self.state.charge
-        if own not in self.operators[0].symmetry.fuse(charge, own):
-            return []
-        lower = [a for a in self.operators[0].symmetry.fuse(own, charge) if a < own]
-        before = sum(self.state.null[-1].right.get(a, 0) for a in lower)
-        return [space.places[-1][own][0].start + before]
-
-    @cached_property
-    def centres(self) -> list[Centre]:
-        """The normalised state between the bases of each site."""
-        space = self.space(0)
-        vector = np.zeros((space.size, 1))
-        vector[self.own_coordinates(space, 0)] = 1
-        centres = []
-        for _, centre in space.centres(vector):
-            norm = np.sqrt(sum(np.vdot(x, x).real for x in centre.values()))
-            centres.append({key: x / norm for key, x in centre.items()})
-        return centres[::-1]
-
-    def probe(self, probe: Probe, n: int, tensor: Tensor) -> Tensor:
-        symmetry, spin = self.operators[0].symmetry, self.hamiltonian.spins[n]
-        return product(probe_operator(symmetry, spin, probe), tensor)
+GROUP = 56
+"""The most sites that share a Krylov space, whose cost is cubic in their number."""
 
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """What one probe excites. The ground multiplet comes first, if the probe can reach it."""
+    """What one probe excites from some sites. The ground multiplet is first, if it is reached."""
 
     probe: Probe
+    sites: range
     space: Space
     energies: Array
     amplitudes: Array
     """Level × site."""
     vectors: Array
-    unsettled: Array | float
+    unsettled: Array
     """How the map changed over the last quarter of the Lanczos steps, if that was asked for."""
 
     @property
     def weights(self) -> Array:
-        return self.probe.share * np.abs(self.amplitudes.T) ** 2
+        """For every site of the chain."""
+        weights = np.zeros((len(self.space.left), len(self.energies)))
+        weights[self.sites] = self.probe.share * np.abs(self.amplitudes.T) ** 2
+        return weights
 
 
 def step_map(energies: Array, weights: Array, window: Window) -> Array:
@@ -101,62 +56,87 @@ def _biases(window: Window) -> Array:
     return np.arange(0, window.max_energy + window.resolution, window.resolution / 2)
 
 
+def groups(n_sites: int) -> list[range]:
+    parts = np.array_split(np.arange(n_sites), ceil(n_sites / GROUP))
+    return [range(part[0], part[-1] + 1) for part in parts]
+
+
 def excite(
     ground: Ground,
-    probe: Probe,
     window: Window,
     *,
     steps: int,
     neglect: float,
     check: bool,
-    tick: Callable[[], None],
-) -> Levels:
-    """`tick` is called at every Lanczos step. `neglect` is the weight that condensing may drop."""
-    space, n_sites = ground.space(probe.charge), len(ground.operators)
-    start, own = _probed(ground, probe, space), ground.own_coordinates(space, probe.charge)
-    elastic = start[own]
-    start[own] = 0
-    own_vectors = np.zeros((space.size, len(own)), space.dtype)
-    own_vectors[own] = 1
-    if np.abs(start).max(initial=0) < 1e-5:  # Rounding alone, as for S^z on a saturated chain.
-        return Levels(probe, space, np.zeros(len(own)), elastic, own_vectors, 0.0)
-    operator = TangentOperator(ground.operators, space, ground.state.energy).without(own)
-
-    def apply(vectors: Array) -> Array:
-        tick()
-        return operator(vectors)
-
-    energies, basis, rotation = block_lanczos(apply, start, steps)
-    # In double precision from here on, since the slopes divide by small energy differences.
-    energies, rotation = energies.astype(float), rotation.astype(np.result_type(rotation, float))
-    overlaps = adjoint(basis[:, :n_sites]) @ start
-    amplitudes = adjoint(rotation[:n_sites]) @ overlaps
-    unsettled: Array | float = 0.0
-    if check and len(energies) < space.size - len(own):
-        early = rotation[: max(len(overlaps), 3 * len(energies) // 4)]
-        before, axes = np.linalg.eigh((early * energies) @ adjoint(early))
-        unsettled = step_map(energies, np.abs(amplitudes.T) ** 2, window)
-        unsettled -= step_map(before, np.abs(adjoint(overlaps) @ axes[:n_sites]) ** 2, window)
-
-    energies, axes = _condense(energies, amplitudes, window, neglect)
-    return Levels(
-        probe,
-        space,
-        np.concatenate([np.zeros(len(own)), energies]),
-        np.concatenate([elastic, adjoint(axes) @ amplitudes]),
-        np.hstack([own_vectors, basis @ space.cast(rotation @ axes)]),
-        probe.share * unsettled,
-    )
+    progress: Progress,
+) -> list[Levels]:
+    """`neglect` is the weight that may be dropped to make the levels fewer."""
+    probes, parts = ground.symmetry.probes, groups(len(ground.operators))
+    stage = f"Spectra at bond dimension {ground.bond_dimension}"
+    fractions = iter(np.linspace(0, 1, steps * len(probes) * len(parts), endpoint=False).tolist())
+    found = []
+    for probe in probes:
+        lanczos = _Lanczos(ground, probe, lambda: progress(stage, next(fractions)))
+        found += [lanczos.levels(sites, window, steps, neglect, check) for sites in parts]
+    return found
 
 
-def _probed(ground: Ground, probe: Probe, space: Space) -> Array:
-    """S_n|0⟩ for every site n."""
-    pieces = []
-    for n, centre in enumerate(ground.centres):
-        bonds = ground.state.left[n].left, ground.state.right[n].right
-        probed = ground.probe(probe, n, Tensor(*bonds, {key: x[:, 0] for key, x in centre.items()}))
-        pieces.append([(n, {key: x[:, None] for key, x in probed.blocks.items()})])
-    return space.embed(pieces, len(pieces))
+class _Lanczos:
+    def __init__(self, ground: Ground, probe: Probe, tick: Callable[[], None]) -> None:
+        self.ground, self.probe, self.tick = ground, probe, tick
+        self.space = ground.space(probe.charge)
+        self.own = ground.own_coordinates(self.space, probe.charge)
+        operator = TangentOperator(ground.operators, self.space, ground.state.energy)
+        self.operator, self.taken = operator.without(self.own), 0
+
+    def levels(
+        self, sites: range, window: Window, steps: int, neglect: float, check: bool
+    ) -> Levels:
+        space, own, start = self.space, self.own, self._probed(sites)
+        energies, amplitudes = np.zeros(len(own)), start[own]
+        vectors = np.zeros((space.size, len(own)), space.dtype)
+        vectors[own], start[own] = 1, 0
+        unsettled = np.zeros((len(space.left), len(_biases(window))))
+        if np.abs(start).max(initial=0) < 1e-5:  # Rounding alone, as for S^z on a saturated chain.
+            return Levels(self.probe, sites, space, energies, amplitudes, vectors, unsettled)
+
+        self.taken = 0
+        values, basis, rotation = block_lanczos(self._apply, start, steps)
+        # In double precision from here on, since the slopes divide by small energy differences.
+        values, rotation = values.astype(float), rotation.astype(np.result_type(rotation, float))
+        overlaps = adjoint(basis[:, : len(sites)]) @ start
+        reached = adjoint(rotation[: len(sites)]) @ overlaps
+        if check and self.taken == steps and len(values) < space.size - len(own):
+            early = rotation[: max(len(overlaps), 3 * len(values) // 4)]
+            before, axes = np.linalg.eigh((early * values) @ adjoint(early))
+            weights = np.abs(adjoint(overlaps) @ axes[: len(sites)]) ** 2
+            change = step_map(values, np.abs(reached.T) ** 2, window) - step_map(
+                before, weights, window
+            )
+            unsettled[sites] = self.probe.share * change
+
+        values, axes = _condense(values, reached, window, neglect)
+        energies = np.concatenate([energies, values])
+        amplitudes = np.concatenate([amplitudes, adjoint(axes) @ reached])
+        vectors = np.hstack([vectors, basis @ space.cast(rotation @ axes)])
+        return Levels(self.probe, sites, space, energies, amplitudes, vectors, unsettled)
+
+    def _apply(self, vectors: Array) -> Array:
+        self.tick()
+        self.taken += 1
+        return self.operator(vectors)
+
+    def _probed(self, sites: range) -> Array:
+        """S_n|0⟩ for each of the sites."""
+        state = self.ground.state
+        pieces: list[list[tuple[int, Centre]]] = [[] for _ in state.left]
+        for column, n in enumerate(sites):
+            blocks = {key: x[:, 0] for key, x in self.ground.centres[n].items()}
+            probed = self.ground.probe(
+                self.probe, n, Tensor(state.left[n].left, state.right[n].right, blocks)
+            )
+            pieces[n].append((column, {key: x[:, None] for key, x in probed.blocks.items()}))
+        return self.space.embed(pieces, len(sites))
 
 
 def _condense(

@@ -7,9 +7,9 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.spins.hamiltonian import Hamiltonian, Term
+from hamfit.spins.mps.ground import Ground
 from hamfit.spins.mps.operators import SiteOperator, matrix_product_operator
 from hamfit.spins.mps.space import Centre, Space, overlap
-from hamfit.spins.mps.spectrum import Ground
 from hamfit.spins.mps.symmetry import Symmetry
 from hamfit.spins.mps.tangent import TangentOperator
 from hamfit.spins.mps.tensors import Blocks, Tensor, edge, fuse_left, grow_left, grow_right, product
@@ -77,7 +77,7 @@ def spread_left(block: Blocks, n: int, bras: list[Tensor], kets: list[Tensor]) -
 
 
 def local_terms(ground: Ground) -> list[LocalTerm]:
-    hamiltonian, symmetry = ground.hamiltonian, ground.operators[0].symmetry
+    hamiltonian, symmetry = ground.hamiltonian, ground.symmetry
     return [_local(symmetry, hamiltonian.spins, term) for term in hamiltonian.terms]
 
 
