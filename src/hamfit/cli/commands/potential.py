@@ -1,0 +1,128 @@
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, BadParameter, Context, Option
+
+from hamfit.cli import options
+
+PATHS = Argument(
+    metavar="PATH", help="A table, or an npy, npz, TIFF or Gaussian cube file.", readable=False
+)
+
+
+def _option(panel: str, metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel=panel)
+
+
+def potential(
+    context: Context,
+    paths: Annotated[list[Path] | None, PATHS] = None,
+    example: Annotated[bool, Option("--example", help="Fit the simulated example.")] = False,
+    regime: Annotated[
+        Literal["single", "thermal", "condensate"] | None,
+        Option(help="What fills the trap. Needed with lab units; otherwise one particle."),
+    ] = None,
+    state: Annotated[
+        int | None, Option(min=0, metavar="N", help="0 is the lowest. By default it is found.")
+    ] = None,
+    mass: Annotated[
+        str | None, _option("Units", "MASS", "Rb87, electron, 0.067me, 23u, or a bare number.")
+    ] = None,
+    length_unit: Annotated[
+        str | None, _option("Units", "UNIT", "um, nm, bohr...; a heading like x_um also sets it.")
+    ] = None,
+    energy_unit: Annotated[
+        str | None, _option("Units", "UNIT", "nK, Hz, meV, hartree... for the result.")
+    ] = None,
+    time_unit: Annotated[str | None, _option("Units", "UNIT", "ms, us, ps... of frames.")] = None,
+    pixel_size: Annotated[
+        str | None, _option("Imaging", "LENGTH", "Of an image, at the cloud: 2.5um.")
+    ] = None,
+    blur: Annotated[
+        str | None,
+        _option("Imaging", "LENGTH", "Standard deviation of a Gaussian blur, or one per axis."),
+    ] = None,
+    background: Annotated[
+        float | None, _option("Imaging", "VALUE", "The level with no cloud. By default, fitted.")
+    ] = None,
+    column: Annotated[
+        str | None, _option("Imaging", "NAME", "The column or array that holds the values.")
+    ] = None,
+    temperature: Annotated[
+        str | None, _option("Gases", "ENERGY", "Of a thermal cloud: 100nK, or kT with no units.")
+    ] = None,
+    atoms: Annotated[
+        float | None, _option("Gases", "N", "Condensed atoms within the picture.")
+    ] = None,
+    scattering_length: Annotated[str | None, _option("Gases", "LENGTH", "Such as 100a0.")] = None,
+    transverse_frequency: Annotated[
+        str | None, _option("Gases", "ENERGY", "Along the directions integrated over: 200Hz.")
+    ] = None,
+    coupling: Annotated[
+        float | None, _option("Gases", "G", "g in the data's dimension, in place of the two above.")
+    ] = None,
+    thomas_fermi: Annotated[
+        bool, Option("--thomas-fermi", help="Drop the kinetic energy.", rich_help_panel="Gases")
+    ] = False,
+    electrons: Annotated[
+        int | None, _option("Kohn-Sham", "N", "Invert for this many electrons, in atomic units.")
+    ] = None,
+    nuclear_charge: Annotated[
+        float | None, _option("Kohn-Sham", "Z", "Of a nucleus at the origin.")
+    ] = None,
+    external: Annotated[
+        Path | None, _option("Kohn-Sham", "FILE", "An external potential: position and value.")
+    ] = None,
+    interaction: Annotated[
+        str | None,
+        _option("Kohn-Sham", "NAME", "coulomb in a sphere; exponential or soft-coulomb; none."),
+    ] = None,
+    ionisation_energy: Annotated[
+        float | None, _option("Kohn-Sham", "HARTREE", "Fixes the potential's constant.")
+    ] = None,
+    out: options.Out = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Find the potential behind a density, wave function or Wigner function.
+
+    Columns say what a file is: x,density; x,counts; x alone for single detections; r,density;
+    x,y,density; x,psi; t,x,density for a film; t,x,p,wigner. With no units, hbar = m = 1.
+
+    Exit status: 0 if all results are ok, 2 if any is an error, otherwise 3 if any is unreliable.
+    """
+    given = locals()
+    from hamfit.api.potentials import DensityRecipe
+    from hamfit.cli.runner import run
+
+    if example:
+        paths = [*(paths or ()), DensityRecipe.example()]
+    if not paths:
+        raise BadParameter("name a file, or pass --example.", param_hint="PATH")
+    recipe = DensityRecipe(**{field.name: given[field.name] for field in fields(DensityRecipe)})
+    run(
+        context,
+        paths,
+        read=recipe.read,
+        solve=recipe.solve,
+        table=_table,
+        summary=_summary,
+        out=out,
+        force=force,
+        as_json=as_json,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+
+
+def _table(result: Any) -> dict[str, list[str]]:
+    rows = result.facts()
+    return {"quantity": list(rows), "value": list(rows.values())}
+
+
+def _summary(result: Any) -> dict[str, Any]:
+    facts = result.facts()
+    return {name: facts.get(name, "") for name in ("state", "typical error", "trap frequency")}

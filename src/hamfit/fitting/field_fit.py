@@ -1,0 +1,130 @@
+"""Fit a smooth unknown function through a nonlinear model, learning its roughness and the noise."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.fitting.grid_noise import GridNoise, correlations, variance_law
+from hamfit.fitting.least_squares import minimise
+from hamfit.fitting.prior_averaging import Posterior, Priors, average
+
+_WILD = 6.0
+
+
+@dataclass(frozen=True)
+class Prediction:
+    values: Array
+    signal: Array
+    """The part of `values` with which the noise may grow."""
+    derive: Callable[[], Array]
+    """The derivatives of `values`, with the parameters on a last axis."""
+
+    @cached_property
+    def jacobian(self) -> Array:
+        return self.derive()
+
+
+@dataclass(frozen=True)
+class Problem:
+    predict: Callable[[Array], Prediction]
+    data: Array
+    """NaN where missing."""
+    floor: Array | float
+    """The least noise that is believed."""
+    stated: Array | None = None
+    """Standard deviations that came with the data. They may be scaled up, never down."""
+
+
+@dataclass(frozen=True)
+class FieldFit:
+    x: Array
+    prediction: Prediction
+    noise: GridNoise
+    posterior: Posterior | None = None
+    log_evidence: float = -np.inf
+    converged: bool = False
+
+
+def refine(
+    problem: Problem, priors: Priors, fit: FieldFit, *, rounds: int, max_evaluations: int = 15
+) -> FieldFit:
+    """Alternate between the priors' weights, the parameters and the noise until they agree."""
+    fit = _weighed(problem, priors, fit)
+    for _ in range(rounds):
+        before = fit.log_evidence
+        fit = _descended(problem, fit, max_evaluations)
+        fit = _weighed(problem, priors, replace(fit, noise=_learnt_noise(problem, fit)))
+        if fit.converged and abs(fit.log_evidence - before) < 0.5 + 1e-3 * problem.data.size:
+            break
+    return fit
+
+
+def _residual(problem: Problem, prediction: Prediction, noise: GridNoise) -> Array:
+    misfit = np.where(np.isnan(problem.data), 0, prediction.values - problem.data)
+    return noise.whiten(misfit)[:, 0]
+
+
+def _weighed(problem: Problem, priors: Priors, fit: FieldFit) -> FieldFit:
+    residual = _residual(problem, fit.prediction, fit.noise)
+    rows = fit.noise.whiten(fit.prediction.jacobian)
+    posterior = average(priors, fit.x, residual @ rows, rows.T @ rows)
+    # A point that is left out costs what a wild one would, or leaving it out would pay.
+    dropped = np.isinf(fit.noise.sd) & np.isfinite(problem.data)
+    typical = np.log(np.median(fit.noise.sd[np.isfinite(fit.noise.sd)]))
+    misfit = residual @ residual / 2 + dropped.sum() * (_WILD**2 / 2 + typical)
+    evidence = posterior.log_evidence - misfit - fit.noise.log_determinant
+    return replace(fit, posterior=posterior, log_evidence=float(evidence))
+
+
+def _descended(problem: Problem, fit: FieldFit, max_evaluations: int) -> FieldFit:
+    assert fit.posterior is not None
+    variances, rotation = np.linalg.eigh(fit.posterior.prior)
+    precision = 1 / np.maximum(variances, 1e-15 * variances[-1])
+    start = rotation.T @ fit.x
+
+    class Point:
+        def __init__(self, rotated: Array) -> None:
+            self.rotated = rotated
+            known = rotated is start
+            self.prediction = fit.prediction if known else problem.predict(rotation @ rotated)
+            self.residual = _residual(problem, self.prediction, fit.noise)
+            cost = (self.residual @ self.residual + precision @ rotated**2) / 2
+            self.cost = cost if np.isfinite(cost) else np.inf
+
+        def normal_equations(self) -> tuple[Array, Array]:
+            rows = fit.noise.whiten(self.prediction.jacobian)
+            gradient = self.residual @ rows @ rotation + precision * self.rotated
+            return gradient, rotation.T @ (rows.T @ rows) @ rotation + np.diag(precision)
+
+    found = minimise(Point, start, max_step=10.0, tolerance=0.1, max_evaluations=max_evaluations)
+    x, prediction = rotation @ found.x, found.point.prediction
+    return replace(fit, x=x, prediction=prediction, converged=found.converged)
+
+
+def _learnt_noise(problem: Problem, fit: FieldFit) -> GridNoise:
+    """One step of expectation-maximisation.
+
+    Residuals lack the noise that the fit absorbed. Draws from the posterior put it back.
+    """
+    assert fit.posterior is not None
+    rows = fit.noise.whiten(fit.prediction.jacobian)
+    variances, rotation = np.linalg.eigh(fit.posterior.prior)
+    factor = rotation * np.sqrt(np.maximum(variances, 0))
+    strengths, modes = np.linalg.eigh(factor.T @ (rows.T @ rows) @ factor)
+    white = np.random.default_rng(0).standard_normal((len(fit.x), 4))
+    draws = factor @ (modes / np.sqrt(1 + np.maximum(strengths, 0)) @ modes.T @ white)
+    absorbed = fit.prediction.jacobian @ np.hstack([draws, -draws])
+    residual = problem.data - fit.prediction.values
+    residuals = residual[..., None] + absorbed
+    squares = (residuals**2).mean(axis=-1)
+    if problem.stated is None:
+        sd = np.sqrt(variance_law(squares, fit.prediction.signal, problem.floor))
+    else:
+        sd = np.maximum(problem.stated, problem.floor)
+        sd = sd * np.sqrt(max(1, np.nanmean(np.minimum(squares / sd**2, 1e4))))
+    wild = np.abs(residual) > _WILD * sd
+    sd = np.where(np.isnan(residual) | (wild if wild.mean() < 0.02 else False), np.inf, sd)
+    return GridNoise(sd, correlations(np.nan_to_num(residuals) / sd[..., None]))

@@ -1,0 +1,148 @@
+"""A linear fit averaged over many Gaussian priors, each weighted by its evidence.
+
+One prior, however well chosen, gives bands that are too narrow wherever the truth is rougher than
+that prior expects. Here a prior is a trend plus a shape times an amplitude, and all three are
+summed over. One eigendecomposition per trend and shape serves every amplitude.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from hamfit.core.arrays import Array
+
+_AMPLITUDES = np.geomspace(1e-6, 300, 44)
+# Even in the logarithm around 1, with a slow fall towards nothing and a fast one above.
+_AMPLITUDE_ODDS = 1 / (1 + (0.05 / _AMPLITUDES) ** 0.7) / (1 + (_AMPLITUDES / 20) ** 2)
+_LOG_AMPLITUDE_PRIOR = np.log(_AMPLITUDE_ODDS / _AMPLITUDE_ODDS.sum())
+_MAX_MEMBERS = 48
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Priors of equal rank: the parameters are amplitude × `factors[i]` @ white noise."""
+
+    factors: Array
+    weight: float
+    """The prior probability of them all together."""
+    cautious: bool = False
+    """Whether these are rough enough to stand for detail that the data cannot see."""
+
+
+@dataclass(frozen=True)
+class Priors:
+    trends: Sequence[Array]
+    """Factors of the part whose size is not learnt. One of them is added to each shape."""
+    shapes: Sequence[Shapes]
+
+
+@dataclass(frozen=True)
+class Posterior:
+    mean: Array
+    covariance: Array
+    band: Array
+    """Mean square distance of the truth from `mean`, allowing for detail that is not seen."""
+    prior: Array
+    """The covariance of the priors, weighted by their evidence."""
+    log_evidence: float
+    """Relative to the likelihood at the point about which the problem was linearised."""
+
+
+class _Trend:
+    """The problem `target = design @ x + white noise` with one trend integrated out."""
+
+    def __init__(self, design: Array, target: Array, factor: Array) -> None:
+        left, sizes, right = np.linalg.svd(design @ factor, full_matrices=False)
+        shrink = left * (1 - 1 / np.sqrt(1 + sizes**2))
+        self.design = design - shrink @ (left.T @ design)
+        self.target = target - shrink @ (left.T @ target)
+        self.log_evidence = -0.5 * (self.target @ self.target + np.log1p(sizes**2).sum())
+        gain = factor @ right.T * (sizes / (1 + sizes**2))
+        self.mean = gain @ (left.T @ target)
+        self.leak = gain, left.T @ design
+        self.prior = factor @ factor.T
+        explained = factor @ right.T * (sizes / np.sqrt(1 + sizes**2))
+        if len(sizes) == factor.shape[1]:
+            spread = factor @ right.T / np.sqrt(1 + sizes**2)
+            self.covariance = spread @ spread.T
+        else:
+            self.covariance = self.prior - explained @ explained.T
+
+
+class _Batch:
+    """One trend with one set of shapes, at every amplitude."""
+
+    def __init__(self, trend: _Trend, shapes: Shapes, log_weight: float) -> None:
+        self.trend, self.shapes = trend, shapes
+        seen = trend.design @ shapes.factors
+        strengths, self.rotations = np.linalg.eigh(seen.mT @ seen)
+        self.pulls = ((trend.target @ seen)[:, None] @ self.rotations)[:, 0]
+        gains = 1 + _AMPLITUDES[:, None] ** 2 * np.maximum(strengths, 0)[:, None]
+        self.variances = _AMPLITUDES[:, None] ** 2 / gains
+        fit = (self.variances * self.pulls[:, None] ** 2 - np.log(gains)).sum(axis=2) / 2
+        log_weight += np.log(shapes.weight / len(seen))
+        self.log_weights = fit + trend.log_evidence + log_weight + _LOG_AMPLITUDE_PRIOR
+
+    def moments(self, member: int, weights: Array) -> tuple[Array, Array]:
+        """Posterior mean and covariance of one shape, with these weights on the amplitudes."""
+        modes = self.shapes.factors[member] @ self.rotations[member]
+        modes = modes - self.trend.leak[0] @ (self.trend.leak[1] @ modes)
+        means = self.variances[member] * self.pulls[member]
+        mean = weights @ means
+        scatter = (means - mean).T * np.sqrt(weights)
+        spread = np.hstack([modes * np.sqrt(weights @ self.variances[member]), modes @ scatter])
+        return self.trend.mean + modes @ mean, self.trend.covariance + spread @ spread.T
+
+
+def average(priors: Priors, x: Array, gradient: Array, curvature: Array) -> Posterior:
+    """The posterior for a misfit (half of χ²) with this gradient and curvature at `x`."""
+    scale = np.sqrt(np.maximum(np.diag(curvature), 1e-300))
+    strengths, directions = np.linalg.eigh(curvature / scale / scale[:, None])
+    seen = strengths > 1e-14 * strengths[-1]
+    roots, directions = np.sqrt(strengths[seen]), directions[:, seen]
+    design = roots[:, None] * directions.T * scale
+    residual = -(gradient / scale) @ directions / roots
+    trends = [_Trend(design, design @ x + residual, factor) for factor in priors.trends]
+    log_weight = -np.log(len(trends) * sum(shapes.weight for shapes in priors.shapes))
+    batches = [_Batch(trend, shapes, log_weight) for trend in trends for shapes in priors.shapes]
+
+    mean, covariance, prior = _mixture(batches, 0)
+    band = covariance
+    if cautious := [batch for batch in batches if batch.shapes.cautious]:
+        # Leaning on large amplitudes asks how much fine detail the data still allow.
+        other, spread, _ = _mixture(cautious, 1.0)
+        band = (covariance + spread + np.outer(other - mean, other - mean)) / 2
+    total = logsumexp(np.concatenate([batch.log_weights.ravel() for batch in batches]))
+    return Posterior(mean, covariance, band, prior, float(total + residual @ residual / 2))
+
+
+def _mixture(batches: list[_Batch], lean: float) -> tuple[Array, Array, Array]:
+    """Mean, covariance and prior covariance over the members that carry the weight."""
+    logs = [batch.log_weights + lean * np.log(_AMPLITUDES) for batch in batches]
+    top = max(log.max() for log in logs)
+    weights = np.exp(np.concatenate(logs) - top)
+    members = [(batch, i) for batch in batches for i in range(len(batch.log_weights))]
+    # Systematic resampling keeps the share of the many light members, at a bounded cost.
+    shares = weights.sum(axis=1) / weights.sum()
+    heavy = shares >= 1 / _MAX_MEMBERS
+    light = np.where(heavy, 0, shares)
+    kept = np.where(heavy, shares, 0)
+    if light.sum() > 1e-3:
+        n_draws = int(np.ceil(light.sum() * _MAX_MEMBERS))
+        marks = (np.arange(n_draws) + 0.5) / n_draws * light.sum()
+        np.add.at(kept, np.searchsorted(np.cumsum(light), marks), light.sum() / n_draws)
+    kept /= kept.sum()
+    means, covariance, prior = [], np.zeros(()), np.zeros(())
+    for index in np.flatnonzero(kept):
+        batch, member = members[index]
+        on_amplitudes = weights[index] / weights[index].sum()
+        mean, spread = batch.moments(member, on_amplitudes)
+        factor = batch.shapes.factors[member] * np.exp(on_amplitudes @ np.log(_AMPLITUDES))
+        means.append(mean)
+        covariance = covariance + kept[index] * spread
+        prior = prior + kept[index] * (batch.trend.prior + factor @ factor.T)
+    kept = kept[kept > 0]
+    mean = kept @ means
+    return mean, covariance + ((means - mean).T * kept) @ (means - mean), prior

@@ -1,0 +1,113 @@
+"""High-order finite differences on any grid, with an estimate of their error at every point."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage, sparse
+
+from hamfit.core.arrays import Array
+from hamfit.core.grids import along
+
+# Points in a stencil and the step between them. Wide steps win on fine grids of rounded values.
+_STENCILS = ((13, 1), (9, 1), (5, 1), (11, 2), (9, 4), (9, 10), (9, 30))
+
+
+@dataclass(frozen=True)
+class Stencil:
+    """The polynomial through the `size` points around each point of an axis."""
+
+    columns: Array
+    offsets: Array
+    barycentric: Array
+
+    @classmethod
+    def on(cls, axis: Array, size: int, step: int = 1) -> "Stencil":
+        n, index = len(axis), np.arange(len(axis))
+        before = np.clip(size // 2, size - 1 - (n - 1 - index) // step, index // step)
+        columns = index[:, None] + step * (np.arange(size) - before[:, None])
+        offsets = axis[columns] - axis[:, None]
+        unit = offsets / np.ptp(offsets, axis=1, keepdims=True)
+        gaps = unit[:, :, None] - unit[:, None, :] + np.eye(size)
+        return cls(columns, offsets, 1 / gaps.prod(axis=2))
+
+    def _matrix(self, taps: Array) -> sparse.csr_array:
+        n, size = taps.shape
+        return sparse.csr_array((taps.ravel(), self.columns.ravel(), size * np.arange(n + 1)))
+
+    def _relative(self) -> tuple[Array, Array]:
+        own = self.offsets == 0
+        return own, self.barycentric / self.barycentric[own][:, None]
+
+    def derivatives(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """The matrices of the first and second derivative."""
+        own, ratios = self._relative()
+        inverse = np.where(own, 0, -1 / np.where(own, 1, self.offsets))
+        first = ratios * inverse
+        diagonal = -first.sum(axis=1, keepdims=True)
+        second = 2 * first * (diagonal - inverse)
+        second -= own * second.sum(axis=1, keepdims=True)
+        return self._matrix(first + own * diagonal), self._matrix(second)
+
+    def roughness(self) -> sparse.csr_array:
+        """The highest difference, scaled so that it passes white noise unchanged."""
+        return self._matrix(self.barycentric / np.linalg.norm(self.barycentric, axis=1)[:, None])
+
+    def from_neighbours(self) -> sparse.csr_array:
+        """Each point's value as the others predict it."""
+        own, ratios = self._relative()
+        matrix = self._matrix(np.where(own, 0, -ratios))
+        matrix = matrix.copy()
+        matrix.eliminate_zeros()
+        return matrix
+
+
+def local_noise(points: Array, values: Array, axis: int) -> Array:
+    """How far the values near each point are from smooth. NaN beside a missing one."""
+    rough = along(Stencil.on(points, min(13, len(points))).roughness(), values, axis)
+    squares = ndimage.correlate1d(np.abs(rough) ** 2, np.ones(5) / 5, axis)
+    return np.sqrt(squares) + 2e-16 * np.abs(values)
+
+
+def estimates(
+    points: Array,
+    values: Array,
+    noise: Array,
+    axis: int,
+    formula: Callable[[Array, Array], Array],
+) -> Iterator[tuple[Array, Array]]:
+    """`formula(first, second derivative)` and its error, for each stencil that fits the axis."""
+    shape = [-1 if i == axis else 1 for i in range(values.ndim)]
+    for size, step in _STENCILS:
+        if size * step * (1 if step == 1 else 3) > len(points):
+            continue
+        fine, coarse = (Stencil.on(points, n, step).derivatives() for n in (size, size - 2))
+        first, second = (along(matrix, values, axis) for matrix in fine)
+        value = formula(first, second)
+        truncation = np.abs(value - formula(*(along(matrix, values, axis) for matrix in coarse)))
+        slope, bend = (noise * np.sqrt((m**2).sum(axis=1)).reshape(shape) for m in fine)
+        spread = np.abs(formula(first + slope, second) - value)
+        spread += np.abs(formula(first, second + bend) - value)
+        # Two orders agree by chance wherever their difference changes sign.
+        nearby = ndimage.correlate1d(np.nan_to_num(truncation, posinf=0), [1, 2, 1], axis) / 4
+        yield value, np.maximum(truncation, np.minimum(nearby, 30 * truncation)) + spread
+
+
+def most_precise(candidates: Iterable[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """At each point the value with the least error; if none has one, NaN ± infinity."""
+    best, least = np.full((), np.nan), np.full((), np.inf)
+    for value, error in candidates:
+        better = (error < least) & np.isfinite(value)
+        best, least = np.where(better, value, best), np.where(better, error, least)
+    return best, least
+
+
+def mended(axes: tuple[Array, ...], values: Array, errors: Array) -> tuple[Array, Array]:
+    """Single poor points, such as those on a node, replaced from their neighbours."""
+    for axis, points in 2 * list(enumerate(axes)):
+        if len(points) >= 9:
+            fine, coarse = (Stencil.on(points, size).from_neighbours() for size in (9, 7))
+            guess = along(fine, values, axis)
+            error = np.abs(guess - along(coarse, values, axis)) + along(abs(fine), errors, axis)
+            values, errors = most_precise([(values, errors), (guess, 2 * error)])
+    return values, errors

@@ -1,0 +1,197 @@
+"""A first look at the data, with no physics: where the cloud is, and how noisy."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from scipy import ndimage
+from scipy.fft import dctn, idctn
+
+from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
+from hamfit.core.grids import Axes
+from hamfit.fitting.grid_noise import variance_law
+from hamfit.particles.basis import Box
+
+CORE = 0.01
+"""The cloud proper is where the density exceeds this fraction of its peak."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Data on a grid, scaled to a largest value of 1."""
+
+    axes: Axes
+    values: Array
+    exposure: Array | None = None
+    """For counts, the relative size of each bin."""
+    error: Array | None = None
+    radial: bool = False
+    signed: bool = False
+    """The values are a real wave function and not its square."""
+
+
+@dataclass(frozen=True)
+class Cloud:
+    smooth: Array
+    """The density, smoothed and without background; zero outside the support."""
+    ripple: Array
+    """The noise that is left in `smooth`."""
+    noise: Array
+    """A first guess of each point's noise."""
+    floor: Array
+    background: float
+    background_sd: float
+    tilts: tuple[float, ...]
+    """How far the background may slope along each axis."""
+    support: Box
+    core: Box
+
+
+def survey(picture: Picture) -> Cloud:
+    values = _despiked(picture.values)
+    if np.ptp(values) <= 1e-12:
+        raise HamfitError(
+            "The values are constant, so they show no trap. Check that this is the right column."
+        )
+    smooth, passed = _smoothed(values)
+    ceiling = _ceiling(picture, smooth)
+    least = np.maximum(quantum(picture.values) / 2, 1e-7 * ceiling)
+    noise = _point_noise(values, smooth, least)
+    floor = np.maximum(least, 0.02 * noise.flat[np.argmax(smooth)] * ceiling)
+    background, scatter, tilts = _background(picture, smooth, noise)
+    signal = smooth - background
+    ripple = np.maximum(np.maximum(noise * passed, scatter * ceiling), floor / 4)
+
+    labels, n_parts = ndimage.label(np.abs(signal) > 3 * ripple, np.ones((3,) * signal.ndim))
+    parts = np.arange(1, n_parts + 1)
+    strength = np.where(picture.signed, np.abs(signal), signal)
+    real = np.isin(parts, labels[strength > 6 * ripple])
+    if not np.any(real) or np.ptp(smooth) < 7 * np.median(ripple):
+        raise HamfitError(
+            "The data are noise: no cloud stands out of them. Check the column and the sign, "
+            "or average more measurements."
+        )
+    masses = np.array(ndimage.sum(strength / ceiling, labels, parts))
+    inside = np.isin(labels, parts[real & (masses > 2e-3 * masses.max())])
+    signal = np.where(inside, signal, 0)
+    weight = signal**2 if picture.signed else signal / ceiling
+    background_sd = 3 * np.median(noise) + abs(background) + scatter
+    if not picture.signed and not scatter:
+        background_sd += abs(smooth.min())
+    exposure = 1 if picture.exposure is None else picture.exposure
+    return Cloud(
+        signal / exposure,
+        ripple / exposure,
+        np.maximum(noise, floor),
+        floor,
+        background,
+        float(background_sd),
+        tilts,
+        bounds(picture.axes, inside),
+        bounds(picture.axes, weight > CORE * weight.max()),
+    )
+
+
+def bounds(axes: Axes, mask: Array) -> Box:
+    """The box that reaches the first point beyond the mask on every side."""
+    spans = ndimage.find_objects(mask.astype(np.int8))[0]
+    return tuple(
+        (float(axis[max(span.start - 1, 0)]), float(axis[min(span.stop, len(axis) - 1)]))
+        for axis, span in zip(axes, spans, strict=True)
+    )
+
+
+def filled(values: Array) -> Array:
+    """Missing points take the value of the nearest one that is there."""
+    missing = np.isnan(values)
+    if not missing.any():
+        return values
+    nearest = ndimage.distance_transform_edt(missing, return_distances=False, return_indices=True)
+    return values[tuple(nearest)]
+
+
+def _despiked(values: Array) -> Array:
+    """Hot pixels replaced by the median of their neighbours."""
+    values = filled(values)
+    cross = ndimage.generate_binary_structure(values.ndim, 1)
+    footprint = np.ones(5) if values.ndim == 1 else cross
+    median = ndimage.median_filter(values, footprint=footprint, mode="mirror")
+    steps = reduce(
+        np.maximum,
+        [np.abs(np.gradient(median, axis=axis)) for axis in range(values.ndim)],
+    )
+    usual = ndimage.maximum_filter(steps, 7) + np.median(np.abs(values - median))
+    spikes = np.abs(values - median) > 8 * usual + 3 * quantum(values)
+    return np.where(spikes, median, values) if spikes.mean() < 0.02 else values
+
+
+def _smoothed(values: Array) -> tuple[Array, float]:
+    """A low-pass filter chosen by cross-validation, and the fraction of noise that it passes."""
+    spectrum = dctn(values, norm="ortho")
+    power = spectrum**2
+    sixth = reduce(np.add.outer, [(np.arange(n) / n) ** 2 for n in values.shape]) ** 3
+
+    def score(cutoff: float) -> float:
+        removed = sixth / (sixth + cutoff**6)
+        return float(
+            (removed**2 * power).sum() / (removed.mean() - 0.25 * (1 - removed.mean())) ** 2
+        )
+
+    cutoffs = np.geomspace(min(2 / max(values.shape), 0.5), 0.62, 18)
+    cutoff = min(cutoffs, key=score)
+    if cutoff == cutoffs[-1]:
+        return values, 1.0
+    kept = cutoff**6 / (sixth + cutoff**6)
+    return idctn(spectrum * kept, norm="ortho"), float(np.sqrt(np.mean(kept**2)))
+
+
+def _ceiling(picture: Picture, smooth: Array) -> Array:
+    """What counts as a high density at each point. Far from a centre, a low one holds as much."""
+    if not picture.radial or picture.exposure is not None:
+        return np.ones(smooth.shape)
+    squares = np.maximum(picture.axes[0] ** 2, 1e-300)
+    clear = np.abs(smooth) > 10 * np.abs(np.median(smooth[-max(3, len(smooth) // 10) :]))
+    clear &= np.abs(smooth) > 10 * np.std(picture.values[-max(3, len(smooth) // 10) :])
+    if not clear.any():
+        return np.ones(smooth.shape)
+    return np.minimum(1, (squares * np.abs(smooth))[clear].max() / squares)
+
+
+def quantum(values: Array) -> float:
+    """The step between possible values, where they are counts or were rounded."""
+    levels = np.unique(values[np.isfinite(values)])
+    return float(np.diff(levels).min()) if 2 < len(levels) < 0.95 * values.size else 0.0
+
+
+def _point_noise(values: Array, smooth: Array, least: Array) -> Array:
+    axis = int(np.argmax(values.shape))
+    taps = np.array([1, -6, 15, -20, 15, -6, 1]) / np.sqrt(924)
+    squares = ndimage.correlate1d(values, taps, axis, mode="constant", cval=np.nan) ** 2
+    return np.sqrt(variance_law(squares, smooth - min(0, np.median(smooth)), least))
+
+
+def _background(
+    picture: Picture, smooth: Array, noise: Array
+) -> tuple[float, float, tuple[float, ...]]:
+    """Level, scatter and tilts, from the borders where the data are low and flat."""
+    exposed = smooth if picture.exposure is None or picture.radial else smooth / picture.exposure
+    lowest = 0 if picture.signed else smooth.min()
+    levels, scatters, tilts = [], [], []
+    for axis, n in enumerate(smooth.shape):
+        width, found = max(2, n // 14), []
+        for side in (-1,) if picture.radial else (1, -1):
+            strip, sd = (np.moveaxis(a, axis, 0)[::side][: 2 * width] for a in (exposed, noise))
+            level, scatter = float(np.median(strip)), float(np.std(strip))
+            rise = strip[width:].mean() - strip[:width].mean()
+            jitter = np.std(np.diff(strip, 2, axis=0)) + np.median(sd)
+            flat = abs(rise) < 0.1 * abs(level) + 6 * jitter and scatter < 0.06 * np.ptp(smooth)
+            if flat and abs(level - lowest) < 0.2 * np.ptp(smooth):
+                found.append(level)
+                scatters.append(scatter)
+        levels += found
+        tilts.append(float(np.ptp(found)) if len(found) == 2 else 0.0)
+    if not levels:
+        return 0.0, 0.0, tuple(tilts)
+    scatter = float(np.hypot(np.median(scatters), np.std(levels) / 2))
+    return float(np.median(levels)), max(scatter, 1e-300), tuple(tilts)

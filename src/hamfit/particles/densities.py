@@ -1,0 +1,107 @@
+"""A density or a stationary wave function to a potential, by the route that suits the data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.core.density import Density
+from hamfit.core.errors import HamfitError
+from hamfit.core.progress import Progress
+from hamfit.particles import direct
+from hamfit.particles.cloud import Picture
+from hamfit.particles.inversion import Inversion, Physics
+from hamfit.particles.likelihood import fit_picture
+from hamfit.particles.regions import core_of
+
+# Relative noise under which derivatives of the data are tried, and error under which they win.
+_CLEAN = 1e-4
+_EXACT = 1e-5
+
+
+def invert_density(
+    data: Density,
+    physics: Physics,
+    blur: Array,
+    background: float | None,
+    progress: Progress,
+    *,
+    signed: bool = False,
+) -> Inversion:
+    """With `signed`, the values are a real wave function."""
+    values = data.values - (background or 0)
+    _check(values)
+    top = float(np.nanmax(np.abs(values)))
+    exposure = None
+    if data.counts and (data.radial or np.ptp(data.volumes) > 0 or data.values.ndim < 3):
+        exposure = data.volumes / data.volumes.mean()
+    error = None if data.error is None else np.nan_to_num(data.error / top, nan=1)
+    picture = Picture(data.axes, values / top, exposure, error, data.radial, signed)
+    found = _best_route(picture, physics, blur, background, progress)
+    if physics.state is not None and found.state not in (None, physics.state):
+        fault = (
+            f"The data show {found.state} nodes, but state {physics.state} was stated. Leave out "
+            "--state, which also suits a window that shows only some of the nodes."
+        )
+        found = replace(found, faults=(*found.faults, fault))
+    if found.rebuilt is None or found.noise is None:
+        return found
+    offset = found.background and (top * found.background[0], top * found.background[1])
+    rebuilt = top * found.rebuilt + (background or 0)
+    return replace(found, rebuilt=rebuilt, noise=top * found.noise, background=offset)
+
+
+def _check(values: Array) -> None:
+    present = np.isfinite(values)
+    if min(values.shape) < 8 or present.sum() < 8:
+        raise HamfitError(
+            f"The grid is too coarse: it has {' × '.join(map(str, values.shape))} points, of which "
+            f"{present.sum()} hold a value. Each axis needs 8 at the very least."
+        )
+    if np.ptp(values[present]) <= 1e-12 * np.abs(values[present]).max():
+        raise HamfitError(
+            "The values are constant, so they show no trap. Check that this is the right column."
+        )
+
+
+def _best_route(
+    picture: Picture, physics: Physics, blur: Array, background: float | None, progress: Progress
+) -> Inversion:
+    exact = None
+    if _is_clean(picture, physics, blur, background):
+        progress("Differentiating", 0.05)
+        exact = direct.invert(picture, physics)
+        if _doubt(exact, picture) < (_EXACT, 1e-3, np.inf)[len(picture.axes) - 1] * exact.scale:
+            return exact
+    try:
+        fitted = fit_picture(picture, physics, blur, background, progress)
+    except HamfitError:
+        if exact is None:
+            raise
+        return exact
+    if exact is None:
+        return fitted
+    if fitted.faults:
+        return exact
+    # Each route misjudges different things, so the fit wins only where the two agree.
+    core = core_of(exact.density, picture) & np.isfinite(exact.error)
+    gap = (fitted.potential - exact.potential)[core]
+    limit = 5 * np.hypot(exact.error, fitted.error)[core]
+    agree = core.any() and (np.abs(gap - np.median(gap)) > limit).mean() < 0.02
+    return fitted if agree and _doubt(fitted, picture) < _doubt(exact, picture) else exact
+
+
+def _is_clean(picture: Picture, physics: Physics, blur: Array, background: float | None) -> bool:
+    if blur.any() or picture.exposure is not None or not physics.one_orbital:
+        return False
+    if picture.error is not None and np.median(picture.error) > 1e-7:
+        return False
+    if background is None and direct.has_background(picture):
+        return False
+    # The fit's basis is coarse in three dimensions, so derivatives are trusted further there.
+    return direct.relative_noise(picture) < _CLEAN * (10 if len(picture.axes) == 3 else 1)
+
+
+def _doubt(found: Inversion, picture: Picture) -> float:
+    errors = np.nan_to_num(found.error[core_of(found.density, picture)], nan=1e300)
+    return float(np.quantile(errors, 0.8))

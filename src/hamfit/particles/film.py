@@ -1,0 +1,213 @@
+"""A potential from a moving wave packet: fit it, and one frame's ψ, through the propagator."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+
+from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
+from hamfit.core.progress import Progress
+from hamfit.fitting.field_fit import FieldFit, Prediction, Problem, refine
+from hamfit.fitting.grid_noise import GridNoise
+from hamfit.particles.bands import banded
+from hamfit.particles.basis import Basis
+from hamfit.particles.cloud import CORE, Cloud, Picture, bounds, filled, survey
+from hamfit.particles.inversion import Inversion
+from hamfit.particles.mesh import Line, Mesh
+from hamfit.particles.misfit import misfit
+
+_N_NODES, _N_MODES, _N_WAVES = 120, 60, 48
+_MAX_POINTS = 30_000
+
+
+def fit_film(t: Array, x: Array, values: Array, progress: Progress) -> Inversion:
+    """`values` holds densities, or if it is complex, wave functions, as frame × position."""
+    if len(x) < 24:
+        raise HamfitError(f"The grid is too coarse: a film needs 24 positions, not {len(x)}.")
+    top = np.nanmax(np.abs(values))
+    across = -(-len(x) // 300)
+    down = -(-len(t) * len(x[::across]) // _MAX_POINTS)
+    packet = _Packet(t[::down], x[::across], values[::down, ::across] / top)
+    attempts = []
+    for anchor in packet.anchors():
+        fit = _grown(packet, anchor, progress)
+        fault = misfit(fit, packet.problem(slice(None), anchor), packet.noise)
+        attempts.append((bool(fault), -fit.log_evidence, anchor, fit, fault))
+        if not fault:
+            break
+    *_, anchor, fit, fault = min(attempts, key=lambda attempt: attempt[:3])
+    assert fit.posterior is not None
+    psi = packet.evolve(fit.x, t - packet.t[anchor], x)[0]
+    density = (np.abs(psi) ** 2).mean(axis=0)
+    core = density > CORE * density.max()
+    found = banded("propagator", packet.basis, packet.energy, fit.posterior, (x,), density, core)
+    rebuilt = psi.real if packet.has_phase else np.abs(psi) ** 2 + fit.x[-1]
+    noise = np.median(fit.noise.sd[np.isfinite(fit.noise.sd)])
+    faults = [fault] if fault else []
+    if packet.cloud.smooth[:, [0, -1]].max() > 0.03 * packet.cloud.smooth.max():
+        faults.append("The wave packet leaves the window. Film a wider one, or fewer frames.")
+    return replace(
+        found,
+        rebuilt=top * rebuilt,
+        noise=np.full(values.shape, top * noise),
+        faults=tuple(faults),
+        warnings=(f"The fit used one point in {across * down}.",) * (across * down > 1),
+    )
+
+
+def _grown(packet: "_Packet", anchor: int, progress: Progress) -> FieldFit:
+    """Phases wind up with time, so the fit starts on a few frames and takes in more by steps."""
+    x, reach, n_frames = packet.start(anchor), 2.0, len(packet.t)
+    sizes = packet.sizes
+    while True:
+        frames = slice(max(anchor - int(reach), 0), anchor + int(reach) + 1)
+        done = len(packet.t[frames]) == n_frames
+        progress("Following the wave packet", 0.9 * len(packet.t[frames]) / n_frames)
+        problem = packet.problem(frames, anchor)
+        sd = np.maximum(packet.noise[frames], 2e-3)
+        fit = FieldFit(
+            x, problem.predict(x), GridNoise(np.where(np.isnan(problem.data), np.inf, sd))
+        )
+        priors = packet.basis.priors(sizes, thorough=False)
+        fit = refine(problem, priors, fit, rounds=6 if done else 1, max_evaluations=25)
+        if done:
+            return refine(problem, packet.basis.priors(sizes), fit, rounds=4)
+        x, reach = fit.x, reach * 1.8
+
+
+@dataclass(frozen=True)
+class _Packet:
+    """Parameters: the potential, the real and the imaginary modes of ψ, and a background."""
+
+    t: Array
+    x: Array
+    values: Array
+
+    @property
+    def has_phase(self) -> bool:
+        return np.iscomplexobj(self.values)
+
+    @cached_property
+    def cloud(self) -> Cloud:
+        density = np.abs(self.values) ** 2 if self.has_phase else self.values
+        return survey(Picture((self.t, self.x), density))
+
+    @cached_property
+    def noise(self) -> Array:
+        if not self.has_phase:
+            return self.cloud.noise
+        sd = np.sqrt(np.nanmean(np.abs(np.diff(self.values, 6)) ** 2) / 924 / 2)
+        return np.full((*self.values.shape, 2), max(sd, 1e-7))
+
+    @cached_property
+    def mesh(self) -> Mesh:
+        low, high = self.cloud.support[1]
+        return Mesh((Line(low - 0.15 * (high - low), high + 0.15 * (high - low), _N_NODES),))
+
+    @cached_property
+    def basis(self) -> Basis:
+        mean, line = self.cloud.smooth.mean(axis=0), self.mesh.lines[0]
+        return Basis(
+            bounds((self.x,), mean > CORE * mean.max()), ((line.low, line.high),), _N_WAVES
+        )
+
+    @cached_property
+    def _frames(self) -> Array:
+        """A rough ψ for every frame. With no phase given, the continuity equation supplies it."""
+        if self.has_phase:
+            return filled(self.values)
+        density = np.maximum(self.cloud.smooth, 0)
+        below = cumulative_trapezoid(density, self.x, initial=0)
+        totals = below[:, -1:].mean()
+        current = -np.gradient(below / np.maximum(below[:, -1:], 1e-300), self.t, axis=0) * totals
+        velocity = current * density / (density**2 + (0.02 * density.max()) ** 2)
+        return np.sqrt(density) * np.exp(1j * cumulative_trapezoid(velocity, self.x, initial=0))
+
+    @cached_property
+    def energy(self) -> float:
+        slopes = np.abs(np.gradient(self._frames, self.x, axis=1)) ** 2
+        inside = self.cloud.smooth > 0.02 * self.cloud.smooth.max()
+        return float(slopes[inside].sum() / self.cloud.smooth[inside].sum())
+
+    @cached_property
+    def _columns(self) -> Array:
+        return self.energy * self.basis.on(self.mesh.axes)
+
+    @cached_property
+    def _modes(self) -> tuple[Array, Array]:
+        """The kinetic energies and states of the empty box, scaled to the packet's norm."""
+        energies, states = np.linalg.eigh(self.mesh.kinetic)
+        norm = np.sqrt(np.trapezoid(self.cloud.smooth, self.x).mean())
+        return energies[:_N_MODES], norm * states[:, :_N_MODES]
+
+    def anchors(self) -> list[int]:
+        """Frames to start from: those with the fewest fringes, whose phase is easiest to guess."""
+        fringes = (np.gradient(np.abs(self._frames), self.x, axis=1) ** 2).sum(axis=1)
+        found: list[int] = []
+        for frame in 1 + np.argsort(fringes[1:-1]):
+            if all(abs(frame - other) > len(self.t) / 6 for other in found):
+                found.append(int(frame))
+        return found[:3]
+
+    def start(self, anchor: int) -> Array:
+        psi = np.interp(self.mesh.axes[0], self.x, self._frames[anchor], 0, 0)
+        modes = np.linalg.lstsq(self._modes[1], psi * np.sqrt(self.mesh.volumes))[0]
+        return np.r_[np.zeros(self.basis.size), modes.real, modes.imag, 0]
+
+    @property
+    def sizes(self) -> Array:
+        modes = 0.5 / (1 + (self._modes[0] / (4 * self.energy)) ** 2)
+        return np.r_[modes, modes, 1e-9 if self.has_phase else self.cloud.background_sd]
+
+    def evolve(self, x: Array, times: Array, points: Array) -> tuple[Array, tuple[Array, ...]]:
+        n = self.basis.size
+        energies, states = np.linalg.eigh(self.mesh.kinetic + np.diag(self._columns @ x[:n]))
+        overlaps = states.T @ self._modes[1]
+        amplitudes = overlaps @ (x[n : n + _N_MODES] + 1j * x[n + _N_MODES : -1])
+        phases = np.exp(-1j * np.outer(times, energies))
+        sampled = self.mesh.sampler((points,))[0] @ states
+        parts = energies, states, overlaps, amplitudes, phases, sampled
+        return phases * amplitudes @ sampled.T, parts
+
+    def problem(self, frames: slice, anchor: int) -> Problem:
+        times = self.t[frames] - self.t[anchor]
+
+        def predict(x: Array) -> Prediction:
+            psi, parts = self.evolve(x, times, self.x)
+
+            def derive() -> Array:
+                change = self._change(times, *parts)
+                if self.has_phase:
+                    rows = np.stack([change.real, change.imag], axis=2)
+                else:
+                    rows = 2 * (
+                        psi.real[..., None] * change.real + psi.imag[..., None] * change.imag
+                    )
+                return np.concatenate([rows, np.ones_like(rows[..., :1])], axis=-1)
+
+            signal = self._seen(psi) if self.has_phase else np.abs(psi) ** 2
+            return Prediction(signal + x[-1], signal, derive)
+
+        data = self._seen(self.values[frames]) if self.has_phase else self.values[frames]
+        return Problem(predict, data, max(0.02 * self.noise.max(), 1e-6))
+
+    @staticmethod
+    def _seen(psi: Array) -> Array:
+        return np.stack([psi.real, psi.imag], axis=-1)
+
+    def _change(self, times: Array, *parts: Array) -> Array:
+        """dψ by each parameter but the background, by first-order perturbation theory."""
+        energies, states, overlaps, amplitudes, phases, sampled = parts
+        elements = states.T @ (self._columns.T[:, :, None] * states)
+        gaps = energies - energies[:, None]
+        mixing = elements / np.where(np.abs(gaps) < 1e-7 * self.energy, np.inf, gaps)
+        moving = (phases * amplitudes).T
+        by_potential = mixing @ moving.real + 1j * (mixing @ moving.imag)
+        by_potential -= (mixing @ amplitudes)[..., None] * phases.T
+        by_potential -= 1j * np.einsum("kii->ki", elements)[..., None] * (moving * times)
+        by_mode = phases[:, :, None] * overlaps
+        stacked = np.concatenate([by_potential.T, by_mode], axis=2)
+        change = (sampled @ np.ascontiguousarray(stacked).view(float)).view(complex)
+        return np.concatenate([change, 1j * change[..., -_N_MODES:]], axis=2)

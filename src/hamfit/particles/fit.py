@@ -1,0 +1,104 @@
+"""Any measurement of a particle to its potential."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.core.density import Density
+from hamfit.core.errors import HamfitError
+from hamfit.core.progress import Progress
+from hamfit.core.waves import Measurement
+from hamfit.particles.densities import invert_density
+from hamfit.particles.kohn_sham import invert_electrons
+from hamfit.particles.model import Particle
+from hamfit.particles.regimes import Condensate, Electrons, Regime, Single, Thermal
+from hamfit.particles.result import PotentialFit
+from hamfit.particles.units import Quantity, Units, unit_name
+from hamfit.particles.verdict import Frame, conclude
+
+
+def fit_particle(
+    model: Particle,
+    data: Measurement,
+    blur: Quantity | Sequence[Quantity],
+    background: float | None,
+    progress: Progress,
+) -> PotentialFit:
+    assumed = model.regime is None and isinstance(data, Density)
+    model, regime = _settled(model, data)
+    widths = _blur(blur, model.units, data)
+    if background is not None and not np.isfinite(background):
+        raise HamfitError(f"The background must be a number, not {background}.")
+    radial = isinstance(data, Density) and data.radial
+    frame = Frame(dict(zip("r" if radial else "xyz", data.axes, strict=False)))
+    if not isinstance(data, Density):
+        if not isinstance(regime, Single) or widths.any() or background:
+            raise HamfitError(
+                "A regime other than single, a blur and a background apply to one density only."
+            )
+        from hamfit.particles.waves import invert_wave
+
+        found, frame, meaning = invert_wave(data, regime, model.units, frame, progress)
+        return conclude(found, frame, model, data, meaning)
+    if isinstance(regime, Electrons):
+        return invert_electrons(model, regime, data, frame, widths, background, progress)
+    physics = regime.physics(model.units, 3 if radial else len(data.axes))
+    found = invert_density(data, physics, widths, background, progress)
+    meaning, warnings = _meaning(regime, data, found.state)
+    if assumed:
+        meaning += " (assumed, as no regime was stated)"
+    found = replace(found, warnings=(*warnings, *found.warnings))
+    if isinstance(regime, Condensate):
+        found = replace(found, level_name="chemical_potential")
+    return conclude(found, frame, model, data, meaning)
+
+
+def _settled(model: Particle, data: Measurement) -> tuple[Particle, Regime]:
+    """The model with its regime and units spelt out."""
+    lengths = {unit_name(unit, "length") for unit in (model.length_unit, data.length_unit) if unit}
+    if len(lengths) > 1:
+        raise HamfitError(
+            f"The data are in {data.length_unit}, but the length unit was given as "
+            f"{model.length_unit}. Leave one of them out."
+        )
+    length = next(iter(lengths), None)
+    if model.regime is None and length not in (None, "bohr") and isinstance(data, Density):
+        raise HamfitError(
+            f"The positions are in {length}, so the regime must be stated: pass --regime single, "
+            "thermal or condensate. Each fits the same density perfectly, with potentials that "
+            "differ by orders of magnitude."
+        )
+    regime, energy = model.regime or Single(), model.energy_unit
+    if length and not energy and isinstance(regime, Thermal):
+        energy = "nK" if Units.of(model.mass, length, None).energy == "Hz" else None
+    units = Units.of(model.mass, length, energy)
+    return replace(model, regime=regime, length_unit=units.length, energy_unit=units.energy), regime
+
+
+def _blur(blur: Quantity | Sequence[Quantity], units: Units, data: Measurement) -> Array:
+    given = blur.split(",") if isinstance(blur, str) else np.atleast_1d(np.array(blur, object))
+    widths = np.array([units.convert(width, "length", "blur") for width in given])
+    if len(widths) not in (1, len(data.axes)) or (widths < 0).any():
+        raise HamfitError("The blur is one width, or one for each axis, and not negative.")
+    if (widths > np.array([np.ptp(axis) for axis in data.axes]) / 4).any():
+        raise HamfitError("The blur is over a quarter of the picture. Check its unit.")
+    return np.broadcast_to(widths, len(data.axes))
+
+
+def _meaning(regime: Regime, data: Density, state: int | None) -> tuple[str, list[str]]:
+    if isinstance(regime, Thermal):
+        return "a thermal cloud", []
+    if isinstance(regime, Condensate):
+        return "a Thomas-Fermi condensate" if regime.thomas_fermi else "a condensate", []
+    meaning = "one particle" if state is None else f"one particle in state {state}"
+    total = float(np.nansum(data.values * data.volumes))
+    whole = abs(total - round(total)) < 0.02 and total < 120
+    if data.counts or total < 2.5 or not (whole or data.length_unit in ("bohr", "angstrom")):
+        return meaning, []
+    return "a many-electron density taken as one orbital", [
+        f"The density integrates to {total:.3g}. If that counts electrons, this is the effective "
+        "potential of √ρ as one orbital, and not the Kohn-Sham potential: pass --electrons for "
+        "that, in 1D or in a sphere."
+    ]

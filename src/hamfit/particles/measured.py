@@ -1,0 +1,233 @@
+"""Noisy densities: a likelihood fit through a forward solver, averaged over smoothness priors."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
+from hamfit.core.grids import cell_edges, outer
+from hamfit.core.progress import Progress
+from hamfit.fitting.field_fit import FieldFit, Prediction, Problem, refine
+from hamfit.fitting.grid_noise import GridNoise
+from hamfit.particles import forward
+from hamfit.particles.basis import Basis, Box
+from hamfit.particles.camera import Camera, camera_for, reduced
+from hamfit.particles.cloud import Cloud, Picture, survey
+from hamfit.particles.inversion import Physics
+from hamfit.particles.mesh import Line, Mesh
+from hamfit.particles.nodes import sign_patterns
+
+# Waves in the potential and nodes in the solver along one axis, by dimension, in rising order.
+RESOLUTIONS: tuple[tuple[tuple[int, int], ...], ...] = (
+    ((56, 96), (112, 176), (200, 300)),
+    ((24, 42), (34, 54)),
+    ((8, 15),),
+)
+_HOPELESS = 25.0
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The data, made ready for fits."""
+
+    original: Picture
+    picture: Picture
+    gathers: list[sparse.csr_array]
+    cloud: Cloud
+    physics: Physics
+    blur: Array
+    background: float | None
+
+    @classmethod
+    def of(
+        cls, original: Picture, physics: Physics, blur: Array, background: float | None
+    ) -> "Scene":
+        cloud = survey(original)
+        picture, gathers = reduced(original, cloud.support)
+        if picture.values.shape != original.values.shape:
+            cloud = survey(picture)
+        return cls(original, picture, gathers, cloud, physics, blur, background)
+
+    def lines(self, n_nodes: int) -> tuple[Line, ...]:
+        """The solver's domain: the support and a margin, but no more than the window shows."""
+        picture, lines = self.original, []
+        for axis, (low, high), blur in zip(
+            picture.axes, self.cloud.support, self.blur, strict=True
+        ):
+            margin = (0.22, 0.12, 0.06)[len(self.blur) - 1] * (high - low) * (1 + picture.radial)
+            low, high = low - margin, high + margin
+            window = (axis if picture.exposure is None else cell_edges(axis))[[0, -1]]
+            first, last = window + 3 * blur * np.array([-1, 1])
+            ends = (bool(low < first), bool(high > last))
+            if self.physics.one_orbital:
+                low, high = max(low, first), min(high, last)
+            else:
+                ends = (False, False)
+            if picture.radial:
+                low, ends = 0.0, (False, ends[1])
+            lines.append(Line(low, high, n_nodes, ends, even=not picture.radial))
+        return tuple(lines)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One forward model with its camera. Parameters: the model's, then gain, then background."""
+
+    scene: Scene
+    model: forward.Forward
+    camera: Camera
+    backdrop: Array
+    """The background for each of its parameters, as (*grid, parameter)."""
+    unit: float
+    fit: FieldFit | None = None
+
+    @property
+    def n_model(self) -> int:
+        return self.model.basis.size + len(self.model.edge_sizes)
+
+    def predict(self, x: Array) -> Prediction:
+        n = self.n_model
+        profile = self.model.solve(x[:n])
+        shape = self.unit * self.camera.record(profile.density)
+
+        def derive() -> Array:
+            rows = np.empty((*shape.shape, len(x)))
+            np.multiply(self.camera.record(profile.derive()), self.unit * x[n], out=rows[..., :n])
+            rows[..., n], rows[..., n + 1 :] = shape, self.backdrop
+            return rows
+
+        return Prediction(x[n] * shape + self.backdrop @ x[n + 1 :], x[n] * shape, derive)
+
+    @property
+    def problem(self) -> Problem:
+        picture = self.scene.picture
+        return Problem(self.predict, picture.values, self.scene.cloud.floor, picture.error)
+
+    def refined(self, rounds: int, *, thorough: bool) -> "Trial":
+        assert self.fit is not None
+        extra = np.r_[self.model.edge_sizes, 30, np.ones(self.backdrop.shape[-1])]
+        priors = self.model.basis.priors(extra, thorough=thorough)
+        return replace(self, fit=refine(self.problem, priors, self.fit, rounds=rounds))
+
+    @property
+    def log_evidence(self) -> float:
+        return self.fit.log_evidence if self.fit else -np.inf
+
+
+def contenders(
+    scene: Scene, resolution: tuple[int, int], progress: Progress, *, quantum_gas: bool = False
+) -> list[Trial]:
+    """A finished fit for each state that the data allow, the best first."""
+    cloud, physics = scene.cloud, scene.physics
+    if scene.picture.signed:
+        guesses = [cloud.smooth]
+    else:
+        root = np.sqrt(np.maximum(cloud.smooth, 0))
+        guesses = [root]
+        if physics.may_have_nodes:
+            guesses = [
+                root * s for s in sign_patterns(cloud, bool(scene.blur.any()), physics.state)
+            ]
+    trials = []
+    for index, guess in enumerate(guesses):
+        progress("Finding the state", 0.1 + 0.4 * index / len(guesses))
+        if trial := _begun(scene, guess, resolution, quantum_gas):
+            trials.append(trial.refined(2, thorough=False))
+    if not trials:
+        raise HamfitError(
+            "No stationary state resembles this density. Check the regime and the column."
+        )
+    for stage, (rounds, thorough) in enumerate([(8, False), (4, True)]):
+        progress("Fitting the potential", 0.5 + 0.2 * stage)
+        best = max(trial.log_evidence for trial in trials)
+        hopeful = [t for t in trials if t.log_evidence > best - _HOPELESS * (2 - stage)]
+        trials = [trial.refined(rounds, thorough=thorough) for trial in hopeful]
+    return sorted(trials, key=lambda trial: -trial.log_evidence)
+
+
+def backdrop(scene: Scene, picture: Picture) -> Array:
+    """An offset and a tilt along each axis, scaled to unit priors."""
+    ones = [np.ones(len(axis)) for axis in picture.axes]
+    columns = [outer(ones) * scene.cloud.background_sd]
+    for index, (axis, tilt) in enumerate(zip(picture.axes, scene.cloud.tilts, strict=True)):
+        seen = scene.picture.axes[index]
+        ramp = (axis - seen.mean()) / np.ptp(seen)
+        columns.append(tilt * outer([*ones[:index], ramp, *ones[index + 1 :]]))
+    exposure = 1 if picture.exposure is None else picture.exposure[..., None]
+    return np.stack(columns, axis=-1) * exposure * (scene.background is None)
+
+
+def _begun(
+    scene: Scene, guess: Array, resolution: tuple[int, int], quantum_gas: bool
+) -> Trial | None:
+    picture, cloud = scene.picture, scene.cloud
+    n_waves, n_nodes = resolution
+    mesh = Mesh(scene.lines(n_nodes), picture.radial)
+    domain = tuple((line.low, line.high) for line in mesh.lines)
+    camera = camera_for(
+        scene.original, scene.gathers, picture.exposure, domain, scene.blur, n_nodes
+    )
+    model = _model(scene, mesh, _basis(scene, domain, n_waves), camera, guess, quantum_gas)
+    start = model.start()
+    shape = camera.record(model.solve(start).density)
+    if not np.isfinite(shape).all() or not shape.any():
+        return None
+    signal = cloud.smooth * (1 if picture.exposure is None else picture.exposure)
+    unit = float(np.linalg.norm(signal) / np.linalg.norm(shape))
+    trial = Trial(scene, model, camera, backdrop(scene, picture), unit)
+    x = np.r_[start, 1, cloud.background / cloud.background_sd, np.zeros(len(cloud.tilts))]
+    prediction = trial.predict(x)
+    # Precise data are approached through a looser fit, whose valley is less narrow.
+    sd = np.maximum(cloud.noise, 1e-3 * cloud.floor / cloud.floor.max())
+    noise = GridNoise(np.where(np.isnan(picture.values), np.inf, sd))
+    return replace(trial, fit=FieldFit(x, prediction, noise))
+
+
+def _basis(scene: Scene, domain: Box, n_waves: int) -> Basis:
+    core, radius = scene.cloud.core, scene.physics.core_radius
+    if not scene.picture.radial:
+        return Basis(core, domain, n_waves)
+    core = ((0.0, core[0][1]),)
+    if radius:
+        return Basis(core, domain, n_waves, partial(_shell_coordinate, radius))
+    return Basis(core, domain, n_waves, coulomb=scene.physics.may_have_nodes)
+
+
+def _shell_coordinate(radius: float, r: Array) -> Array:
+    return np.log1p(r / radius)
+
+
+def _model(
+    scene: Scene, mesh: Mesh, basis: Basis, camera: Camera, guess: Array, quantum_gas: bool
+) -> forward.Forward:
+    physics, picture, cloud = scene.physics, scene.picture, scene.cloud
+    roughness = float(np.clip(np.max(cloud.noise), 5e-3, 0.1))
+    rough = forward.resampled(picture.axes, guess, mesh.axes).ravel()
+    shared = mesh, basis, camera.axes
+    if physics.thermal_energy is not None:
+        gas = forward.ThermalLevels if quantum_gas else forward.Boltzmann
+        return gas(*shared, physics.thermal_energy, rough, roughness)
+    energy = _kinetic_scale(picture, guess)
+    if physics.interaction:
+        peak = (rough**2).max() / (rough**2 @ mesh.volumes)
+        energy += abs(float(physics.interaction(np.array([peak]))[0][0])) / 3
+    given = *shared, energy, rough, roughness
+    if physics.thomas_fermi:
+        return forward.ThomasFermi(*given, physics.interaction)
+    if physics.electrons and physics.known and not physics.one_orbital:
+        return forward.KohnSham(*given, physics.electrons, physics.known)
+    return forward.OneOrbital(*given, physics.interaction, picture.signed, physics.known)
+
+
+def _kinetic_scale(picture: Picture, psi: Array) -> float:
+    """Twice the kinetic energy per axis, but no less than that of a box as wide as the window."""
+    volumes = outer([np.gradient(axis) for axis in picture.axes])
+    if picture.radial:
+        volumes = volumes * picture.axes[0] ** 2
+    volumes = volumes * (psi != 0)
+    slopes = sum(np.gradient(psi, axis, axis=i) ** 2 for i, axis in enumerate(picture.axes))
+    energy = (slopes * volumes).sum() / (psi**2 * volumes).sum() / (psi.ndim + 2 * picture.radial)
+    return float(max(energy, 1 / max(np.ptp(axis) for axis in picture.axes) ** 2))

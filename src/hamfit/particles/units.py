@@ -1,0 +1,143 @@
+"""Laboratory units, and the factors that turn them into units with ħ²/m = 1."""
+
+import re
+from dataclasses import dataclass
+
+from scipy import constants as si
+
+from hamfit.core.errors import HamfitError
+
+Quantity = float | str
+"""A bare number in the units of the data, or text such as "100 nK"."""
+
+_BOHR = si.value("Bohr radius")
+_PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1.0, "k": 1e3, "M": 1e6, "G": 1e9}
+
+
+def _prefixed(base: str, size: float, prefixes: str) -> dict[str, float]:
+    return {prefix + base: _PREFIXES[prefix] * size for prefix in ("", *prefixes)}
+
+
+SIZES = {
+    "length": _prefixed("m", 1, "pnum") | {"cm": 0.01, "angstrom": 1e-10, "bohr": _BOHR},
+    "energy": _prefixed("K", si.k, "pnum")
+    | _prefixed("Hz", si.h, "kMG")
+    | _prefixed("eV", si.e, "pnum")
+    | {"hartree": si.value("Hartree energy"), "J": 1.0},
+    "mass": {"kg": 1.0, "u": si.atomic_mass, "me": si.m_e},
+    "time": _prefixed("s", 1, "pnum") | {"fs": 1e-15},
+}
+_ALIASES = {
+    **dict.fromkeys(("å", "ang", "angstroms", "ångström"), "angstrom"),
+    **dict.fromkeys(("a0", "a_0", "bohrs"), "bohr"),
+    **dict.fromkeys(("micron", "microns", "micrometre", "micrometer", "mum"), "um"),
+    **dict.fromkeys(("ha", "eh", "hartrees"), "hartree"),
+    **dict.fromkeys(("amu", "da"), "u"),
+    **dict.fromkeys(("m_e", "m0", "electron"), "me"),
+}
+# In u. Any other isotope is given by its mass.
+_ATOMS = {
+    "H1": 1.007825, "He3": 3.016029, "He4": 4.002603, "Li6": 6.015123, "Li7": 7.016003,
+    "Na23": 22.98977, "K39": 38.96371, "K40": 39.96400, "K41": 40.96183, "Cr52": 51.94051,
+    "Rb85": 84.91179, "Rb87": 86.90918, "Sr84": 83.91342, "Sr87": 86.90888, "Sr88": 87.90561,
+    "Cs133": 132.9055, "Dy162": 161.9268, "Dy164": 163.9292, "Er166": 165.9303,
+    "Er168": 167.9324, "Yb171": 170.9363, "Yb174": 173.9389,
+}  # fmt: skip
+
+
+def unit_name(text: str, kind: str) -> str:
+    """The usual spelling of a unit of this kind."""
+    plain = re.sub("[µμ]", "u", text.strip())
+    plain = _ALIASES.get(plain.lower(), plain)
+    matches = [name for name in SIZES[kind] if name.lower() == plain.lower()]
+    if plain in SIZES[kind] or (matches and plain[0] not in "mM"):
+        return plain if plain in SIZES[kind] else matches[0]
+    raise HamfitError(f"{text!r} is not a unit of {kind}. Use one of {', '.join(SIZES[kind])}.")
+
+
+def split(quantity: Quantity, kind: str) -> tuple[float, str | None]:
+    """The number, and its unit if it has one."""
+    text = str(quantity).strip()
+    if kind == "mass":
+        atom = re.sub(r"^(\d+)-?([A-Za-z]+)$", r"\2\1", text).replace("-", "").capitalize()
+        if atom in _ATOMS or text.lower() == "electron":
+            return (_ATOMS[atom], "u") if atom in _ATOMS else (1.0, "me")
+    found = re.fullmatch(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\W\d]\w*)?", text)
+    if not found or abs(float(found[1])) == float("inf"):
+        examples = {"mass": "Rb87, electron or 0.067me", "energy": "100nK or 200Hz"}
+        raise HamfitError(
+            f"{text!r} is not a valid {kind}. Write a number, with its unit if it has one, "
+            f"such as {examples.get(kind, '2.5um')}."
+        )
+    return float(found[1]), found[2] and unit_name(found[2], kind)
+
+
+@dataclass(frozen=True)
+class Units:
+    """The units of one fit. With no `length`, ħ = 1 and all numbers are bare."""
+
+    mass: float
+    """In kg, or bare."""
+    length: str | None = None
+    energy: str | None = None
+
+    @classmethod
+    def of(cls, mass: Quantity | None, length: str | None, energy: str | None) -> "Units":
+        value, unit = (1.0, None) if mass is None else split(mass, "mass")
+        if not value > 0:
+            raise HamfitError(f"The mass must be positive, not {mass}.")
+        if length is None:
+            if unit or energy:
+                raise HamfitError(
+                    "The positions have no unit, so the energy cannot have one. Pass "
+                    "--length-unit (length_unit in Python), or head the column like x_um."
+                )
+            return cls(value)
+        length = unit_name(length, "length")
+        atomic = length in ("bohr", "angstrom")
+        if not unit and not atomic:
+            raise HamfitError(
+                f"The positions are in {length}, so the mass needs a unit too. "
+                "Pass --mass Rb87, --mass electron, --mass 0.067me or --mass 23u."
+            )
+        kilograms = value * SIZES["mass"][unit or "me"]
+        default = "hartree" if atomic else "meV" if kilograms < 100 * si.m_e else "Hz"
+        return cls(kilograms, length, unit_name(energy or default, "energy"))
+
+    @property
+    def kinetic(self) -> float:
+        """ħ²/m, in energy × length²."""
+        if self.length is None or self.energy is None:
+            return 1 / self.mass
+        area = SIZES["length"][self.length] ** 2
+        return si.hbar**2 / self.mass / area / SIZES["energy"][self.energy]
+
+    @property
+    def hertz(self) -> float:
+        """The frequency, in Hz, of one unit of energy. With no units, the angular frequency."""
+        return 1.0 if self.energy is None else SIZES["energy"][self.energy] / si.h
+
+    def convert(self, quantity: Quantity, kind: str, name: str) -> float:
+        """A length or an energy in this fit's units."""
+        value, unit = split(quantity, kind)
+        own = self.length if kind == "length" else self.energy
+        if unit and not own:
+            raise HamfitError(
+                f"The {name} is in {unit}, but the positions have no unit. Pass --length-unit "
+                "and --mass, or give bare numbers throughout."
+            )
+        if own and not unit and kind == "energy" and own != "hartree":
+            raise HamfitError(f"Give the {name} with its unit, such as {value:g}nK or {value:g}Hz.")
+        return value * SIZES[kind][unit] / SIZES[kind][own] if unit and own else value
+
+    def clock(self, time_unit: str | None) -> float:
+        """ħ/m, in length² per unit of time."""
+        if (self.length is None) != (time_unit is None):
+            raise HamfitError(
+                "Positions and times need units together, or neither. Pass --length-unit and "
+                "--time-unit."
+            )
+        if self.length is None or time_unit is None:
+            return 1 / self.mass
+        seconds = SIZES["time"][unit_name(time_unit, "time")]
+        return si.hbar / self.mass * seconds / SIZES["length"][self.length] ** 2
