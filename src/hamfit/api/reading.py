@@ -63,7 +63,7 @@ def read(
 
 def _checked_positions(positions: ArrayLike, sites: int | None) -> Array:
     problem = HamfitError(
-        f"--positions must be 1 to {MAX_SITES} distances in nm along a line, or x,y pairs in nm."
+        f"--positions must be 1 to {MAX_SITES} distances in nm along a line, or x:y pairs in nm."
     )
     try:
         places = np.array(positions, dtype=float)

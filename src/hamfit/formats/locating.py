@@ -36,7 +36,7 @@ def locate_sites(
     elif is_line:
         xy, targets = (np.column_stack([s, 0 * s]) for s in (along, request.positions))
     else:
-        raise HamfitError(f"{source} is not a straight line. Give --positions as x,y pairs in nm.")
+        raise HamfitError(f"{source} is not a straight line. Give --positions as x:y pairs in nm.")
     groups = []
     for site, target in enumerate(targets):
         distances = np.hypot(*(xy - target).T)
@@ -80,7 +80,7 @@ def _from_count(
     if np.ptp(across) > np.ptp(along) / 3:
         raise HamfitError(
             f"The topography in {source} does not show a chain of {count} clear maxima. "
-            "Give the sites with --positions, as x,y pairs in nm."
+            "Give the sites with --positions, as x:y pairs in nm."
         )
     ends = np.linspace(0, along.max(), count)
     log.warnings.append(

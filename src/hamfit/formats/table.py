@@ -15,7 +15,7 @@ from hamfit.formats.headings import COMMENT, heading_cells, is_unit_row, name_an
 from hamfit.formats.text import quoted, read_lines
 
 MAX_COLUMNS = 25_000
-_SAMPLE_LINES = 40
+_SAMPLE_LINES = 16
 _DIGIT = re.compile(r"\d")
 _RULE = re.compile(r"[\s\"|:;,=+_-]*")
 
@@ -79,7 +79,8 @@ def parse_table(lines: Sequence[str], source: str) -> Table:
     filled = [
         index
         for index, line in enumerate(lines)
-        if line[:1].isdigit() or not (_RULE.fullmatch(line) or COMMENT.match(line))
+        if (line[:1] in "+-0123456789" and line[-1:].isdigit())
+        or not (_RULE.fullmatch(line) or COMMENT.match(line))
     ]
     shape = _Shape.of([lines[index] for index in filled], source)
     first = next(at for at, index in enumerate(filled) if shape.starts_data(lines[index]))
@@ -221,7 +222,7 @@ def _read_body(
     """The numbers as column × row, and the cells of the text columns."""
     if not shape.text_columns and len(headings) in (0, shape.width):
         plain = cells.plain_numbers([lines[index] for index in body], shape.separator)
-        if plain is not None:
+        if plain is not None and len(plain) == shape.width:
             return plain, {}
     rows = _data_rows(lines, body, shape, headings, source, warnings)
     width = max(len(headings), *map(len, rows.values()))

@@ -54,7 +54,9 @@ def decode_lines(content: bytes, name: str) -> list[str]:
     if not text.isascii():
         for fancy, plain in _TYPOGRAPHY.items():
             text = text.replace(fancy, plain)
-    return text.rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.rstrip("\0\x1a").split("\n")
 
 
 def read_lines(path: Path) -> list[str]:
