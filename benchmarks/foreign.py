@@ -26,6 +26,7 @@ OVERSHOOTS = {
     "exponential": lambda x, w, step: step * np.exp(-np.maximum(x, 0) / 12),
     "bump": lambda x, w, step: 0.7 * np.exp(-0.5 * ((x - 1.5 * w) / (1.5 * w)) ** 2),
     "gated Lorentzian": lambda x, w, step: step / (1 + (x / (3 * w)) ** 2),
+    "Lorentzian": lambda x, w, step: 0.6 / (1 + (x / (2.5 * w)) ** 2),
     "power law": lambda x, w, step: 0.7 / np.sqrt(1 + (x / (1.5 * w)) ** 2),
 }
 

@@ -73,6 +73,11 @@ def minimise(
             radius = 0.35 * min(radius, np.sqrt(np.max(metric * step**2)))
         elif gained > 0.7 * promised:
             radius = min(1.0, 2 * radius)
+        if gained > 1.4 * promised:
+            # Large residuals flatten a valley beyond what Gauss-Newton sees, so stride on.
+            stride = min(1 / max(2 - gained / promised, 0.25), np.max(metric * step**2) ** -0.5)
+            if stride > 1.3 and (farther := evaluate(x + stride * step)).cost < trial.cost:
+                step, trial = stride * step, farther
         if gained > 0:
             x, point, equations = x + step, trial, None
         if promised < 0.1 * tolerance:

@@ -4,6 +4,7 @@ The sizes of the noise, and of groups of parameters, are learnt by marginal like
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -60,7 +61,10 @@ class VarianceModel:
     """For each kernel and group, the variance beyond which it is implausible."""
 
     def split(self, logs: Array) -> list[Array]:
-        return np.split(np.exp(logs), [len(self.kernels), len(self.ceilings)])
+        """The rows' scales are relative, or together they would undo the floor."""
+        sizes, rows = np.split(logs, [len(self.ceilings)])
+        measured = self.observed.any(axis=1)
+        return [*np.split(np.exp(sizes), [len(self.kernels)]), np.exp(rows - rows[measured].mean())]
 
     def noise(self, logs: Array) -> RowNoise:
         variances, _, scales = self.split(logs)
@@ -115,12 +119,21 @@ class Evidence:
             + np.sum((rows / _ROW_SPREAD) ** 2)
         )
 
+    @cached_property
+    def _posterior(self) -> Array:
+        return solve_positive(self._curvature, np.eye(self._design.size))
+
+    @property
+    def determined(self) -> Array:
+        """How far the data fix each parameter: from 0, left to its prior, to 1."""
+        return 1 - np.diag(self._posterior) / self._variance
+
     def normal_equations(self) -> tuple[Array, Array]:
         """The exact gradient, and the average-information curvature of Gilmour and co-authors."""
         model, design, misfit = self._model, self._design, self._misfit
         variances = model.split(self._logs)[0]
         (n_rows, n_points), n_kernels = misfit.shape, len(variances)
-        posterior = solve_positive(self._curvature, np.eye(design.size))
+        posterior = self._posterior
         spread = posterior[design.index[:, :, None], design.index[:, None]] @ design.columns
 
         by_kernel = np.zeros(n_kernels)
@@ -137,11 +150,13 @@ class Evidence:
         by_row = model.observed.sum(axis=1) - fitted - np.sum(misfit**2, axis=1)
         n_sizes = len(model.ceilings)
         effects[:, :, n_kernels:n_sizes] = design.apply(self._deviation[:, None] * model.groups)
-        effects[range(n_rows), :, n_sizes + np.arange(n_rows)] = misfit
+        measured = model.observed.any(axis=1)
+        relative = np.eye(n_rows) - measured / measured.sum()
+        effects[:, :, n_sizes:] = misfit[:, :, None] * relative[:, None]
 
         flat, projected = effects.reshape(-1, len(self._logs)), design.project(effects)
         information = flat.T @ flat - projected.T @ posterior @ projected
-        gradient = np.concatenate([by_kernel, by_group, by_row])
+        gradient = np.concatenate([by_kernel, by_group, by_row @ relative])
         prior_slope = np.concatenate(
             [self._crowding - 1, 2 * self._logs[n_sizes:] / _ROW_SPREAD**2]
         )
@@ -152,8 +167,8 @@ class Evidence:
 
 def learn_variances(
     fit: Linearised, model: VarianceModel, logs: Array, tolerance: float
-) -> tuple[Array, float]:
-    """The most probable log variances, starting from `logs`, and their cost."""
+) -> tuple[Array, Evidence]:
+    """The most probable log variances, starting from `logs`, and their evidence."""
     best = minimise(
         lambda trial: Evidence(fit, model, trial),
         logs,
@@ -161,4 +176,4 @@ def learn_variances(
         tolerance=tolerance,
         max_evaluations=30,
     )
-    return best.x, best.point.cost
+    return best.x, best.point

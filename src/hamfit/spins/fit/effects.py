@@ -5,6 +5,7 @@ energy scale, so that no prior prefers a unit or a range.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +14,15 @@ from hamfit.core.arrays import Array
 
 # Where the free corrections to the step's transform sit, as time × step width.
 SHAPE_TIMES = np.array([0.06, 0.15, 0.38, 0.9, 2.0])
+# Where shifts of the upper levels sit, in the energy coordinate: 1.3 to 2.8 times the scale.
+LEVEL_KNOTS = np.array([0.25, 0.5, 0.75, 0.95])
 BACKGROUND_WAVES = np.arange(1, 25)
 _ANY = 30.0
+# Random effects whose size in the spectrum grows with the site's gain.
+TIMES_GAIN = ("shape", "site_width", "site_overshoot", "site_pickup")
+
+Detail = Literal["rough", "physical", "full"]
+"""The few effects that a search needs; all with a physical meaning; and free corrections too."""
 
 
 @dataclass(frozen=True)
@@ -29,37 +37,46 @@ class Effect:
     at_each_site: bool = False
 
 
-def effects(*, detailed: bool, elastic: bool, span: float) -> dict[str, Effect]:
-    """The search uses the few effects that are not `detailed`. `span` is the bias range.
+def effects(detail: Detail, *, elastic: bool, span: float) -> dict[str, Effect]:
+    """`elastic` says that a zero-bias peak can occur, and `span` is the bias range.
 
     Effects with several numbers are polynomials in the level's energy.
     """
     table = {
         "width": Effect([1.5, 0.5, 0.25], mean=[np.log(0.05), 0.2, 0]),
         "lorentz": Effect([0.6, 0.3], mean=[0.4, 0]),
-        "peak_overshoot": Effect([0.15, 0.05]),
+        "peak_overshoot": Effect([0.15, 0.05], mean=[0.08, 0]),
         "energy_gain": Effect([0.15, 0.07]),
         "gain": Effect(_ANY, max_step=np.inf, at_each_site=True),
         "offset": Effect(_ANY, max_step=np.inf, at_each_site=True),
         "slope": Effect(0.15, max_step=np.inf, at_each_site=True),
     }
+    learnt = detail == "full"
     if elastic:
         table["peak_width"] = Effect(1.0, mean=np.log(0.06))
-        table["peak"] = Effect(1.0, max_step=np.inf, learnt=detailed, at_each_site=True)
-    if not detailed:
+        table["peak"] = Effect(1.0, max_step=np.inf, learnt=learnt, at_each_site=True)
+    if detail == "rough":
         return table
-    waves = 1 / (1 + (BACKGROUND_WAVES * np.pi / span * 0.25) ** 2) / np.sqrt(span)
-    return table | {
+    table |= {
         "log_overshoot": Effect([0.06, 0.02]),
         "short_overshoot": Effect([0.15, 0.05]),
-        "shift": Effect(0.006),
+        "kurtosis": Effect(0.15, max_step=0.2),
         "pickup": Effect(0.04),
         "dip_edge": Effect(0.4, mean=np.log(0.09)),
         "common_dip": Effect(0.1),
+        "dip": Effect(0.05, max_step=np.inf, learnt=learnt, at_each_site=True),
+        "site_width": Effect(0.4, learnt=learnt, at_each_site=True),
+    }
+    if detail == "physical":
+        return table
+    waves = 1 / (1 + (BACKGROUND_WAVES * np.pi / span * 0.25) ** 2) / np.sqrt(span)
+    return table | {
+        # In step widths. A small peak on a threshold looks just like a shift of it.
+        "shift": Effect(0.06),
+        # A model is least sure of its upper levels.
+        "level_shift": Effect(0.4 * LEVEL_KNOTS),
         "shape": Effect(np.outer(np.ones(2 * len(SHAPE_TIMES)), [0.1, 0.06, 0.03]), learnt=True),
         "background": Effect(0.05 * waves, max_step=5, learnt=True),
-        "dip": Effect(0.1, max_step=np.inf, learnt=True, at_each_site=True),
-        "site_width": Effect(0.4, learnt=True, at_each_site=True),
         "site_overshoot": Effect(0.1, learnt=True, at_each_site=True),
         "site_pickup": Effect([0.05, 0.05], learnt=True, at_each_site=True),
     }

@@ -154,7 +154,7 @@ def _bias_offset(bias: Array, values: Array) -> float:
     areas = np.array([np.interp(grid, bias, np.append(0, row)) for row in areas])
     cells, smooth = grid[4:-4], areas[:, 8:] - areas[:, :-8]
     smooth /= np.ptp(smooth, axis=1, keepdims=True) + 1e-300
-    distance = np.linspace(0, 0.88 * overlap, 120)
+    distance = np.linspace(0.02, 0.88, 120) * overlap
 
     def odd_part(shift: float) -> float:
         up, down = (
@@ -162,7 +162,7 @@ def _bias_offset(bias: Array, values: Array) -> float:
             for sign in (1, -1)
         )
         even = up + down
-        columns = np.stack([even - even[:, :1], np.broadcast_to(distance, even.shape)], axis=2)
+        columns = np.stack(np.broadcast_arrays(even, distance, 1.0), axis=2)
         odd = (up - down)[:, :, None]
         return float(np.sum((odd - columns @ (np.linalg.pinv(columns) @ odd)) ** 2))
 

@@ -9,9 +9,9 @@ from hamfit.core.arrays import Array
 from hamfit.fitting.least_squares import minimise, solve_positive
 from hamfit.fitting.mixed_model import Design, Linearised, VarianceModel, learn_variances
 from hamfit.fitting.noise import RowNoise
-from hamfit.spins.excitations import Slopes
+from hamfit.spins.excitations import Excitations, Slopes
 from hamfit.spins.fit.coordinates import Coordinates
-from hamfit.spins.fit.effects import Layout
+from hamfit.spins.fit.effects import TIMES_GAIN, Layout
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.folding import Folded
 from hamfit.spins.fit.signal import Grid, Signal
@@ -28,6 +28,11 @@ class Block:
     variances: VarianceModel
     logs: Array
     resolution: float
+    gain_penalty: Array | float = 0.0
+    """The cost of a unit of each site's gain. A larger gain lets smaller random effects do the
+    same work; this is the Occam factor that pays for it, without which gains come out high."""
+    held: Excitations | None = None
+    """Given where the Hamiltonian is held and only the effects are fitted."""
 
     @cached_property
     def noise(self) -> RowNoise:
@@ -44,7 +49,8 @@ class BlockPoint:
 
     def __init__(self, block: Block, coordinates: Coordinates, x: Array, vector: Array) -> None:
         self.block, self._coordinates, self._x = block, coordinates, x
-        self.excitations = block.experiment.solve(coordinates.values(x), block.resolution)
+        values = coordinates.values(x)
+        self.excitations = block.held or block.experiment.solve(values, block.resolution)
         self.effects = block.layout.unpack(vector)
         self.signal = Signal(block.grid, block.layout, self.effects, self.excitations)
         self.reweigh(block)
@@ -59,15 +65,16 @@ class BlockPoint:
         variances = layout.unpack(block.prior_variance)
         precision = 1 / np.hstack([variances[name] for name in names])
         curvature = gram[:, :-1, :-1] + precision[:, None] * np.eye(len(names))
+        gram[:, names.index("gain"), -1] -= block.gain_penalty
         solved = np.linalg.solve(curvature, gram[:, :-1, -1:])
         self.effects |= {name: solved[:, column] for column, name in enumerate(names)}
         self.vector = layout.pack(dict(self.effects))
         self.residual = target - np.sum(solved * curves[:, :-1], axis=1)
         self.white_residual = white[:, -1] - np.sum(solved * white[:, :-1], axis=1)
-        self.pull = (self.vector - layout.mean) / block.prior_variance
-        self.cost = 0.5 * float(
-            np.sum(self.white_residual**2) + self.pull @ (self.vector - layout.mean)
-        )
+        deviation = self.vector - layout.mean
+        penalty = layout.pack({"gain": np.reshape(block.gain_penalty, (-1, 1))})
+        self.pull = deviation / block.prior_variance + penalty
+        self.cost = 0.5 * float(np.sum(self.white_residual**2) + (self.pull + penalty) @ deviation)
 
     @cached_property
     def slopes(self) -> Slopes:
@@ -80,7 +87,8 @@ class BlockPoint:
 
     @cached_property
     def design(self) -> Design:
-        columns = self.signal.derivatives(self.effects, self.slopes, self.directions)
+        slopes = None if self.block.held else self.slopes
+        columns = self.signal.derivatives(self.effects, slopes, self.directions)
         return Design(columns, len(self._x) + self.block.layout.n_shared)
 
     def normal_equations(self) -> tuple[Array, Array]:
@@ -99,8 +107,16 @@ class BlockPoint:
             np.append(self._x, self.vector - block.layout.mean),
             np.append(np.ones(len(self._x)), block.layout.variance),
         )
-        logs, cost = learn_variances(fit, block.variances, block.logs, tolerance)
-        return replace(block, logs=logs), cost
+        logs, evidence = learn_variances(fit, block.variances, block.logs, tolerance)
+        determined = block.layout.unpack(evidence.determined[len(self._x) :])
+        counts = sum(
+            determined[name].sum(axis=-1) / (1 if determined[name].ndim == 2 else len(fit.residual))
+            for name in TIMES_GAIN
+        )
+        # The penalty stands for counts × log(gain), and must not push a gain through zero.
+        gains = self.effects["gain"][:, 0]
+        penalty = counts * gains / (gains**2 + 1) * block.data.observed.any(axis=1)
+        return replace(block, logs=logs, gain_penalty=penalty), evidence.cost
 
 
 class State:

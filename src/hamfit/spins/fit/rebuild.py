@@ -46,11 +46,11 @@ def compare(point: BlockPoint) -> Comparison:
 
 
 def physical_curves(point: BlockPoint, distance: Array) -> Array:
-    """Steps, dip and peak at these |bias| values, without the free corrections."""
+    """Steps, dip and peak at these |bias| values."""
     block = point.block
     nodes = np.unique(distance)
     nodes = np.union1d(nodes[:: 1 + len(nodes) // _MAX_POINTS], nodes[-1:])
-    effects = point.effects | {x: 0 * point.effects[x] for x in ("shape", "background")}
+    effects = point.effects
     signal = Signal(Grid(nodes, block.grid.conditions), block.layout, effects, point.excitations)
     curves = signal.common + sum(effects[name] * curve for name, curve in signal.linear.items())
     return np.array([np.interp(distance, nodes, curve) for curve in curves])

@@ -37,7 +37,7 @@ def refine(minima: list[State], progress: Progress) -> Solution:
         for round_ in range(8):
             report(min(round_ / 4, 0.95))
             cost, before = state.learn(0.2), state
-            state = state.descended(0.03, 12)
+            state = state.descended(0.01, 12)
             repeats = any(_distance(state, other) < 1 for _, other in finished)
             hopeless = round_ and finished and cost > min(x for x, _ in finished) + 30
             if repeats or hopeless or before.cost - state.cost < 0.15:
@@ -62,6 +62,20 @@ def _covariance(state: State, *, alike: bool = True) -> Array:
     return np.linalg.inv(precision) * np.outer(rates, rates)
 
 
+def _threshold_doubt(state: State) -> Array:
+    """Where in a skewed step the level lies is a convention that no spectrum can check.
+
+    If that shift grows with the energy it rescales the Hamiltonian. It is taken as a fraction of
+    the steps' width, larger the more correction their shape needed.
+    """
+    shifts = []
+    for block in state.blocks:
+        correction = block.variances.split(block.logs)[1][block.layout.learnt.index("shape")] ** 0.5
+        shifts.append(block.grid.conditions.width * (0.02 + 0.08 * correction))
+    energies = state.values * state.coordinates.unknowns.is_energy
+    return np.outer(energies, energies) * (np.mean(shifts) / state.coordinates.scale) ** 2
+
+
 def _combined(finished: list[tuple[float, State]]) -> Solution:
     least, best = finished[0]
     shares = np.array([np.exp((least - cost) / _DOUBT) for cost, _ in finished])
@@ -76,5 +90,5 @@ def _combined(finished: list[tuple[float, State]]) -> Solution:
     information, pull = best.information()
     rates, alone = best.coordinates.rates(best.unknown), _covariance(best, alike=False)
     unshrunk = best.values + alone @ ((pull - information @ best.unknown) / rates)
-    covariance = _covariance(best) + disagreement
+    covariance = _covariance(best) + disagreement + _threshold_doubt(best)
     return Solution(best, covariance, alone + disagreement, unshrunk, next(iter(rivals), None))

@@ -8,8 +8,9 @@ from hamfit.fitting.noise import matern
 from hamfit.spins.fit.effects import Layout
 from hamfit.spins.fit.folding import Folded
 
-# The solvers are exact to about this fraction of a rise.
-_FLOOR = 1e-4
+# No point counts as known better than this fraction of a rise. Below it the fit would chase the
+# solver's error and the sampling of sharp steps.
+_FLOOR = 1e-3
 # Lengths of the smooth departures, in units of the energy scale.
 _LENGTHS = (0.12, 0.35, 1.2)
 
@@ -34,19 +35,22 @@ def variance_model(
     groups = np.zeros((n_unknowns + len(layout.mean), len(layout.learnt)), dtype=bool)
     for column, name in enumerate(layout.learnt):
         groups[n_unknowns:, column] = layout.pack({name: 1.0}) > 0
-    ceilings = np.concatenate([np.full(len(kernels), 0.3**2), np.ones(len(layout.learnt))])
+    ceilings = np.append(np.tile(np.repeat([0.3, 0.05], 3) ** 2, 2), np.ones(len(layout.learnt)))
     model = VarianceModel(np.array(kernels), _FLOOR**2, data.observed, groups, ceilings)
 
     white = max(point_noise(data) ** 2, 1e-7)
     guess = np.tile([white / 2, white / 2, white / 2, 4e-6, 3e-5, 1e-4], 2)
-    shares = np.full(len(layout.learnt), 0.1)
+    # Free corrections start small, or they take on what the widths and overshoots should explain.
+    shares = np.full(len(layout.learnt), 0.003)
     return model, np.log(np.concatenate([guess, shares, np.ones(len(data.values))]))
 
 
-def search_variances(data: Folded, scale: float, n_parameters: int) -> tuple[VarianceModel, Array]:
-    """Fixed and pessimistic, which keeps the minima wide."""
+def fixed_variances(
+    data: Folded, scale: float, n_parameters: int, smooth: float
+) -> tuple[VarianceModel, Array]:
+    """Pessimistic white noise, which keeps the minima wide, and `smooth` departures."""
     covariance = (0.015**2 + point_noise(data) ** 2) * np.eye(len(data.bias))
-    covariance += 0.02**2 * matern(data.bias, 0.8 * scale)
+    covariance += smooth**2 * matern(data.bias, 0.8 * scale)
     no_groups = np.zeros((n_parameters, 0), dtype=bool)
     model = VarianceModel(covariance[None], 0.0, data.observed, no_groups, np.ones(1))
     return model, np.zeros(1 + len(data.values))

@@ -1,8 +1,9 @@
 """The measurement model: from a Hamiltonian's excitations to spectra, with all derivatives.
 
-A level's transform is φ(t) = exp(−ηu − e^(−2η) u²/2) · blur(t) · (1 + Σ_j c_j b_j(t)), where
-u = t × width. The first factor is a Voigt profile, and the b_j are overshoots and free
-corrections. The width, η and the c_j all vary with the level's energy.
+A level's transform is φ(t) = exp(−ηu − g) (1 + κg²) · blur(t) · (1 + Σ_j c_j b_j(t)), where
+u = t × width and g = e^(−2η) u²/2. The first factor is a Voigt profile, κ makes its core more
+pointed or more square, and the b_j are overshoots and free corrections.
+The width, η and the c_j all vary with the level's energy.
 """
 
 from dataclasses import dataclass
@@ -11,8 +12,11 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Excitations, Slopes
-from hamfit.spins.fit.effects import BACKGROUND_WAVES, SHAPE_TIMES, Layout
+from hamfit.spins.fit.effects import BACKGROUND_WAVES, LEVEL_KNOTS, SHAPE_TIMES, Layout
 from hamfit.spins.steps import StepTransform, blur, blur_width
+
+# No correction changes the step's height as seen at this time × width, which leaves it to the gain.
+_GAIN_TIME = 0.25
 
 
 @dataclass(frozen=True)
@@ -44,19 +48,20 @@ class Grid:
 
     def shapes(self, times: Array) -> dict[str, tuple[Array, slice]]:
         """For each effect, its functions b_j(t) and the powers of the energy that it takes."""
+        times = np.append(times, _GAIN_TIME / self.conditions.width)
         scaled = self.conditions.scale * times
         logs = np.log(self.conditions.width * times / SHAPE_TIMES[:, None])
         bumps = np.exp(-0.5 * (logs / 0.6) ** 2)
-        return {
-            "energy_gain": (np.ones((1, len(times))), np.s_[1:3]),
+        shapes = {
             # Third-order tunnelling: a logarithmic peak on the threshold.
             "peak_overshoot": (-1j * np.expm1(-2 * scaled)[None], np.s_[:2]),
             # Overshoots that begin at the threshold, as spin pumping's does.
             "log_overshoot": (np.log1p(0.7j * scaled)[None], np.s_[:2]),
             "short_overshoot": (1 - 1 / (1 + 0.2j * scaled)[None], np.s_[:2]),
-            "shift": (-1j * scaled[None], np.s_[:1]),
             "shape": (np.vstack([bumps, 1j * bumps]), np.s_[:3]),
         }
+        anchored = {name: (b[:, :-1] - b[:, -1:].real, used) for name, (b, used) in shapes.items()}
+        return anchored | {"energy_gain": (np.ones((1, len(times) - 1)), np.s_[1:3])}
 
 
 class Signal:
@@ -71,8 +76,8 @@ class Signal:
         )
         self._energies = excitations.energies[self._kept]
         self._own_weights = excitations.weights[:, self._kept]
-        self._weights = self._picked_up(self._own_weights)
         self._broaden()
+        self._weights = self._picked_up(self._own_weights)
         self._site_transforms = _real_times_complex(self._weights, self._levels)
         self._site_shapes = {
             "site_width": -grid.conditions.width * self._times,
@@ -91,13 +96,16 @@ class Signal:
             self._in_dip = scaled / np.exp(effects["dip_edge"])
             self.linear["dip"] = -np.exp(-(self._in_dip**3))
             self.common = effects["common_dip"] * self.linear["dip"]
+        if "background" in effects:
             self.common += effects["background"] @ grid.waves
         if "peak" in effects:
             # Frota's shape of a Kondo resonance.
             self._frota = 1 / (1 - 1j * scaled / np.exp(effects["peak_width"]))
             self.linear["peak"] = np.sqrt(self._frota).real
 
-    def derivatives(self, linear: dict[str, Array], slopes: Slopes, directions: Array) -> Array:
+    def derivatives(
+        self, linear: dict[str, Array], slopes: Slopes | None, directions: Array
+    ) -> Array:
         """Site × column × bias, given the linear effects.
 
         The first columns follow `directions` (unknown × term), and the rest follow the layout.
@@ -105,12 +113,14 @@ class Signal:
         effects, layout, grid = self._effects, self._layout, self._grid
         levels, weights, powers = self._levels, self._weights, self._powers
         factor = (linear["gain"] * self._site_factor)[:, None]
-        by_width = levels * (-self._lorentz - 2 * self._gauss)
-        by_lorentz = levels * (2 * self._gauss - self._u)
+        by_kurtosis = self._voigt * self._corrected * self._gauss**2
+        by_gauss = 4 * effects.get("kurtosis", 0) * by_kurtosis - 2 * self._gauss * levels
+        by_width, by_lorentz = by_gauss - self._lorentz * levels, -by_gauss - self._u * levels
 
         transforms = {
             "width": _real_times_complex(weights[:, None] * powers, by_width),
             "lorentz": _real_times_complex(weights[:, None] * powers[:2], by_lorentz),
+            "kurtosis": _real_times_complex(weights[:, None], by_kurtosis),
         }
         by_power = _real_times_complex(weights[:, None] * powers, self._core)
         for name, (functions, used) in self._shapes.items():
@@ -120,6 +130,11 @@ class Signal:
             neighbours = np.stack(_neighbours(self._own_weights), axis=1)
             transforms["site_pickup"] = _real_times_complex(neighbours, levels)
             transforms["pickup"] = transforms["site_pickup"].sum(axis=1, keepdims=True)
+        if "shift" in effects:
+            shifted = levels * (-1j * grid.conditions.width * self._times)
+            transforms["shift"] = _real_times_complex(weights[:, None], shifted)
+            near_knots = weights[:, None] * self._near_knots
+            transforms["level_shift"] = _real_times_complex(near_knots, shifted)
         curves = {name: grid.transform((factor * x).imag) for name, x in transforms.items()}
         for name in self._site_shapes.keys() & effects.keys():
             changed = linear["gain"] * self._site_transforms * self._site_shapes[name]
@@ -133,11 +148,12 @@ class Signal:
             widened = (np.sqrt(self._frota) * (1 - self._frota)).real / 2
             curves["peak_width"] = linear["peak"][:, None] * widened
 
-        columns = np.empty((len(weights), len(directions) + layout.n_columns, len(grid.bias)))
-        for name, curve in curves.items():
-            columns[:, len(directions) :][:, layout.columns(name)] = curve
-        moved = self._by_unknown(slopes, directions, by_width, by_lorentz)
-        columns[:, : len(directions)] = grid.transform((factor * moved).imag)
+        columns = np.zeros((len(weights), len(directions) + layout.n_columns, len(grid.bias)))
+        for name in layout.names:
+            columns[:, len(directions) :][:, layout.columns(name)] = curves[name]
+        if slopes:
+            moved = self._by_unknown(slopes, directions, by_width, by_lorentz)
+            columns[:, : len(directions)] = grid.transform((factor * moved).imag)
         return columns
 
     def _broaden(self) -> None:
@@ -147,10 +163,10 @@ class Signal:
         self._powers = position ** np.arange(3)[:, None]
         widths = conditions.scale * np.exp(effects["width"] @ self._powers)
         eta = effects["lorentz"] @ self._powers[:2]
-        # The transform is cut where the sharpest level has decayed to exp(−7).
+        # The transform is cut where the sharpest level has decayed to exp(−11).
         rate, variance = eta * widths, (widths * np.exp(-eta)) ** 2 + grid.blur**2
-        decayed = (np.sqrt(rate**2 + 14 * variance) - rate) / variance
-        self._times = times = grid.transform.times(min(decayed.max(initial=0), 4 / grid.blur))
+        decayed = (np.sqrt(rate**2 + 22 * variance) - rate) / variance
+        self._times = times = grid.transform.times(min(decayed.max(initial=0), 4.3 / grid.blur))
 
         self._u = widths[:, None] * times
         self._lorentz = eta[:, None] * self._u
@@ -162,16 +178,23 @@ class Signal:
         envelope *= blur(times, conditions.temperature, conditions.modulation)
         envelope *= np.exp(-0.5 * (conditions.least_width * times) ** 2)
         # The times are evenly spaced, so a running product replaces most of the exponentials.
-        phases = np.repeat(np.exp(-2j * times[0] * energies)[:, None], len(times), axis=1)
-        phases[:, 0] = np.exp(-1j * times[0] * energies)
-        self._core = envelope * np.cumprod(phases, axis=1)
+        self._from_knots = (position - LEVEL_KNOTS[:, None]) / 0.2
+        self._near_knots = np.exp(-0.5 * self._from_knots**2)
+        self._level_shift = conditions.width * effects.get("level_shift", 0 * LEVEL_KNOTS)
+        shift = conditions.width * effects.get("shift", 0) + self._level_shift @ self._near_knots
+        first = np.exp(-1j * times[0] * (energies + shift))
+        phases = np.repeat(first[:, None] ** 2, len(times), axis=1)
+        phases[:, 0] = first
+        self._voigt = envelope * np.cumprod(phases, axis=1)
+        self._core = self._voigt * (1 + effects.get("kurtosis", 0) * self._gauss**2)
 
         self._shapes = {name: x for name, x in grid.shapes(times).items() if name in effects}
         self._corrections = np.zeros((3, len(times)), dtype=complex)
         self._corrections[0] = 1
         for name, (functions, used) in self._shapes.items():
             self._corrections[used] += effects[name].reshape(len(functions), -1).T @ functions
-        self._levels = self._core * _real_times_complex(self._powers.T, self._corrections)
+        self._corrected = _real_times_complex(self._powers.T, self._corrections)
+        self._levels = self._core * self._corrected
 
     def _by_unknown(
         self, slopes: Slopes, directions: Array, by_width: Array, by_lorentz: Array
@@ -181,8 +204,9 @@ class Signal:
         stretch = np.sign(energies) * 4 * scale / (np.abs(energies) + scale) ** 2
         rates = stretch * np.array([0 * stretch, self._powers[0], 2 * self._powers[1]])
         fading = -np.sign(energies) * np.pi * np.tan(np.pi / 2 * self._faded) / np.ptp(grid.fade)
+        drift = -self._level_shift @ (self._near_knots * self._from_knots) / 0.2 * stretch
         by_energy = (
-            self._levels * (fading[:, None] - 1j * self._times)
+            self._levels * (fading[:, None] - 1j * np.outer(1 + drift, self._times))
             + by_width * (effects["width"] @ rates)[:, None]
             + by_lorentz * (effects["lorentz"] @ rates[:2])[:, None]
             + self._core * _real_times_complex(rates.T, self._corrections)
@@ -195,7 +219,7 @@ class Signal:
         """The tip also tunnels a little through the sites beside its own."""
         if "pickup" not in self._effects:
             return weights
-        shares = self._effects["pickup"] + self._effects["site_pickup"]
+        shares = self._effects["pickup"] + self._effects.get("site_pickup", np.zeros((1, 2)))
         before, after = _neighbours(weights)
         return weights + shares[:, :1] * before + shares[:, 1:] * after
 

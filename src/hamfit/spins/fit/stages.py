@@ -1,15 +1,17 @@
-"""The two levels of detail at which a fit works."""
+"""The levels of detail at which a fit works."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Excitations
 from hamfit.spins.fit.coordinates import Coordinates
-from hamfit.spins.fit.effects import Layout, effects
+from hamfit.spins.fit.effects import Detail, Layout, effects
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.folding import Folded
 from hamfit.spins.fit.posterior import Block, BlockPoint, State
-from hamfit.spins.fit.shortfall import search_variances, variance_model
+from hamfit.spins.fit.shortfall import fixed_variances, point_noise, variance_model
 from hamfit.spins.fit.signal import Conditions, Grid
 from hamfit.spins.steps import blur_width
 from hamfit.spins.unknowns import Unknowns
@@ -31,9 +33,9 @@ def rough_blocks(unknowns: Unknowns, experiments: list[Experiment], scale: float
     blocks = []
     for experiment in experiments:
         data = experiment.folded.binned(ROUGH_POINTS, 1.5 * scale)
-        layout = _layout(experiment, scale, detailed=False)
+        layout = _layout(experiment, scale, "rough")
         grid = _grid(experiment, data, scale, 0.05 * scale, least=0.025 * scale)
-        variances = search_variances(data, scale, len(unknowns) + len(layout.mean))
+        variances = fixed_variances(data, scale, len(unknowns) + len(layout.mean), smooth=0.02)
         blocks.append(Block(experiment, data, grid, layout, *variances, 0.3 * scale))
     return blocks
 
@@ -52,7 +54,7 @@ def detailed_state(rough: State, like: State | None = None) -> State:
     """The full model at a rough minimum. Rivals share `like`'s grids, so that they compare."""
     unknowns = rough.coordinates.unknowns
     if like:
-        scale, blocks = like.coordinates.scale, like.blocks
+        scale, blocks = like.coordinates.scale, [replace(x, gain_penalty=0.0) for x in like.blocks]
     else:
         scale = float(np.mean([energy_scale(point.excitations) for point in rough.points]))
         blocks = [_detailed_block(point, len(unknowns), scale) for point in rough.points]
@@ -61,8 +63,27 @@ def detailed_state(rough: State, like: State | None = None) -> State:
     for point, block in zip(rough.points, blocks, strict=True):
         start = block.layout.unpack(block.layout.mean) | point.effects
         start["width"] = np.append(np.log(_width(point) / scale), start["width"][1:])
+        start["lorentz"] = np.array([np.clip(start["lorentz"][0], 0, 1), 0])
         parts.append(block.layout.pack(dict(start)))
     return State(coordinates, blocks, np.concatenate(parts))
+
+
+def physical_point(state: State, index: int) -> BlockPoint:
+    """One measurement by plain least squares, with the fitted Hamiltonian and no free corrections."""
+    point, scale = state.points[index], state.coordinates.scale
+    layout = _layout(point.block.experiment, scale, "physical")
+    size = len(state.unknown) + len(layout.mean)
+    variances, logs = fixed_variances(point.block.data, scale, size, smooth=0.0)
+    block = replace(
+        point.block,
+        layout=layout,
+        variances=variances,
+        logs=logs,
+        gain_penalty=0.0,
+        held=point.excitations,
+    )
+    x = np.append(state.unknown, layout.pack(dict(point.effects)))
+    return State(state.coordinates, [block], x).descended(0.3, 10).points[0]
 
 
 def _width(point: BlockPoint) -> float:
@@ -74,23 +95,24 @@ def _width(point: BlockPoint) -> float:
 def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     experiment = point.block.experiment
     data = experiment.folded.binned(MAX_POINTS, 2 * scale)
-    layout = _layout(experiment, scale, detailed=True)
+    layout = _layout(experiment, scale, "full")
     width = float(
         np.hypot(_width(point), blur_width(experiment.temperature, experiment.modulation))
     )
     grid = _grid(experiment, data, scale, width, least=0.0)
     # The rough stage cannot see how much sharper than its own blur the steps are.
     resolution = width if width > 0.035 * scale else width / 3
+    resolution *= min(1, point_noise(data) / 1e-3 + 0.5)
     variances = variance_model(data, layout, n_unknowns, scale)
     return Block(experiment, data, grid, layout, *variances, resolution)
 
 
-def _layout(experiment: Experiment, scale: float, detailed: bool) -> Layout:
+def _layout(experiment: Experiment, scale: float, detail: Detail) -> Layout:
     model = experiment.model
     # Spin-1 chains end in spins 1/2, so only an even number of those is sure to have no peak.
     elastic = model.n_sites % 2 == 1 or set(model.spins) != {0.5}
     span = float(experiment.folded.bias[-1]) / scale
-    return Layout(effects(detailed=detailed, elastic=elastic, span=span), model.n_sites)
+    return Layout(effects(detail, elastic=elastic, span=span), model.n_sites)
 
 
 def _grid(experiment: Experiment, data: Folded, scale: float, width: float, least: float) -> Grid:

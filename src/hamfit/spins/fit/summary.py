@@ -9,6 +9,7 @@ from hamfit.spins.fit.posterior import BlockPoint
 from hamfit.spins.fit.rebuild import Comparison, compare
 from hamfit.spins.fit.refine import Solution
 from hamfit.spins.fit.signal import energy_coordinate
+from hamfit.spins.fit.stages import physical_point
 from hamfit.spins.model import UNITS, Chain
 from hamfit.spins.result import SpinFit
 from hamfit.spins.unknowns import Unknowns
@@ -18,8 +19,9 @@ def summarise(solution: Solution, index: int = 0) -> SpinFit:
     """The result as seen from one of the fit's measurements."""
     state, covariance = solution.state, solution.covariance
     unknowns, point = state.coordinates.unknowns, state.points[index]
-    experiment, comparison = point.block.experiment, compare(point)
-    fault = verdict.misfit_fault(point, comparison) or verdict.precision_fault(solution)
+    physical = physical_point(state, index)
+    experiment, comparison = point.block.experiment, compare(physical)
+    fault = verdict.misfit_fault(physical, comparison) or verdict.precision_fault(solution)
     couplings = unknowns.is_coupling
     alike = verdict.Uniformity()
     if not fault:
@@ -46,7 +48,7 @@ def summarise(solution: Solution, index: int = 0) -> SpinFit:
         map_error=comparison.map_error,
         unequal_bonds=alike.unequal,
         uniform_p_value=alike.p_value,
-        instrument=_instrument(point, comparison),
+        instrument=_instrument(physical, comparison),
         solver=point.excitations.solver,
     )
 
