@@ -1,0 +1,102 @@
+"""The verb `generate`: training sets for networks."""
+
+from concurrent.futures import BrokenExecutor
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from hamfit.api.parallel import map_in_order
+from hamfit.core.errors import HamfitError
+from hamfit.core.progress import Progress, silent
+from hamfit.datasets import store
+from hamfit.datasets.chains import check_solvable, pieces
+from hamfit.datasets.recipe import Recipe, presets
+
+_RESTARTS = 3
+
+
+def generate(
+    recipe: str | Path | Recipe,
+    out: str | Path,
+    *,
+    count: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+    progress: Progress = silent,
+) -> Path:
+    """Simulate a recipe's chains, and write them to the netCDF file `out`.
+
+    `recipe` is a TOML file or the name of a preset; `count` and `seed` override it. The set is the
+    same for any number of `jobs`, and on the Dask cluster at `scheduler`. A run that was stopped
+    carries on where it was, and one that has finished is left as it is.
+    """
+    recipe, out = load_recipe(recipe, count=count, seed=seed), Path(out)
+    if out.is_dir():
+        raise HamfitError(f"{out} is a folder. Name a file, such as {out / 'set.nc'}.")
+    if out.exists() and not force:
+        if _holds(out, recipe):
+            return out
+        raise HamfitError(
+            f"{out} exists, and is not this recipe's set. Pass --force to replace it, or name "
+            "another file."
+        )
+    check_solvable(recipe)
+    unfinished = store.Unfinished(out, recipe)
+    unfinished.open(force=force)
+    for _ in range(1 + _RESTARTS):
+        try:
+            _fill(unfinished, recipe, jobs, scheduler, progress)
+        except BrokenExecutor:
+            continue
+        progress("Writing", 1.0)
+        unfinished.finish()
+        return out
+    raise HamfitError(
+        f"Workers keep being killed, perhaps for lack of memory. The finished chains are in "
+        f"{unfinished.folder}: run the command again, with fewer --jobs."
+    )
+
+
+def load_recipe(
+    recipe: str | Path | Recipe, *, count: int | None = None, seed: int | None = None
+) -> Recipe:
+    if not isinstance(recipe, Recipe):
+        path = Path(recipe) if Path(recipe).is_file() else presets().get(str(recipe))
+        if path is None:
+            raise HamfitError(f"{recipe} is neither a file nor a preset ({', '.join(presets())}).")
+        recipe = Recipe.read(path)
+    if count is not None:
+        families, total, before = [], recipe.count, 0
+        for family in recipe.chains:
+            share = (before + family.count) * count // total - before * count // total
+            families += [replace(family, count=share)] if share else []
+            before += family.count
+        recipe = replace(recipe, chains=tuple(families))
+    return recipe if seed is None else replace(recipe, seed=seed)
+
+
+def _holds(path: Path, recipe: Recipe) -> bool:
+    try:
+        return store.stored_recipe(path) == recipe
+    except HamfitError:
+        return False
+
+
+def _fill(
+    unfinished: store.Unfinished,
+    recipe: Recipe,
+    jobs: int | None,
+    scheduler: str | None,
+    progress: Progress,
+) -> None:
+    missing = [piece for piece in pieces(recipe) if not unfinished.has(piece)]
+    done = recipe.count - sum(piece.stop - piece.start for piece in missing)
+    answers = map_in_order(partial(store.compute, recipe), missing, jobs=jobs, scheduler=scheduler)
+    with closing(answers):
+        for piece, arrays in zip(missing, answers, strict=True):
+            unfinished.keep(piece, arrays)
+            done += piece.stop - piece.start
+            progress(f"{done:,} of {recipe.count:,} chains", done / recipe.count)
