@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.fitting.grid_noise import GridNoise, correlations, variance_law
+from hamfit.fitting.grid_noise import GridNoise, memories, variance_law
 from hamfit.fitting.least_squares import minimise
 from hamfit.fitting.prior_averaging import Posterior, Priors, average
 
@@ -51,7 +51,10 @@ class FieldFit:
 def refine(
     problem: Problem, priors: Priors, fit: FieldFit, *, rounds: int, max_evaluations: int = 15
 ) -> FieldFit:
-    """Alternate between the priors' weights, the parameters and the noise until they agree."""
+    """Alternate between the priors' weights, the parameters and the noise until they agree.
+
+    The noise's correlation is learnt only if it starts with a `memory`, which may be zero.
+    """
     fit = _weighed(problem, priors, fit)
     for _ in range(rounds):
         before = fit.log_evidence
@@ -75,6 +78,7 @@ def _weighed(problem: Problem, priors: Priors, fit: FieldFit) -> FieldFit:
     dropped = np.isinf(fit.noise.sd) & np.isfinite(problem.data)
     typical = np.log(np.median(fit.noise.sd[np.isfinite(fit.noise.sd)]))
     misfit = residual @ residual / 2 + dropped.sum() * (_WILD**2 / 2 + typical)
+    misfit += np.count_nonzero(fit.noise.memory) * np.log(residual.size) / 2
     evidence = posterior.log_evidence - misfit - fit.noise.log_determinant
     return replace(fit, posterior=posterior, log_evidence=float(evidence))
 
@@ -119,7 +123,7 @@ def _learnt_noise(problem: Problem, fit: FieldFit) -> GridNoise:
     absorbed = fit.prediction.jacobian @ np.hstack([draws, -draws])
     residual = problem.data - fit.prediction.values
     residuals = residual[..., None] + absorbed
-    squares = (residuals**2).mean(axis=-1)
+    squares = np.where(np.isinf(fit.noise.sd), np.nan, (residuals**2).mean(axis=-1))
     if problem.stated is None:
         sd = np.sqrt(variance_law(squares, fit.prediction.signal, problem.floor))
     else:
@@ -127,4 +131,8 @@ def _learnt_noise(problem: Problem, fit: FieldFit) -> GridNoise:
         sd = sd * np.sqrt(max(1, np.nanmean(np.minimum(squares / sd**2, 1e4))))
     wild = np.abs(residual) > _WILD * sd
     sd = np.where(np.isnan(residual) | (wild if wild.mean() < 0.02 else False), np.inf, sd)
-    return GridNoise(sd, correlations(np.nan_to_num(residuals) / sd[..., None]))
+    if not fit.noise.memory:
+        return GridNoise(sd)
+    # Where the floor holds there may be no noise at all, and a steady residual is no correlation.
+    held = sd < 1.001 * problem.floor
+    return GridNoise(sd, memories(np.nan_to_num(residuals) * (~held / sd)[..., None]), held)

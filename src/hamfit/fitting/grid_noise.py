@@ -5,42 +5,47 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.fft import irfft, rfft
 from scipy.optimize import nnls
 
 from hamfit.core.arrays import Array
 from hamfit.core.grids import transform
-
-_MAX_ORDER = 8
 
 
 @dataclass(frozen=True)
 class GridNoise:
     sd: Array
     """Infinite at points that are left out."""
-    reflections: tuple[Array, ...] = ()
-    """Partial autocorrelations along each axis, which define an autoregressive process."""
+    memory: tuple[float, ...] = ()
+    """The correlation of neighbours along each axis, which falls exponentially with distance."""
+    independent: Array | bool = False
+    """Points that share nothing with their neighbours."""
 
     @property
     def correlated(self) -> bool:
-        return any(len(values) for values in self.reflections)
+        return any(self.memory)
 
     @cached_property
     def _filters(self) -> list[sparse.csr_array | None]:
-        pairs = zip(self.reflections, self.sd.shape, strict=False)
-        return [_whitening(values, n) if len(values) else None for values, n in pairs]
+        pairs = zip(self.memory, self.sd.shape, strict=False)
+        return [_whitening(memory, n) if memory else None for memory, n in pairs]
 
     def whiten(self, values: Array) -> Array:
         """Rows of unit, independent noise. Axes beyond the grid's become columns."""
         scaled = values.reshape(*self.sd.shape, -1) / self.sd[..., None]
-        return transform(self._filters, scaled).reshape(self.sd.size, -1)
+        if self.correlated:
+            kept = (self.independent | np.isinf(self.sd))[..., None]
+            scaled = np.where(kept, scaled, transform(self._filters, scaled))
+        return scaled.reshape(self.sd.size, -1)
 
     @property
     def log_determinant(self) -> float:
         """Half the log determinant of the covariance."""
         used = np.isfinite(self.sd)
-        filters = [matrix for matrix in self._filters if matrix is not None]
-        gain = sum(np.log(matrix.diagonal()).mean() for matrix in filters)
-        return float(np.log(self.sd[used]).sum() - used.sum() * gain)
+        shared = (used & np.logical_not(self.independent)).sum()
+        return float(
+            np.log(self.sd[used]).sum() + shared * np.log1p(-np.square(self.memory)).sum() / 2
+        )
 
 
 def variance_law(squares: Array, signal: Array, floor: Array | float) -> Array:
@@ -58,39 +63,29 @@ def variance_law(squares: Array, signal: Array, floor: Array | float) -> Array:
     return variance
 
 
-def correlations(standardised: Array) -> tuple[Array, ...]:
-    """Burg's partial autocorrelations along each axis, as far as they are significant.
+def memories(standardised: Array) -> tuple[float, ...]:
+    """Along each axis, the memory that matches the residuals' correlation length, or else 0.
 
-    The last axis holds repeated draws of the same residuals.
+    The last axis holds repeated draws of the residuals. Matching the length, and not the first
+    lag, errs on the safe side for smoothed noise: a fit gets no credit for the absence of jitter,
+    which would otherwise let it take slow noise for signal.
     """
+    squares = standardised**2
+    n_points = 3 * squares.sum() ** 2 / max((squares**2).sum(), 1e-300) / squares.shape[-1]
     found = []
-    for axis in range(standardised.ndim - 1):
-        squares = standardised**2
-        n_points = 3 * squares.sum() ** 2 / max((squares**2).sum(), 1e-300) / squares.shape[-1]
-        forward = backward = np.moveaxis(standardised, axis, 0)
-        values: list[float] = []
-        while len(values) < min(_MAX_ORDER, standardised.shape[axis] // 8):
-            forward, backward = forward[1:], backward[:-1]
-            power = (forward**2).sum() + (backward**2).sum() + 1e-300
-            value = float(np.clip(2 * (forward * backward).sum() / power, -0.995, 0.995))
-            forward, backward = forward - value * backward, backward - value * forward
-            values.append(value)
-            if np.prod(1 - np.square(values)) < 1e-4:
-                break
-        scores = np.cumsum(-n_points * np.log1p(-np.square(values)) - np.log(n_points + 1))
-        significant = len(values) and scores.max() > 1 and values[0] > 0
-        found.append(np.array(values[: np.argmax(scores) + 1] if significant else []))
+    for axis, n in enumerate(standardised.shape[:-1]):
+        power = np.abs(rfft(np.moveaxis(standardised, axis, 0), 2 * n, axis=0)) ** 2
+        lags = irfft(power.reshape(len(power), -1).sum(axis=1))[: n // 4 + 2]
+        lags /= max(lags[0], 1e-300)
+        if n < 8 or lags[1] * np.sqrt(n_points) < 2:
+            found.append(0.0)
+            continue
+        last = max(int(np.argmax(np.r_[lags[1:-1], 0] < 0.4)), 1)
+        found.append(float(min(lags[last] ** (1 / last), 0.98)))
     return tuple(found)
 
 
-def _whitening(reflections: Array, n: int) -> sparse.csr_array:
-    """Each point minus its prediction from those before it, by Levinson's recursion."""
-    taps = np.zeros((len(reflections) + 1, n))
-    row, variance = np.ones(1), 1.0
-    taps[0] = 1
-    for order, value in enumerate(reflections, 1):
-        row = np.r_[row, 0] - value * np.r_[0, row[::-1]]
-        variance *= 1 - value**2
-        taps[: order + 1, order:] = row[:, None] / np.sqrt(variance)
-    diagonals = [tap[lag:] for lag, tap in enumerate(taps)]
-    return sparse.diags_array(diagonals, offsets=-np.arange(len(taps)), format="csr")
+def _whitening(memory: float, n: int) -> sparse.csr_array:
+    """Each point minus what the one before it predicts."""
+    gain = np.full(n - 1, 1 / np.sqrt(1 - memory**2))
+    return sparse.diags_array([np.r_[1, gain], -memory * gain], offsets=[0, -1], format="csr")

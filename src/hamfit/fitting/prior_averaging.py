@@ -18,6 +18,9 @@ _AMPLITUDES = np.geomspace(1e-6, 300, 44)
 _AMPLITUDE_ODDS = 1 / (1 + (0.05 / _AMPLITUDES) ** 0.7) / (1 + (_AMPLITUDES / 20) ** 2)
 _LOG_AMPLITUDE_PRIOR = np.log(_AMPLITUDE_ODDS / _AMPLITUDE_ODDS.sum())
 _MAX_MEMBERS = 48
+# Detail that is not seen is taken to be as large as the data allow, but not far above 1.
+_UNSEEN = np.log(_AMPLITUDES / (1 + _AMPLITUDES**4))
+_CAUTION = 0.3
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Shapes:
     weight: float
     """The prior probability of them all together."""
     cautious: bool = False
-    """Whether these are rough enough to stand for detail that the data cannot see."""
+    """Whether these also stand for detail that the data cannot see."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,9 @@ class _Batch:
         seen = trend.design @ shapes.factors
         strengths, self.rotations = np.linalg.eigh(seen.mT @ seen)
         self.pulls = ((trend.target @ seen)[:, None] @ self.rotations)[:, 0]
-        gains = 1 + _AMPLITUDES[:, None] ** 2 * np.maximum(strengths, 0)[:, None]
+        # A strength lost to rounding would let a large amplitude gain evidence for free.
+        strengths = np.maximum(strengths, 0) + 2e-15 * strengths[:, -1:]
+        gains = 1 + _AMPLITUDES[:, None] ** 2 * strengths[:, None]
         self.variances = _AMPLITUDES[:, None] ** 2 / gains
         fit = (self.variances * self.pulls[:, None] ** 2 - np.log(gains)).sum(axis=2) / 2
         log_weight += np.log(shapes.weight / len(seen))
@@ -104,23 +109,27 @@ def average(priors: Priors, x: Array, gradient: Array, curvature: Array) -> Post
     roots, directions = np.sqrt(strengths[seen]), directions[:, seen]
     design = roots[:, None] * directions.T * scale
     residual = -(gradient / scale) @ directions / roots
-    trends = [_Trend(design, design @ x + residual, factor) for factor in priors.trends]
+    target = design @ x + residual
+    trends = [_Trend(design, target, factor) for factor in priors.trends]
     log_weight = -np.log(len(trends) * sum(shapes.weight for shapes in priors.shapes))
     batches = [_Batch(trend, shapes, log_weight) for trend in trends for shapes in priors.shapes]
 
     mean, covariance, prior = _mixture(batches, 0)
     band = covariance
-    if cautious := [batch for batch in batches if batch.shapes.cautious]:
-        # Leaning on large amplitudes asks how much fine detail the data still allow.
-        other, spread, _ = _mixture(cautious, 1.0)
-        band = (covariance + spread + np.outer(other - mean, other - mean)) / 2
+    if cautious := [shapes for shapes in priors.shapes if shapes.cautious]:
+        # On top of all that was found, how much more detail do the data still allow?
+        variances, rotation = np.linalg.eigh(prior)
+        kept = variances > 1e-15 * variances[-1]
+        found = _Trend(design, target, rotation[:, kept] * np.sqrt(variances[kept]))
+        other, spread, _ = _mixture([_Batch(found, shapes, 0) for shapes in cautious], _UNSEEN)
+        band = band + _CAUTION * (spread + np.outer(other - mean, other - mean) - band)
     total = logsumexp(np.concatenate([batch.log_weights.ravel() for batch in batches]))
     return Posterior(mean, covariance, band, prior, float(total + residual @ residual / 2))
 
 
-def _mixture(batches: list[_Batch], lean: float) -> tuple[Array, Array, Array]:
+def _mixture(batches: list[_Batch], lean: Array | float) -> tuple[Array, Array, Array]:
     """Mean, covariance and prior covariance over the members that carry the weight."""
-    logs = [batch.log_weights + lean * np.log(_AMPLITUDES) for batch in batches]
+    logs = [batch.log_weights + lean for batch in batches]
     top = max(log.max() for log in logs)
     weights = np.exp(np.concatenate(logs) - top)
     members = [(batch, i) for batch in batches for i in range(len(batch.log_weights))]

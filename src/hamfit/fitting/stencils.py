@@ -66,7 +66,10 @@ def local_noise(points: Array, values: Array, axis: int) -> Array:
     """How far the values near each point are from smooth. NaN beside a missing one."""
     rough = along(Stencil.on(points, min(13, len(points))).roughness(), values, axis)
     squares = ndimage.correlate1d(np.abs(rough) ** 2, np.ones(5) / 5, axis)
-    return np.sqrt(squares) + 2e-16 * np.abs(values)
+    # A kink is rough only nearby. Taking it for noise would favour stencils that straddle it.
+    sides = np.arange(len(points)) + np.array([[-18], [18]])
+    around = np.fmax(*(np.take(squares, side, axis, mode="clip") for side in sides))
+    return np.sqrt(np.where(squares > 400 * around, 4 * around, squares)) + 2e-16 * np.abs(values)
 
 
 def estimates(
@@ -109,5 +112,6 @@ def mended(axes: tuple[Array, ...], values: Array, errors: Array) -> tuple[Array
             fine, coarse = (Stencil.on(points, size).from_neighbours() for size in (9, 7))
             guess = along(fine, values, axis)
             error = np.abs(guess - along(coarse, values, axis)) + along(abs(fine), errors, axis)
-            values, errors = most_precise([(values, errors), (guess, 2 * error)])
+            better = (10 * error < errors) & np.isfinite(guess)
+            values, errors = np.where(better, guess, values), np.where(better, 2 * error, errors)
     return values, errors

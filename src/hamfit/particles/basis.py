@@ -34,6 +34,8 @@ class Basis:
     """The coordinate in which the potential is expected to be evenly smooth."""
     coulomb: bool = False
     """Whether to offer a last function, 1/r."""
+    visible: float = np.inf
+    """The largest wave number at which a lattice is looked for."""
 
     def _unit(self, axis: int, points: Array) -> Array:
         """The coordinate in which the cloud spans −1 to 1."""
@@ -138,7 +140,9 @@ class Basis:
                 power = (1 + squares * length**2 / (2 * smoothness)) ** -exponent
             sizes = np.sqrt(2**dimensions * power / power.sum())
             factor = np.diag(sizes)[:, sizes > 1e-8]
-            shapes.append(Shapes(factor[None], 1 / len(kinds), cautious=smoothness < 2))
+            shapes.append(
+                Shapes(factor[None], 1 / len(kinds), cautious=thorough and smoothness < 2)
+            )
         return shapes
 
     def _projected(self, functions: Callable[[Array], Array]) -> Array:
@@ -164,7 +168,8 @@ class Basis:
 
     def _lattices(self) -> Shapes:
         """One standing wave of any period and phase, whose depth may drift."""
-        numbers = np.arange(4, 0.92 * np.pi * self.n_waves / np.diff(self._spans[0])[0], 0.7)
+        finest = 0.92 * np.pi * self.n_waves / np.diff(self._spans[0])[0]
+        numbers = np.arange(4, max(min(finest, self.visible * np.ptp(self.cloud) / 2), 5), 0.7)
 
         def waves(unit: Array) -> Array:
             phases = np.outer(numbers, unit)
@@ -172,7 +177,7 @@ class Basis:
             drifts = [1, 0.25 * unit[:, None], 0.06 * unit[:, None] ** 2]
             return np.concatenate([pair * drift for drift in drifts], axis=-1)
 
-        return Shapes(self._projected(waves), 0.25)
+        return Shapes(self._projected(waves), 0.25, cautious=True)
 
 
 def _parts(values: Array) -> list[Array]:

@@ -29,6 +29,8 @@ class Picture:
     radial: bool = False
     signed: bool = False
     """The values are a real wave function and not its square."""
+    precision: float = 2e-6
+    """The fraction of the peak to which the forward solver is trusted."""
 
 
 @dataclass(frozen=True)
@@ -46,20 +48,26 @@ class Cloud:
     """How far the background may slope along each axis."""
     support: Box
     core: Box
+    scatter: float
+    """Of the data where the picture is empty, or zero if it nowhere is."""
+    doubtful: bool
+    """Whether the background may really be part of the cloud."""
+    spikes: Array
+    clipped: float
+    """The noise, if values below zero were set to zero."""
 
 
-def survey(picture: Picture) -> Cloud:
+def survey(picture: Picture, *, pedestal: bool = True) -> Cloud:
+    """Without `pedestal`, no border of the picture is taken to be empty."""
     values = _despiked(picture.values)
-    if np.ptp(values) <= 1e-12:
-        raise HamfitError(
-            "The values are constant, so they show no trap. Check that this is the right column."
-        )
     smooth, passed = _smoothed(values)
     ceiling = _ceiling(picture, smooth)
-    least = np.maximum(quantum(picture.values) / 2, 1e-7 * ceiling)
+    least = np.maximum(quantum(picture.values) / 2, picture.precision * ceiling)
     noise = _point_noise(values, smooth, least)
     floor = np.maximum(least, 0.02 * noise.flat[np.argmax(smooth)] * ceiling)
-    background, scatter, tilts = _background(picture, smooth, noise)
+    background, scatter, tilts, all_round = _background(picture, smooth, noise)
+    if not pedestal:
+        background, scatter, tilts = 0.0, 0.0, (0.0,) * smooth.ndim
     signal = smooth - background
     ripple = np.maximum(np.maximum(noise * passed, scatter * ceiling), floor / 4)
 
@@ -68,9 +76,14 @@ def survey(picture: Picture) -> Cloud:
     strength = np.where(picture.signed, np.abs(signal), signal)
     real = np.isin(parts, labels[strength > 6 * ripple])
     if not np.any(real) or np.ptp(smooth) < 7 * np.median(ripple):
+        if min(values.shape) < (24 if values.ndim == 1 else 12) or not np.ptp(values):
+            raise HamfitError(
+                "The grid is too coarse: with so few points across it, the cloud cannot be told "
+                "from noise."
+            )
         raise HamfitError(
-            "The data are noise: no cloud stands out of them. Check the column and the sign, "
-            "or average more measurements."
+            "The data are noise: no cloud more than a few points wide stands out of them. "
+            "Check the column and the sign, or average more measurements."
         )
     masses = np.array(ndimage.sum(strength / ceiling, labels, parts))
     inside = np.isin(labels, parts[real & (masses > 2e-3 * masses.max())])
@@ -90,6 +103,10 @@ def survey(picture: Picture) -> Cloud:
         tilts,
         bounds(picture.axes, inside),
         bounds(picture.axes, weight > CORE * weight.max()),
+        scatter,
+        not all_round and background > 2 * np.median(noise) + 1e-4,
+        values != filled(picture.values),
+        _clipped_noise(picture),
     )
 
 
@@ -112,18 +129,17 @@ def filled(values: Array) -> Array:
 
 
 def _despiked(values: Array) -> Array:
-    """Hot pixels replaced by the median of their neighbours."""
+    """Hot pixels replaced by what their neighbours predict."""
     values = filled(values)
-    cross = ndimage.generate_binary_structure(values.ndim, 1)
-    footprint = np.ones(5) if values.ndim == 1 else cross
-    median = ndimage.median_filter(values, footprint=footprint, mode="mirror")
-    steps = reduce(
-        np.maximum,
-        [np.abs(np.gradient(median, axis=axis)) for axis in range(values.ndim)],
-    )
-    usual = ndimage.maximum_filter(steps, 7) + np.median(np.abs(values - median))
-    spikes = np.abs(values - median) > 8 * usual + 3 * quantum(values)
-    return np.where(spikes, median, values) if spikes.mean() < 0.02 else values
+    excess = ndimage.correlate1d(values, np.array([1, -4, 6, -4, 1]) / 6, mode="reflect")
+    size = np.abs(excess)
+    suspects = (size > 0.02 * np.ptp(values)) & (size == ndimage.maximum_filter1d(size, 5))
+    suspects[..., [0, 1, -2, -1]] = False
+    *rows, columns = np.nonzero(suspects)
+    around = np.clip(columns[:, None] + np.r_[-9:-2, 3:10], 0, values.shape[-1] - 1)
+    usual = np.quantile(size[(*(row[:, None] for row in rows), around)], 0.75, axis=1)
+    suspects[suspects] = size[suspects] > 7 * usual + 3 * quantum(values)
+    return values - excess * suspects if suspects.mean() < 0.02 else values
 
 
 def _smoothed(values: Array) -> tuple[Array, float]:
@@ -164,6 +180,16 @@ def quantum(values: Array) -> float:
     return float(np.diff(levels).min()) if 2 < len(levels) < 0.95 * values.size else 0.0
 
 
+def _clipped_noise(picture: Picture) -> float:
+    values = picture.values
+    zero = values == 0
+    if np.nanmin(values) < 0 or zero.mean() < 0.03 or picture.exposure is not None:
+        return 0.0
+    beside = values[ndimage.binary_dilation(zero) & (values > 0)]
+    noise = float(np.median(beside)) / 0.6745 if len(beside) > max(0.3 * zero.sum(), 8) else 0.0
+    return noise if noise > 3 * quantum(values[values > 0]) else 0.0
+
+
 def _point_noise(values: Array, smooth: Array, least: Array) -> Array:
     axis = int(np.argmax(values.shape))
     taps = np.array([1, -6, 15, -20, 15, -6, 1]) / np.sqrt(924)
@@ -173,8 +199,8 @@ def _point_noise(values: Array, smooth: Array, least: Array) -> Array:
 
 def _background(
     picture: Picture, smooth: Array, noise: Array
-) -> tuple[float, float, tuple[float, ...]]:
-    """Level, scatter and tilts, from the borders where the data are low and flat."""
+) -> tuple[float, float, tuple[float, ...], bool]:
+    """Level, scatter and tilts from the borders that are low and flat, and whether all are."""
     exposed = smooth if picture.exposure is None or picture.radial else smooth / picture.exposure
     lowest = 0 if picture.signed else smooth.min()
     levels, scatters, tilts = [], [], []
@@ -185,13 +211,15 @@ def _background(
             level, scatter = float(np.median(strip)), float(np.std(strip))
             rise = strip[width:].mean() - strip[:width].mean()
             jitter = np.std(np.diff(strip, 2, axis=0)) + np.median(sd)
-            flat = abs(rise) < 0.1 * abs(level) + 6 * jitter and scatter < 0.06 * np.ptp(smooth)
+            flat = abs(rise) < 0.1 * abs(level) + 6 * jitter + 0.01 * np.ptp(smooth)
+            flat &= scatter < 0.03 * np.ptp(smooth) + np.median(sd)
             if flat and abs(level - lowest) < 0.2 * np.ptp(smooth):
                 found.append(level)
                 scatters.append(scatter)
         levels += found
         tilts.append(float(np.ptp(found)) if len(found) == 2 else 0.0)
     if not levels:
-        return 0.0, 0.0, tuple(tilts)
+        return 0.0, 0.0, tuple(tilts), False
     scatter = float(np.hypot(np.median(scatters), np.std(levels) / 2))
-    return float(np.median(levels)), max(scatter, 1e-300), tuple(tilts)
+    all_round = len(levels) == 2 * smooth.ndim
+    return float(np.median(levels)), max(scatter, 1e-300), tuple(tilts), all_round

@@ -37,7 +37,11 @@ def invert_density(
         exposure = data.volumes / data.volumes.mean()
     error = None if data.error is None else np.nan_to_num(data.error / top, nan=1)
     picture = Picture(data.axes, values / top, exposure, error, data.radial, signed)
+    if physics.electrons and not data.radial:
+        # The solver's polynomials converge slowly at the cusp of a 1D nucleus.
+        picture = replace(picture, precision=2e-4)
     found = _best_route(picture, physics, blur, background, progress)
+    found = _with_window_checked(found, picture, background)
     if physics.state is not None and found.state not in (None, physics.state):
         fault = (
             f"The data show {found.state} nodes, but state {physics.state} was stated. Leave out "
@@ -49,6 +53,23 @@ def invert_density(
     offset = found.background and (top * found.background[0], top * found.background[1])
     rebuilt = top * found.rebuilt + (background or 0)
     return replace(found, rebuilt=rebuilt, noise=top * found.noise, background=offset)
+
+
+def _with_window_checked(found: Inversion, picture: Picture, background: float | None) -> Inversion:
+    density = found.density / max(found.density.max(), 1e-300)
+    faces = [np.take(density, -1 if picture.radial else [0, -1], i) for i in range(density.ndim)]
+    if background is None and density.min() > 0.3 and not picture.signed:
+        fault = (
+            "The density never falls far, so a cloud cannot be told from noise on a background. "
+            "Widen the window, or state the level with --background."
+        )
+        return replace(found, faults=(fault, *found.faults))
+    if max(face.max() for face in faces) < 0.05:
+        return found
+    warning = "The window cuts off part of the cloud."
+    if found.state is not None:
+        warning += " The state counts only the nodes within it."
+    return replace(found, warnings=(*found.warnings, warning))
 
 
 def _check(values: Array) -> None:
@@ -68,9 +89,11 @@ def _best_route(
     picture: Picture, physics: Physics, blur: Array, background: float | None, progress: Progress
 ) -> Inversion:
     exact = None
-    if _is_clean(picture, physics, blur, background):
+    level = direct.pedestal(picture) if background is None else 0.0
+    bare = replace(picture, values=picture.values - level)
+    if np.isfinite(level) and _is_clean(bare, physics, blur):
         progress("Differentiating", 0.05)
-        exact = direct.invert(picture, physics)
+        exact = direct.invert(bare, physics)
         if _doubt(exact, picture) < (_EXACT, 1e-3, np.inf)[len(picture.axes) - 1] * exact.scale:
             return exact
     try:
@@ -91,12 +114,10 @@ def _best_route(
     return fitted if agree and _doubt(fitted, picture) < _doubt(exact, picture) else exact
 
 
-def _is_clean(picture: Picture, physics: Physics, blur: Array, background: float | None) -> bool:
-    if blur.any() or picture.exposure is not None or not physics.one_orbital:
+def _is_clean(picture: Picture, physics: Physics, blur: Array) -> bool:
+    if blur.any() or picture.exposure is not None or (physics.electrons or 1) > 2:
         return False
     if picture.error is not None and np.median(picture.error) > 1e-7:
-        return False
-    if background is None and direct.has_background(picture):
         return False
     # The fit's basis is coarse in three dimensions, so derivatives are trusted further there.
     return direct.relative_noise(picture) < _CLEAN * (10 if len(picture.axes) == 3 else 1)

@@ -32,15 +32,18 @@ def relative_noise(picture: Picture) -> float:
     return float(np.median(np.nan_to_num(rough[core], nan=np.inf)))
 
 
-def has_background(picture: Picture) -> bool:
-    """Whether the values settle on a level other than zero, which no bound state does."""
-    values = picture.values[np.isfinite(picture.values)]
+def pedestal(picture: Picture) -> float:
+    """The level that clean values settle on: 0 for a bound state, and NaN if it is unclear."""
+    values = np.sort(picture.values[np.isfinite(picture.values)])
     if picture.signed:
-        return False
-    low = values.min()
-    if low < 0:
-        return bool(low < -1e-7)
-    return bool(low > 0 and (values < 1.1 * low).mean() > 0.1 and low > 3 * quantum(values))
+        return 0.0
+    lowest = values[: max(len(values) // 20, 4)]
+    level, spread = float(np.median(lowest)), np.ptp(lowest) + quantum(values)
+    if abs(level) < 1e-12 or abs(level) < 8 * spread:
+        return 0.0 if values[0] > -1e-4 else np.nan
+    if spread < 1e-8:
+        return level
+    return np.nan if level < 0 or (values < 1.1 * level).mean() > 0.1 else 0.0
 
 
 def invert(picture: Picture, physics: Physics) -> Inversion:
@@ -70,7 +73,7 @@ def invert(picture: Picture, physics: Physics) -> Inversion:
     return Inversion(
         method="direct",
         potential=potential,
-        error=np.where(known, error, np.nan),
+        error=np.where(known, 2 * error + 1e-9 * scale, np.nan),
         density=density,
         level=np.nan if physics.thermal_energy else 0.0,
         state=_count_nodes(picture, density) if physics.may_have_nodes else None,
@@ -143,9 +146,14 @@ def _candidates(picture: Picture, axis: int) -> Iterator[tuple[Array, Array]]:
 
 
 def _boltzmann(picture: Picture, thermal_energy: float) -> tuple[Array, Array]:
+    """V = −kT log ρ. The error includes the first quantum correction, which it leaves out."""
     logarithm = np.log(picture.values)
     noise = local_noise(picture.axes[0], logarithm, 0) + quantum(picture.values) / picture.values
-    return -thermal_energy * logarithm, np.where(np.isnan(noise), np.inf, thermal_energy * noise)
+    error = thermal_energy * noise
+    for index, axis in enumerate(picture.axes):
+        slope = np.gradient(logarithm, axis, axis=index)
+        error += np.abs(np.gradient(slope, axis, axis=index) + slope**2 / 2) / 12
+    return -thermal_energy * logarithm, np.where(np.isnan(error), np.inf, error)
 
 
 def _norm_doubt(shares: Array) -> float:

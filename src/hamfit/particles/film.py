@@ -18,7 +18,7 @@ from hamfit.particles.inversion import Inversion
 from hamfit.particles.mesh import Line, Mesh
 from hamfit.particles.misfit import misfit
 
-_N_NODES, _N_MODES, _N_WAVES = 120, 60, 48
+_N_NODES, _N_LEVELS, _N_MODES, _N_WAVES = 120, 80, 56, 48
 _MAX_POINTS = 30_000
 
 
@@ -65,15 +65,19 @@ def _grown(packet: "_Packet", anchor: int, progress: Progress) -> FieldFit:
         frames = slice(max(anchor - int(reach), 0), anchor + int(reach) + 1)
         done = len(packet.t[frames]) == n_frames
         progress("Following the wave packet", 0.9 * len(packet.t[frames]) / n_frames)
-        problem = packet.problem(frames, anchor)
+        problem = packet.problem(frames, anchor, walled=True)
         sd = np.maximum(packet.noise[frames], 2e-3)
         fit = FieldFit(
-            x, problem.predict(x), GridNoise(np.where(np.isnan(problem.data), np.inf, sd))
+            x,
+            problem.predict(x),
+            GridNoise(np.where(np.isnan(problem.data), np.inf, sd), (0.0,) * sd.ndim * done),
         )
         priors = packet.basis.priors(sizes, thorough=False)
-        fit = refine(problem, priors, fit, rounds=6 if done else 1, max_evaluations=25)
+        fit = refine(problem, priors, fit, rounds=1 + done, max_evaluations=12)
         if done:
-            return refine(problem, packet.basis.priors(sizes), fit, rounds=4)
+            problem = packet.problem(frames, anchor)
+            fit = replace(fit, prediction=problem.predict(fit.x))
+            return refine(problem, packet.basis.priors(sizes), fit, rounds=6)
         x, reach = fit.x, reach * 1.8
 
 
@@ -92,14 +96,14 @@ class _Packet:
     @cached_property
     def cloud(self) -> Cloud:
         density = np.abs(self.values) ** 2 if self.has_phase else self.values
-        return survey(Picture((self.t, self.x), density))
+        return survey(Picture((self.t, self.x), density, precision=1e-5))
 
     @cached_property
     def noise(self) -> Array:
         if not self.has_phase:
             return self.cloud.noise
         sd = np.sqrt(np.nanmean(np.abs(np.diff(self.values, 6)) ** 2) / 924 / 2)
-        return np.full((*self.values.shape, 2), max(sd, 1e-7))
+        return np.full((*self.values.shape, 2), max(sd, 1e-5))
 
     @cached_property
     def mesh(self) -> Mesh:
@@ -136,6 +140,12 @@ class _Packet:
         return self.energy * self.basis.on(self.mesh.axes)
 
     @cached_property
+    def _nearest_in_cloud(self) -> Array:
+        density = np.interp(self.mesh.axes[0], self.x, self.cloud.smooth.mean(axis=0))
+        inside = np.flatnonzero(density > 0.1 * density.max())
+        return np.clip(np.arange(len(density)), inside[0], inside[-1])
+
+    @cached_property
     def _modes(self) -> tuple[Array, Array]:
         """The kinetic energies and states of the empty box, scaled to the packet's norm."""
         energies, states = np.linalg.eigh(self.mesh.kinetic)
@@ -161,21 +171,28 @@ class _Packet:
         modes = 0.5 / (1 + (self._modes[0] / (4 * self.energy)) ** 2)
         return np.r_[modes, modes, 1e-9 if self.has_phase else self.cloud.background_sd]
 
-    def evolve(self, x: Array, times: Array, points: Array) -> tuple[Array, tuple[Array, ...]]:
-        n = self.basis.size
-        energies, states = np.linalg.eigh(self.mesh.kinetic + np.diag(self._columns @ x[:n]))
+    def evolve(
+        self, x: Array, times: Array, points: Array, *, walled: bool = False
+    ) -> tuple[Array, tuple[Array, ...]]:
+        """ψ, and what its derivatives need. With `walled`, V may not fall beyond the cloud."""
+        n, columns = self.basis.size, self._columns
+        if walled:
+            edges = columns[self._nearest_in_cloud]
+            columns = np.where((columns @ x[:n] < edges @ x[:n])[:, None], edges, columns)
+        energies, states = np.linalg.eigh(self.mesh.kinetic + np.diag(columns @ x[:n]))
+        energies, states = energies[:_N_LEVELS], states[:, :_N_LEVELS]
         overlaps = states.T @ self._modes[1]
         amplitudes = overlaps @ (x[n : n + _N_MODES] + 1j * x[n + _N_MODES : -1])
         phases = np.exp(-1j * np.outer(times, energies))
         sampled = self.mesh.sampler((points,))[0] @ states
-        parts = energies, states, overlaps, amplitudes, phases, sampled
+        parts = columns, energies, states, overlaps, amplitudes, phases, sampled
         return phases * amplitudes @ sampled.T, parts
 
-    def problem(self, frames: slice, anchor: int) -> Problem:
+    def problem(self, frames: slice, anchor: int, *, walled: bool = False) -> Problem:
         times = self.t[frames] - self.t[anchor]
 
         def predict(x: Array) -> Prediction:
-            psi, parts = self.evolve(x, times, self.x)
+            psi, parts = self.evolve(x, times, self.x, walled=walled)
 
             def derive() -> Array:
                 change = self._change(times, *parts)
@@ -191,7 +208,7 @@ class _Packet:
             return Prediction(signal + x[-1], signal, derive)
 
         data = self._seen(self.values[frames]) if self.has_phase else self.values[frames]
-        return Problem(predict, data, max(0.02 * self.noise.max(), 1e-6))
+        return Problem(predict, data, max(0.02 * self.noise.max(), 1e-5))
 
     @staticmethod
     def _seen(psi: Array) -> Array:
@@ -199,8 +216,8 @@ class _Packet:
 
     def _change(self, times: Array, *parts: Array) -> Array:
         """dψ by each parameter but the background, by first-order perturbation theory."""
-        energies, states, overlaps, amplitudes, phases, sampled = parts
-        elements = states.T @ (self._columns.T[:, :, None] * states)
+        columns, energies, states, overlaps, amplitudes, phases, sampled = parts
+        elements = states.T @ (columns.T[:, :, None] * states)
         gaps = energies - energies[:, None]
         mixing = elements / np.where(np.abs(gaps) < 1e-7 * self.energy, np.inf, gaps)
         moving = (phases * amplitudes).T

@@ -18,10 +18,11 @@ from hamfit.core.grids import Axes, outer
 from hamfit.fitting.prior_averaging import average
 from hamfit.particles.basis import Basis
 from hamfit.particles.mesh import Mesh
+from hamfit.particles.regions import between
 from hamfit.particles.states import (
     Interaction,
     aufbau,
-    nearest_orbital,
+    line_orbital,
     occupied_density,
     relaxed_orbital,
     shells,
@@ -107,6 +108,15 @@ class OneOrbital(Forward):
         return self.known(axes[0]) if self.known else 0.0
 
     @cached_property
+    def n_nodes(self) -> int:
+        return int(np.count_nonzero(np.diff(np.sign(self.guess[self.guess != 0]))))
+
+    @cached_property
+    def beyond(self) -> Array:
+        """The nodes that the cloud neither covers nor encloses."""
+        return ~between(self.guess.reshape(self.mesh.shape) != 0).ravel()
+
+    @cached_property
     def _edges(self) -> Array:
         """Delta potentials on the open faces. They stand for all that lies beyond the window."""
         lines, columns = self.mesh.lines, []
@@ -155,15 +165,23 @@ class OneOrbital(Forward):
 
     def solve(self, x: Array, axes: Axes | None = None) -> Profile:
         potential = self.columns @ x + self.reference(self.mesh.axes)
+        # The state is bound. Left free, the potential would dive beyond the cloud to fit noise.
+        level = self.state @ (self.mesh.kinetic @ self.state + potential * self.state)
         if self.interaction:
+            level += self.state**2 @ self.interaction(self.state**2 / self.mesh.volumes)[0]
+        raised = self.beyond & (potential < level)
+        mean = self.state**2 @ self.columns
+        potential = np.where(raised, level, potential)
+        if self.interaction or len(self.axes) > 1:
             orbital = relaxed_orbital(self.mesh, potential, self.state, self.interaction)
         else:
-            orbital = nearest_orbital(self.mesh, potential, self.state)
+            orbital = line_orbital(self.mesh, potential, self.state, self.n_nodes)
         psi = self.mesh.sample(self._sampler(axes), orbital.state)
 
         def derive() -> Array:
             self.state = orbital.state
-            change = self.mesh.sample(self.sampler, orbital.respond(self.columns))
+            columns = np.where(raised[:, None], mean, self.columns)
+            change = self.mesh.sample(self.sampler, orbital.respond(columns))
             if not self.signed:
                 change *= 2 * psi[..., None]
             return change

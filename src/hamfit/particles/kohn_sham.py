@@ -167,14 +167,12 @@ def _hartree(x: Array, density: Array, count: int, name: str, radial: bool) -> F
     if name == "none":
         return np.zeros_like
     if radial:
-        charge, pull = (CubicSpline(x, density * x**n).antiderivative() for n in (2, 1))
-        scale = count / (charge(x[-1]) - charge(x[0]) + density[0] * x[0] ** 3 / 3)
-        inside = charge(x) - charge(x[0]) + density[0] * x[0] ** 3 / 3
-        values = scale * (inside / np.maximum(x, 1e-300) + pull(x[-1]) - pull(x))
-        spline = CubicSpline(x, values)
-        return lambda r: np.where(
-            r > x[-1], count / np.maximum(r, x[-1]), spline(np.clip(r, x[0], x[-1]))
-        )
+        r = np.unique(np.linspace(np.r_[0, x[:-1]], x, 4))
+        fine = _between_points(x, density, r)
+        charge, pull = (CubicSpline(r, fine * r**n).antiderivative()(r) for n in (2, 1))
+        values = count * (charge / np.maximum(r, 1e-300) + pull[-1] - pull) / charge[-1]
+        spline = CubicSpline(r, values)
+        return lambda wanted: spline(np.minimum(wanted, r[-1])) * r[-1] / np.maximum(wanted, r[-1])
     # Gauss points between the grid's points keep the kernel's cusp on a boundary.
     grid = x[:: len(x) // 1024 + 1]
     nodes, weights = roots_legendre(3)
@@ -183,6 +181,12 @@ def _hartree(x: Array, density: Array, count: int, name: str, radial: bool) -> F
     values = INTERACTIONS[name](grid[:, None] - points) @ (count * charges / charges.sum())
     line = CubicSpline(grid, values)
     return lambda wanted: line(np.clip(wanted, grid[0], grid[-1]))
+
+
+def _between_points(x: Array, density: Array, wanted: Array) -> Array:
+    """Near a nucleus the density is an exponential, so its logarithm is what is interpolated."""
+    shift = 1e-12 * density.max() + 100 * max(-density.min(), 0)
+    return np.exp(CubicSpline(x, np.log(density + shift))(wanted)) - shift
 
 
 def _hartree_noise(data: Density, noise: Array | None, count: int, name: str) -> Array | float:

@@ -27,17 +27,17 @@ def fit_picture(
     picture: Picture, physics: Physics, blur: Array, background: float | None, progress: Progress
 ) -> Inversion:
     """`picture` has had any stated `background` taken off."""
-    scene = Scene.of(picture, physics, blur, background)
+    scenes = Scene.readings(picture, physics, blur, background)
     resolutions = RESOLUTIONS[len(picture.axes) - 1]
-    spacing = _level_spacing(scene)
+    spacing = _level_spacing(scenes[0])
     quantum_gas = spacing > _CLASSICAL and len(picture.axes) == 1 and not picture.radial
     if quantum_gas or not (picture.radial or physics.one_orbital or physics.thermal_energy):
         resolutions = tuple((n_waves, n_nodes + 80) for n_waves, n_nodes in resolutions)
     best: tuple[list[Trial], str] | None = None
     for resolution in resolutions:
-        trials = contenders(scene, resolution, progress, quantum_gas=quantum_gas)
+        trials = contenders(scenes, resolution, progress, quantum_gas=quantum_gas)
         assert trials[0].fit is not None
-        fault = misfit(trials[0].fit, trials[0].problem, scene.cloud.noise)
+        fault = misfit(trials[0].fit, trials[0].problem, scenes[0].cloud.noise)
         if best and fault and trials[0].log_evidence < best[0][0].log_evidence + 5:
             break
         best = trials, fault
@@ -73,11 +73,14 @@ def _state_index(trial: Trial) -> int | None:
     if not isinstance(model, forward.OneOrbital) or not trial.scene.physics.may_have_nodes:
         return None
     assert trial.fit is not None
-    signs = np.sign(model.state[np.abs(model.state) > 0.03 * np.abs(model.state).max()])
-    if len(model.axes) == 1 or np.ptp(signs) == 0:
-        return int((np.diff(signs) != 0).sum())
-    matrix = model.mesh.kinetic + np.diag(model.columns @ trial.fit.x[: trial.n_model])
-    return int(np.argmin(np.abs(eigvalsh(matrix) - model.state @ matrix @ model.state)))
+    if len(model.axes) == 1:
+        return model.n_nodes
+    if np.ptp(np.sign(model.state[np.abs(model.state) > 0.05 * np.abs(model.state).max()])) == 0:
+        return 0
+    x = trial.fit.x[: trial.n_model]
+    level, potential = model.solve(x).level, model.columns @ x
+    potential = np.where(model.beyond, np.maximum(potential, level), potential)
+    return int(np.argmin(np.abs(eigvalsh(model.mesh.kinetic + np.diag(potential)) - level)))
 
 
 def _of_stated_state(trials: list[Trial], stated: int | None) -> list[Trial]:

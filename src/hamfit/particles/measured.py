@@ -1,10 +1,12 @@
 """Noisy densities: a likelihood fit through a forward solver, averaged over smoothness priors."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtr
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
@@ -42,14 +44,17 @@ class Scene:
     background: float | None
 
     @classmethod
-    def of(
+    def readings(
         cls, original: Picture, physics: Physics, blur: Array, background: float | None
-    ) -> "Scene":
-        cloud = survey(original)
-        picture, gathers = reduced(original, cloud.support)
+    ) -> list["Scene"]:
+        """One scene, or two if what looks like a background may be cloud."""
+        cloud = survey(original, pedestal=background is None)
+        support = survey(original, pedestal=False).support if cloud.doubtful else cloud.support
+        picture, gathers = reduced(original, support)
         if picture.values.shape != original.values.shape:
-            cloud = survey(picture)
-        return cls(original, picture, gathers, cloud, physics, blur, background)
+            cloud = survey(picture, pedestal=background is None)
+        clouds = [cloud, survey(picture, pedestal=False)] if cloud.doubtful else [cloud]
+        return [cls(original, picture, gathers, each, physics, blur, background) for each in clouds]
 
     def lines(self, n_nodes: int) -> tuple[Line, ...]:
         """The solver's domain: the support and a margin, but no more than the window shows."""
@@ -92,14 +97,20 @@ class Trial:
         n = self.n_model
         profile = self.model.solve(x[:n])
         shape = self.unit * self.camera.record(profile.density)
+        values, slope = x[n] * shape + self.backdrop @ x[n + 1 :], None
+        if noise := self.scene.cloud.clipped:
+            # The mean of a noisy value that is never let below zero.
+            z = values / noise
+            slope = ndtr(z)
+            values = values * slope + noise * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
 
         def derive() -> Array:
             rows = np.empty((*shape.shape, len(x)))
             np.multiply(self.camera.record(profile.derive()), self.unit * x[n], out=rows[..., :n])
             rows[..., n], rows[..., n + 1 :] = shape, self.backdrop
-            return rows
+            return rows if slope is None else rows * slope[..., None]
 
-        return Prediction(x[n] * shape + self.backdrop @ x[n + 1 :], x[n] * shape, derive)
+        return Prediction(values, x[n] * shape, derive)
 
     @property
     def problem(self) -> Problem:
@@ -113,29 +124,26 @@ class Trial:
         return replace(self, fit=refine(self.problem, priors, self.fit, rounds=rounds))
 
     @property
+    def lost_memory(self) -> bool:
+        """Whether the noise was allowed to be correlated, and turned out not to be."""
+        return bool(self.fit and self.fit.noise.memory and not self.fit.noise.correlated)
+
+    @property
     def log_evidence(self) -> float:
         return self.fit.log_evidence if self.fit else -np.inf
 
 
 def contenders(
-    scene: Scene, resolution: tuple[int, int], progress: Progress, *, quantum_gas: bool = False
+    scenes: list[Scene], resolution: tuple[int, int], progress: Progress, *, quantum_gas: bool
 ) -> list[Trial]:
-    """A finished fit for each state that the data allow, the best first."""
-    cloud, physics = scene.cloud, scene.physics
-    if scene.picture.signed:
-        guesses = [cloud.smooth]
-    else:
-        root = np.sqrt(np.maximum(cloud.smooth, 0))
-        guesses = [root]
-        if physics.may_have_nodes:
-            guesses = [
-                root * s for s in sign_patterns(cloud, bool(scene.blur.any()), physics.state)
-            ]
+    """A finished fit for each state and kind of noise that the data allow, the best first."""
+    starts = [(scene, guess) for scene in scenes for guess in _guesses(scene)]
     trials = []
-    for index, guess in enumerate(guesses):
-        progress("Finding the state", 0.1 + 0.4 * index / len(guesses))
-        if trial := _begun(scene, guess, resolution, quantum_gas):
-            trials.append(trial.refined(2, thorough=False))
+    for index, (scene, guess) in enumerate(starts):
+        progress("Finding the state", 0.1 + 0.4 * index / len(starts))
+        trials += [
+            t.refined(2, thorough=False) for t in _begun(scene, guess, resolution, quantum_gas)
+        ]
     if not trials:
         raise HamfitError(
             "No stationary state resembles this density. Check the regime and the column."
@@ -144,8 +152,20 @@ def contenders(
         progress("Fitting the potential", 0.5 + 0.2 * stage)
         best = max(trial.log_evidence for trial in trials)
         hopeful = [t for t in trials if t.log_evidence > best - _HOPELESS * (2 - stage)]
+        if len(scenes[0].blur) == 1:
+            hopeful = [t for t in hopeful if not t.lost_memory] or hopeful
         trials = [trial.refined(rounds, thorough=thorough) for trial in hopeful]
     return sorted(trials, key=lambda trial: -trial.log_evidence)
+
+
+def _guesses(scene: Scene) -> list[Array]:
+    cloud, physics = scene.cloud, scene.physics
+    if scene.picture.signed:
+        return [cloud.smooth]
+    root = np.sqrt(np.maximum(cloud.smooth, 0))
+    if not physics.may_have_nodes:
+        return [root]
+    return [root * signs for signs in sign_patterns(cloud, bool(scene.blur.any()), physics.state)]
 
 
 def backdrop(scene: Scene, picture: Picture) -> Array:
@@ -162,7 +182,7 @@ def backdrop(scene: Scene, picture: Picture) -> Array:
 
 def _begun(
     scene: Scene, guess: Array, resolution: tuple[int, int], quantum_gas: bool
-) -> Trial | None:
+) -> list[Trial]:
     picture, cloud = scene.picture, scene.cloud
     n_waves, n_nodes = resolution
     mesh = Mesh(scene.lines(n_nodes), picture.radial)
@@ -174,16 +194,21 @@ def _begun(
     start = model.start()
     shape = camera.record(model.solve(start).density)
     if not np.isfinite(shape).all() or not shape.any():
-        return None
+        return []
     signal = cloud.smooth * (1 if picture.exposure is None else picture.exposure)
     unit = float(np.linalg.norm(signal) / np.linalg.norm(shape))
     trial = Trial(scene, model, camera, backdrop(scene, picture), unit)
     x = np.r_[start, 1, cloud.background / cloud.background_sd, np.zeros(len(cloud.tilts))]
-    prediction = trial.predict(x)
     # Precise data are approached through a looser fit, whose valley is less narrow.
     sd = np.maximum(cloud.noise, 1e-3 * cloud.floor / cloud.floor.max())
-    noise = GridNoise(np.where(np.isnan(picture.values), np.inf, sd))
-    return replace(trial, fit=FieldFit(x, prediction, noise))
+    sd = np.where(np.isnan(picture.values) | cloud.spikes, np.inf, sd)
+    noises = [GridNoise(sd, (0.0,) * sd.ndim)]
+    if sd.ndim == 1:
+        # With few points, a fit that begins by taking slow noise for signal never lets go of it.
+        noises = [GridNoise(sd), GridNoise(np.maximum(2 * sd, cloud.scatter), (0.8,))]
+    trials = [replace(trial, model=copy(model)) for _ in noises]
+    pairs = zip(trials, noises, strict=True)
+    return [replace(each, fit=FieldFit(x, each.predict(x), noise)) for each, noise in pairs]
 
 
 def _basis(scene: Scene, domain: Box, n_waves: int) -> Basis:

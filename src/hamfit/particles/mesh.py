@@ -31,7 +31,7 @@ class Line:
 
     @property
     def _stretch(self) -> float:
-        return float(1 / np.cosh(16 / self.n)) if self.even else 1e-6
+        return float(1 / np.cosh((16 if self.n < 80 else 26) / self.n)) if self.even else 1e-6
 
     @property
     def _kept(self) -> slice:

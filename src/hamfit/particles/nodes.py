@@ -14,7 +14,7 @@ def sign_patterns(cloud: Cloud, blurred: bool, stated: int | None) -> list[Array
     if density.ndim > 1:
         return [np.ones(density.shape), *_alternating_lobes(density, cloud.ripple)]
     dips, found = find_peaks(-density, prominence=4 * cloud.ripple)
-    heights = density[dips] + found["prominences"]
+    heights = np.maximum(density[dips] + found["prominences"], cloud.ripple[dips])
     # Between two points, or under the smoothing, a node need not reach zero.
     bottom = 2 * density[dips] - np.maximum(density[dips - 1], density[dips + 1])
     depths = (np.minimum(bottom, density[dips]) - 3 * cloud.ripple[dips]) / heights

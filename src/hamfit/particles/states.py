@@ -13,8 +13,6 @@ from hamfit.particles.mesh import Mesh
 Interaction = Callable[[Array], tuple[Array, Array]]
 """The local chemical potential at a density (normalised to 1), and its derivative."""
 
-_MAX_DENSE = 450
-
 
 @dataclass(frozen=True)
 class Orbital:
@@ -24,18 +22,11 @@ class Orbital:
     """The change of the state for each column of changes to the potential."""
 
 
-def nearest_orbital(mesh: Mesh, potential: Array, guess: Array) -> Orbital:
-    """The eigenstate most like `guess`.
-
-    Following a state and not an index keeps the fit smooth when the potential, far from the
-    cloud where nothing holds it, dips low enough to bind states of its own.
-    """
-    if len(guess) > _MAX_DENSE:
-        return relaxed_orbital(mesh, potential, guess, None)
+def line_orbital(mesh: Mesh, potential: Array, guess: Array, nodes: int) -> Orbital:
+    """The eigenstate with this many nodes, on one axis, with the sign of `guess`."""
     energies, states = np.linalg.eigh(mesh.kinetic + np.diag(potential))
-    overlaps = guess @ states
-    index = np.argmax(np.abs(overlaps))
-    state = states[:, index] * np.sign(overlaps[index])
+    index = min(nodes, len(energies) - 1)
+    state = states[:, index] * np.copysign(1, guess @ states[:, index])
     gaps = energies[index] - energies
     gaps[np.abs(gaps) < 1e-14 * np.abs(energies).max()] = np.inf
     return Orbital(

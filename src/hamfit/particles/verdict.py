@@ -12,6 +12,7 @@ from hamfit.core.parameters import Estimate
 from hamfit.core.waves import Measurement
 from hamfit.particles.inversion import Inversion
 from hamfit.particles.model import Particle
+from hamfit.particles.regimes import Electrons
 from hamfit.particles.regions import between, continued, core_of
 from hamfit.particles.result import PotentialFit, as_function
 
@@ -81,10 +82,13 @@ def conclude(
         potential = kinetic * (continued(frame.axes, found.potential, known) - zero)
         if np.isfinite(found.level):
             weights = np.where(reliable, shares, 0) / share
-            weights.flat[lowest] -= not found.constant
-            error = kinetic * np.sqrt(_covariance(found, weights[None])[0, 0])
-            parameters[found.level_name] = Estimate(kinetic * (found.level - zero), error, unit)
-        if share >= _MIN_SHARE and "t" not in frame.coordinates:
+            weights.flat[lowest] -= 1
+            error = np.nan if found.constant else np.sqrt(_covariance(found, weights[None])[0, 0])
+            parameters[found.level_name] = Estimate(
+                kinetic * (found.level - zero), kinetic * error, unit
+            )
+        in_trap = "t" not in frame.coordinates and not isinstance(model.regime, Electrons)
+        if share >= _MIN_SHARE and in_trap:
             parameters |= _trap_frequency(found, frame, np.where(reliable, shares, 0), model)
     if found.background:
         parameters["background"] = Estimate(*found.background)

@@ -22,7 +22,7 @@ from hamfit.particles.basis import Basis
 from hamfit.particles.cloud import CORE, bounds
 from hamfit.particles.inversion import Inversion
 
-_N_TESTS = (10, 16, 14)
+_N_TESTS = (8, 28, 12)
 _MAX_AXIS = 128
 
 
@@ -107,7 +107,8 @@ class _Equation:
             boxes.append(np.array([ends.min(), ends.max()]))
         core = boxes[0].mean() + 0.7 * (boxes[0] - boxes[0].mean())
         domain = boxes[1] + 0.05 * np.ptp(boxes[1]) * np.array([-1, 1])
-        return Basis(((core[0], core[1]),), ((domain[0], domain[1]),), 72)
+        visible = np.pi * len(self.tests[1]) / np.ptp(self.x)
+        return Basis(((core[0], core[1]),), ((domain[0], domain[1]),), 80, visible=visible)
 
     @cached_property
     def differences(self) -> Array:
@@ -141,15 +142,26 @@ class _Equation:
         drift = transform([in_t, by_x, in_p * self.p], self.values)
         return (transform([by_t, in_x, in_p], self.values) + drift).ravel()
 
-    @cached_property
-    def design(self) -> Array:
+    def _design(self, spectra: Array) -> Array:
+        """The averaged force term for each function of the basis."""
         in_t, in_x, in_p = self.tests
-        spectra = 1j * rfft(transform([in_t], self.values))
         rows = [
             transform([in_x, in_p], irfft(spectrum[..., None] * self.differences, len(self.p), 1))
-            for spectrum in spectra
+            for spectrum in 1j * transform([in_t], spectra)
         ]
         return np.reshape(rows, (-1, self.basis.size))
+
+    @cached_property
+    def designs(self) -> tuple[Array, Array]:
+        """From the data, and from the data with their noise filtered out."""
+        frames = self.values.reshape(len(self.t), -1)
+        left, sizes, right = np.linalg.svd(frames, full_matrices=False)
+        kept = sizes >= min(1.2 * self.noise * np.sqrt(frames.shape).sum(), sizes[0])
+        spectra = rfft((left[:, kept] * sizes[kept] @ right[kept]).reshape(self.values.shape))
+        power = (np.abs(spectra) ** 2).sum(axis=0)
+        least = 6 * kept.sum() * len(self.p) * self.noise**2
+        clear = np.maximum(1 - least / np.maximum(power, 1e-300), 0)
+        return self._design(rfft(self.values)), self._design(spectra * clear)
 
     def _covariance(self, coefficients: Array) -> Array:
         (in_t, in_x, in_p), (by_t, by_x) = self.tests, self._derivative_tests(0)
@@ -165,20 +177,22 @@ class _Equation:
         total.flat[:: len(total) + 1] += 1e-4 * np.median(np.diag(total))
         return total
 
-    def solve(self, coefficients: Array) -> tuple[Posterior, Array, float, float]:
-        """With weights for these coefficients: the posterior, its mean with lower-order
+    def solve(self, x: Array) -> tuple[Posterior, Array, float, float]:
+        """Starting from the coefficients `x`: the posterior, its mean with lower-order
         derivatives, the noise that the residuals imply, and the share of the motion left over.
         """
-        factor = cholesky(self._covariance(coefficients), lower=True, check_finite=False)
-        sides = np.c_[self.design, self._target(0), self._target(2)]
+        factor = cholesky(self._covariance(x), lower=True, check_finite=False)
+        sides = np.c_[*self.designs, self._target(0), self._target(2)]
         sides = solve_triangular(factor, sides, lower=True, check_finite=False)
-        rows, target, rougher = sides[:, :-2], sides[:, -2], sides[:, -1]
+        (rows, filtered), (target, rougher) = np.hsplit(sides[:, :-2], 2), sides[:, -2:].T
         left = target - rows @ np.linalg.lstsq(rows, target, rcond=1e-9)[0]
         scatter = float(np.sqrt(left @ left / (len(left) - rows.shape[1])))
-        rows, priors = rows / max(scatter, 1e-7), self.basis.priors(np.empty(0))
-        origin, curvature = np.zeros(rows.shape[1]), rows.T @ rows
-        posterior, other = (
-            average(priors, origin, -side @ rows / max(scatter, 1e-7), curvature)
-            for side in (target, rougher)
-        )
-        return posterior, other.mean, scatter, float(np.linalg.norm(left) / np.linalg.norm(target))
+        weight = max(scatter, 2e-7 * float(np.linalg.norm(target))) ** -2
+        priors, curvature = self.basis.priors(np.empty(0)), weight * filtered.T @ filtered
+        # Plain least squares would flatten the potential to quieten the noise that it multiplies.
+        # Steps along the filtered design settle where the residual is orthogonal to the signal.
+        for side in (target, target, target, rougher):
+            step = average(priors, x, weight * (rows @ x - side) @ filtered, curvature)
+            if side is target:
+                posterior, x = step, step.mean
+        return posterior, step.mean, scatter, float(np.linalg.norm(left) / np.linalg.norm(target))
