@@ -51,13 +51,15 @@ def fit_spins(
     method: str = "fit",
     network: str | Path | None = None,
     solver: str = "auto",
+    overshoot: str = "empirical",
     progress: Progress = silent,
 ) -> SpinFit:
     """Fit a spin model to one dI/dV spectrum per site.
 
     `max_bias` (mV) limits the window. `temperature` (K) and `modulation` (peak mV) override the
     file's; with neither, the steps' width is fitted and nothing is assumed. `skip_sites` stay in
-    the chain, unmeasured.
+    the chain, unmeasured. `overshoot="third-order"` takes the steps' overshoot and the Kondo
+    peak from perturbation theory.
     """
     skip_sites = sorted(set(skip_sites))
     data = prepared(data, max_bias, temperature, modulation).skipping(skip_sites)
@@ -68,6 +70,8 @@ def fit_spins(
     experiment = Experiment.of(
         model, data, lambda x: model.coefficients(unknowns.spread(x)), solver
     )
+    check_choice("overshoot", overshoot, ("empirical", "third-order"))
+    experiment = replace(experiment, third_order=overshoot == "third-order")
     # The matrices are small: more threads only wait for one another.
     with threadpool_limits(1 if experiment.solver.effort < 10_000 else None):
         result = summarise(refine(search(unknowns, [experiment], [], progress), progress))
@@ -79,6 +83,7 @@ def fit_spins(
         "method": method,
         "network": None if network is None else str(network),
         "solver": solver,
+        "overshoot": overshoot,
     }
     return replace(result, settings=settings)
 
@@ -111,3 +116,8 @@ def checked_model(model: Chain | None, data: Spectra) -> Chain:
             "A site that was not measured needs a row of NaN."
         )
     return model
+
+
+def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise HamfitError(f"The {name} is {value!r}; choose {' or '.join(choices)}.")

@@ -46,3 +46,13 @@ class Excitations:
     solver: str
     slopes: Callable[[], Slopes]
     """Computed on demand, since a fit needs them only at the points that it accepts."""
+
+
+@dataclass(frozen=True, eq=False)
+class Triples:
+    """Third-order processes from one level, through an intermediate one, to a final one."""
+
+    final_energies: Array
+    middle_energies: Array
+    strengths: Array
+    """Site × final × intermediate. Summed over the last they give the second-order weights."""

@@ -9,8 +9,9 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
 from hamfit.spins.constants import BOLTZMANN
-from hamfit.spins.excitations import Excitations, Window
+from hamfit.spins.excitations import Excitations, Triples, Window
 from hamfit.spins.steps import StepTransform, blur, blur_width
+from hamfit.spins.third_order import conductance
 
 MAX_POINTS = 100_000
 
@@ -33,6 +34,10 @@ class STM:
     """The lock-in's peak amplitude, in mV."""
     width: float = 0.0
     """The Lorentzian half-width of each level, in meV."""
+    kondo: float = 0.0
+    """The spins' coupling to the substrate, −Jρ, for third-order tunnelling. Typically 0.02 to 0.1."""
+    cutoff: float = 100.0
+    """The bandwidth ω₀ in the third-order logarithm, in meV."""
     noise: float = 0.0
     """The standard deviation of white noise."""
     seed: int = 0
@@ -44,6 +49,8 @@ class STM:
         check_condition("temperature", self.temperature, 1000, "K")
         check_condition("modulation", self.modulation, 1000, "mV")
         check_condition("width", self.width, 1000, "meV")
+        check_condition("size of kondo", abs(self.kondo), 1, "")
+        check_condition("cutoff", self.cutoff, 1e6, "meV")
         check_condition("noise", self.noise, 1000, "")
 
     @property
@@ -52,13 +59,15 @@ class STM:
         resolution = self.width + blur_width(self.temperature, self.modulation)
         return Window(reach, max(resolution, 1e-4 * reach), self.temperature)
 
-    def record(self, excitations: Excitations) -> Spectra:
+    def record(self, excitations: Excitations, triples: list[Triples] | None = None) -> Spectra:
         bias = np.asarray(self.bias, dtype=float)
         visible = excitations.weights.max(axis=0) > 1e-10
         energies, weights = excitations.energies[visible], excitations.weights[:, visible]
         steps = self._blurred if self.temperature or self.modulation else self._lorentzian
         pieces = np.array_split(bias, 1 + len(bias) // 2000)
         didv = np.hstack([steps(piece, energies, weights) for piece in pieces])
+        if triples:
+            didv += self.kondo * self._third_order(bias, triples)
         if self.noise:
             didv += np.random.default_rng(self.seed).normal(0, self.noise, didv.shape)
         return Spectra(bias, didv, source="simulated")
@@ -83,3 +92,19 @@ class STM:
             shape = np.exp(-self.width * t) * blur(t, self.temperature, self.modulation)
             didv -= transform(weights @ np.sin(energies[:, None] * t) * shape, first)
         return didv
+
+    def _third_order(self, bias: Array, triples: list[Triples]) -> Array:
+        """On an even grid from zero, where a cosine transform applies the blur."""
+        from scipy.fft import dct, idct
+
+        spread = blur_width(self.temperature, self.modulation)
+        reach = self.window.max_energy + 10 * spread
+        # The logarithm needs some width to be sampled; this one changes its peak by under 2%.
+        width = max(self.width, spread / 40, reach / 20_000)
+        grid = (np.arange(int(3 * reach / width) + 2) + 0.5) * width / 3 if spread else bias
+        curves = conductance(triples, grid, lambda energy: 0 * energy + width, self.cutoff)
+        if not spread:
+            return curves
+        times = np.pi * (np.arange(len(grid)) + 1e-9) / (len(grid) * width / 3)
+        blurred = idct(dct(curves) * blur(times, self.temperature, self.modulation))
+        return np.array([np.interp(np.abs(bias), grid, curve) for curve in blurred])

@@ -10,19 +10,23 @@ from hamfit.core.arrays import Array
 from hamfit.spins.exact.sectors import Sector
 from hamfit.spins.hamiltonian import Term, site_matrix, term_matrix
 
-ISOTROPIC = {"exchange", "biquadratic"}
-_AXIAL = ISOTROPIC | {"ising", "axial", "dm_z", "spin_z"}
+_ISOTROPIC = {"exchange", "biquadratic"}
+_AXIAL = _ISOTROPIC | {"ising", "axial", "dm_z", "spin_z"}
 
 
 class ProductBasis:
     """A state is a mixed-radix number whose digit at a site counts the steps down from m = S."""
 
-    def __init__(self, spins: tuple[float, ...], terms: tuple[Term, ...]) -> None:
+    def __init__(
+        self, spins: tuple[float, ...], terms: tuple[Term, ...], all_components: bool = False
+    ) -> None:
+        """`all_components` probes with S^x and S^y too where S^z alone would do."""
         self._spins, self._terms = spins, terms
         self._radices = [round(2 * spin) + 1 for spin in spins]
         self.quanta = sum(self._radices) - len(spins)
         operators = {term.operator for term in terms}
-        self._isotropic = operators <= ISOTROPIC
+        self.is_isotropic = operators <= _ISOTROPIC
+        self._z_only = self.is_isotropic and not all_components
         self._conserving = operators <= _AXIAL
         self._reversible = "spin_z" not in operators
         self._counts = reduce(np.convolve, (np.ones(radix) for radix in self._radices))
@@ -32,7 +36,7 @@ class ProductBasis:
         )
         self.sector = cache(self._sector)
         self._states = cache(self._list_states)
-        self._probes = cache(self._list_probes)
+        self.components = cache(self._components)
 
     def size(self, label: int) -> int:
         if not self._conserving:
@@ -43,13 +47,22 @@ class ProductBasis:
         return 2 if label and self._reversible else 1
 
     def targets(self, label: int) -> list[int]:
-        if self._isotropic or not self._conserving:
+        if self._z_only or not self._conserving:
             return [label]
         return [target for target in (label - 2, label, label + 2) if abs(target) <= self.quanta]
 
     def probe(self, label: int, target: int, vectors: Array) -> Array:
-        sites = self._probes(label, target)
-        return np.array([[part @ vectors for part in site] for site in sites]).transpose(2, 0, 1, 3)
+        changes = (target - label,) if self._conserving else (0, 2, -2)
+        parts = []
+        for change in changes:
+            # An isotropic thermal state has no axis, so S^z speaks for all three.
+            share = 1 if self._z_only else 1 / 6 if change else 1 / 3
+            parts.append([share**0.5 * (s @ vectors) for s in self.components(label, change)])
+        return np.array(parts).transpose(2, 1, 0, 3)
+
+    def moved(self, label: int, change: int) -> int:
+        """The sector in which a state lands when 2S^z changes by this much."""
+        return label + change if self._conserving else label
 
     def _sector(self, label: int) -> Sector:
         matrices = []
@@ -58,17 +71,14 @@ class ProductBasis:
             matrices.append(self._embed(local, term.sites, label, label))
         return Sector(self.size(label), matrices)
 
-    def _list_probes(self, label: int, target: int) -> list[list[csr_array]]:
-        probes = []
+    def _components(self, label: int, change: int) -> list[csr_array]:
+        """S^z, S^+ or S^− at every site."""
+        matrices = []
         for site, spin in enumerate(self._spins):
-            z, raising = site_matrix(spin, "z"), 2 * np.triu(site_matrix(spin, "x"))
-            if self._isotropic:
-                parts = [z]  # The thermal state has no axis, so S^z speaks for all three.
-            else:
-                by_change = {0: z / 3**0.5, 2: raising / 6**0.5, -2: raising.T / 6**0.5}
-                parts = [by_change[target - label]] if self._conserving else [*by_change.values()]
-            probes.append([self._embed(part, (site,), label, target) for part in parts])
-        return probes
+            raising = 2 * np.triu(site_matrix(spin, "x"))
+            local = {0: site_matrix(spin, "z"), 2: raising, -2: raising.T}[change]
+            matrices.append(self._embed(local, (site,), label, self.moved(label, change)))
+        return matrices
 
     def _list_states(self, label: int) -> Array:
         if not self._conserving:

@@ -1,5 +1,6 @@
 """Choose a basis, find the occupied levels, and collect their transitions."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -13,7 +14,7 @@ from hamfit.spins.exact.levels import (
     ground_level,
     occupied_levels,
 )
-from hamfit.spins.exact.product import ISOTROPIC, ProductBasis
+from hamfit.spins.exact.product import ProductBasis
 from hamfit.spins.exact.sectors import Basis
 from hamfit.spins.exact.total_spin import TotalSpinBasis
 from hamfit.spins.exact.transitions import Origin, Transitions
@@ -52,7 +53,7 @@ def solve(hamiltonian: Hamiltonian, window: Window) -> Excitations:
     # Every multiplet has a member with the smallest S^z, and an antiferromagnet's energy rises
     # with its total spin (Lieb and Mattis).
     ordered = _has_known_ground_sector(hamiltonian) or (
-        isinstance(basis, ProductBasis) and {x.operator for x in hamiltonian.terms} <= ISOTROPIC
+        isinstance(basis, ProductBasis) and basis.is_isotropic
     )
     return _collect(basis, hamiltonian, occupied_levels(basis, coefficients, kt, ordered), window)
 
@@ -78,6 +79,9 @@ def _collect(
 ) -> Excitations:
     coefficients, kt = hamiltonian.coefficients, BOLTZMANN * window.temperature
     origins = [Origin(basis, coefficients, levels) for levels in occupied]
+    # Frustration packs levels closer than in the plain chain on which the step count is set.
+    if not _has_known_ground_sector(hamiltonian):
+        window = replace(window, resolution=window.resolution / 4)
     channels = [
         Transitions(origin, target, window)
         for origin in origins

@@ -31,7 +31,7 @@ class Origin:
         matrix = self._sector.matrix(self.coefficients)
         pushed = self._sector.apply_terms(vectors) - vectors @ self.perturbations
         # Lifting the occupied levels makes H − E_i positive and leaves the solution alone.
-        lift = np.ptp(energies) + np.abs(self.coefficients).max()
+        lift = np.ptp(energies) + (np.abs(self.coefficients).max() or 1.0)
         drifts = []
         for energy, right in zip(energies, pushed.T, strict=True):
             if len(vectors) <= 200:
@@ -72,11 +72,15 @@ class Transitions:
         self.initial_energies = np.tile(levels.energies, len(self._levels))
         self.within_sector = np.full(len(self.energies), target == levels.label)
 
+    def finals(self) -> tuple[Array, Array]:
+        """The energies and vectors of the final levels."""
+        return self._levels, self._space if self._rotation is None else self._space @ self._rotation
+
     def slopes(self, kt: float, mean_shift: Array) -> tuple[Array, Array, Array]:
         """`Slopes.weights`, `Slopes.shifts` and the derivative of each pole's energy."""
         origin, amplitudes = self._origin, self._amplitudes
         levels, n_terms = origin.levels, len(origin.coefficients)
-        finals = self._space if self._rotation is None else self._space @ self._rotation
+        finals = self.finals()[1]
         perturbations = self._sector.project_terms(finals)
         final_mixing, final_shift = mixing(self._levels, perturbations)
         initial_mixing, initial_shift = mixing(levels.energies, origin.perturbations)

@@ -37,7 +37,7 @@ class Effect:
     at_each_site: bool = False
 
 
-def effects(detail: Detail, *, elastic: bool, span: float) -> dict[str, Effect]:
+def effects(detail: Detail, *, elastic: bool, third_order: bool, span: float) -> dict[str, Effect]:
     """`elastic` says that a zero-bias peak can occur, and `span` is the bias range.
 
     Effects with several numbers are polynomials in the level's energy.
@@ -67,6 +67,10 @@ def effects(detail: Detail, *, elastic: bool, span: float) -> dict[str, Effect]:
         "dip": Effect(0.05, max_step=np.inf, learnt=learnt, at_each_site=True),
         "site_width": Effect(0.4, learnt=learnt, at_each_site=True),
     }
+    if third_order:
+        empirical = ("log_overshoot", "short_overshoot", "peak", "peak_width")
+        table = {name: effect for name, effect in table.items() if name not in empirical}
+        table["peak_overshoot"] = Effect([0.3, 1e-6], mean=[0.08, 0])
     if detail == "physical":
         return table
     waves = 1 / (1 + (BACKGROUND_WAVES * np.pi / span * 0.25) ** 2) / np.sqrt(span)
@@ -74,7 +78,7 @@ def effects(detail: Detail, *, elastic: bool, span: float) -> dict[str, Effect]:
         # In step widths. A small peak on a threshold looks just like a shift of it.
         "shift": Effect(0.06),
         # A model is least sure of its upper levels.
-        "level_shift": Effect(0.4 * LEVEL_KNOTS),
+        "level_shift": Effect(0.4 * LEVEL_KNOTS, learnt=True),
         "shape": Effect(np.outer(np.ones(2 * len(SHAPE_TIMES)), [0.1, 0.06, 0.03]), learnt=True),
         "background": Effect(0.05 * waves, max_step=5, learnt=True),
         "site_overshoot": Effect(0.1, learnt=True, at_each_site=True),

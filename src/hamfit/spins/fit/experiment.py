@@ -7,7 +7,8 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.spectra import Spectra
-from hamfit.spins.excitations import Excitations, Window
+from hamfit.spins.exact.triples import triples
+from hamfit.spins.excitations import Excitations, Triples, Window
 from hamfit.spins.fit.folding import Folded, fold
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.model import Chain
@@ -24,6 +25,8 @@ class Experiment:
     solver: Solver
     temperature: float
     modulation: float
+    third_order: bool = False
+    """Whether the overshoot and the zero-bias peak come from theory."""
 
     @classmethod
     def of(
@@ -34,10 +37,21 @@ class Experiment:
         chosen = Solver(template, Window(1.0, 1.0), solver)
         return cls(model, data, fold(data), coefficients, chosen, temperature, modulation)
 
-    def solve(self, unknowns: Array, resolution: float, *, cold: bool = False) -> Excitations:
+    def solve(
+        self, unknowns: Array, resolution: float, *, cold: bool = False, rough: bool = False
+    ) -> Excitations:
+        """`cold` leaves excited levels empty, and implies `rough`."""
+        return self.solver(*self._problem(unknowns, resolution, cold), rough=rough or cold)
+
+    def triples(self, unknowns: Array, resolution: float) -> list[Triples]:
+        return triples(*self._problem(unknowns, resolution, cold=False))
+
+    def _problem(
+        self, unknowns: Array, resolution: float, cold: bool
+    ) -> tuple[Hamiltonian, Window]:
         hamiltonian = Hamiltonian(self.model.spins, self.model.terms, self.coefficients(unknowns))
-        window = Window(float(self.folded.bias[-1]), resolution, 0.0 if cold else self.temperature)
-        return self.solver(hamiltonian, window)
+        temperature = 0.0 if cold else self.temperature
+        return hamiltonian, Window(float(self.folded.bias[-1]), resolution, temperature)
 
     def directions(self, unknowns: Array) -> Array:
         """Unknown × term. Each coefficient is linear in each unknown, so differences are exact."""

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
 from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
 from hamfit.fitting.least_squares import minimise, solve_positive
 from hamfit.fitting.mixed_model import Design, Linearised, VarianceModel, learn_variances
 from hamfit.fitting.noise import RowNoise
@@ -28,6 +31,7 @@ class Block:
     variances: VarianceModel
     logs: Array
     resolution: float
+    is_rough: bool = False
     gain_penalty: Array | float = 0.0
     """The cost of a unit of each site's gain. A larger gain lets smaller random effects do the
     same work; this is the Occam factor that pays for it, without which gains come out high."""
@@ -50,10 +54,17 @@ class BlockPoint:
     def __init__(self, block: Block, coordinates: Coordinates, x: Array, vector: Array) -> None:
         self.block, self._coordinates, self._x = block, coordinates, x
         values = coordinates.values(x)
-        self.excitations = block.held or block.experiment.solve(values, block.resolution)
+        experiment, resolution = block.experiment, block.resolution
+        self.excitations = block.held or experiment.solve(values, resolution, rough=block.is_rough)
+        self.triples = None
+        if experiment.third_order and not block.is_rough:
+            self.triples = experiment.triples(values, resolution)
         self.effects = block.layout.unpack(vector)
-        self.signal = Signal(block.grid, block.layout, self.effects, self.excitations)
+        self.signal = self.signal_on(block.grid)
         self.reweigh(block)
+
+    def signal_on(self, grid: Grid) -> Signal:
+        return Signal(grid, self.block.layout, self.effects, self.excitations, self.triples)
 
     def reweigh(self, block: Block) -> None:
         """Solve the linear effects for the variances of `block`."""
@@ -174,8 +185,11 @@ class State:
     def descended(self, tolerance: float, max_evaluations: int) -> "State":
         start = self.x
 
-        def evaluate(x: Array) -> State:
-            return self if x is start else State(self.coordinates, self.blocks, x)
+        def evaluate(x: Array) -> Any:
+            try:
+                return self if x is start else State(self.coordinates, self.blocks, x)
+            except HamfitError:
+                return SimpleNamespace(cost=np.inf)  # The solver cannot go there: step back.
 
         steps = [self.coordinates.max_step, *(block.layout.max_step for block in self.blocks)]
         best = minimise(

@@ -7,7 +7,7 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.spins.fit.folding import without_spikes
 from hamfit.spins.fit.posterior import BlockPoint
-from hamfit.spins.fit.signal import Grid, Signal
+from hamfit.spins.fit.signal import Grid
 
 _MAX_POINTS = 1500
 
@@ -51,7 +51,7 @@ def physical_curves(point: BlockPoint, distance: Array) -> Array:
     nodes = np.unique(distance)
     nodes = np.union1d(nodes[:: 1 + len(nodes) // _MAX_POINTS], nodes[-1:])
     effects = point.effects
-    signal = Signal(Grid(nodes, block.grid.conditions), block.layout, effects, point.excitations)
+    signal = point.signal_on(Grid(nodes, block.grid.conditions))
     curves = signal.common + sum(effects[name] * curve for name, curve in signal.linear.items())
     return np.array([np.interp(distance, nodes, curve) for curve in curves])
 

@@ -42,6 +42,7 @@ def refine(minima: list[State], progress: Progress) -> Solution:
             hopeless = round_ and finished and cost > min(x for x, _ in finished) + 30
             if repeats or hopeless or before.cost - state.cost < 0.15:
                 break
+        state.converged |= _distance(before, state) < 0.3
         if not repeats:
             finished.append((cost, state))
     return _combined(sorted(finished, key=lambda pair: pair[0]))
@@ -71,7 +72,7 @@ def _threshold_doubt(state: State) -> Array:
     shifts = []
     for block in state.blocks:
         correction = block.variances.split(block.logs)[1][block.layout.learnt.index("shape")] ** 0.5
-        shifts.append(block.grid.conditions.width * (0.02 + 0.08 * correction))
+        shifts.append(block.grid.conditions.width * (0.005 + 0.07 * correction))
     energies = state.values * state.coordinates.unknowns.is_energy
     return np.outer(energies, energies) * (np.mean(shifts) / state.coordinates.scale) ** 2
 

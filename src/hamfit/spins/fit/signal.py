@@ -11,12 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.spins.excitations import Excitations, Slopes
+from hamfit.spins.excitations import Excitations, Slopes, Triples
 from hamfit.spins.fit.effects import BACKGROUND_WAVES, LEVEL_KNOTS, SHAPE_TIMES, Layout
 from hamfit.spins.steps import StepTransform, blur, blur_width
+from hamfit.spins.third_order import conductance
 
 # No correction changes the step's height as seen at this time × width, which leaves it to the gain.
 _GAIN_TIME = 0.25
+# Where third-order logarithms end, in units of the energy scale.
+_CUTOFF = 2.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Grid:
         bumps = np.exp(-0.5 * (logs / 0.6) ** 2)
         shapes = {
             # Third-order tunnelling: a logarithmic peak on the threshold.
-            "peak_overshoot": (-1j * np.expm1(-2 * scaled)[None], np.s_[:2]),
+            "peak_overshoot": (-1j * np.expm1(-_CUTOFF * scaled)[None], np.s_[:2]),
             # Overshoots that begin at the threshold, as spin pumping's does.
             "log_overshoot": (np.log1p(0.7j * scaled)[None], np.s_[:2]),
             "short_overshoot": (1 - 1 / (1 + 0.2j * scaled)[None], np.s_[:2]),
@@ -68,7 +71,12 @@ class Signal:
     """The model at one set of effects. Each site's spectrum is Σ coefficient × `linear` curve."""
 
     def __init__(
-        self, grid: Grid, layout: Layout, effects: dict[str, Array], excitations: Excitations
+        self,
+        grid: Grid,
+        layout: Layout,
+        effects: dict[str, Array],
+        excitations: Excitations,
+        triples: list[Triples] | None,
     ) -> None:
         self._grid, self._layout, self._effects = grid, layout, effects
         self._kept = (np.abs(excitations.energies) < grid.fade[1]) & (
@@ -89,6 +97,8 @@ class Signal:
 
         scaled = grid.bias / grid.conditions.scale
         steps = grid.transform((self._site_factor * self._site_transforms).imag)
+        self._gating = self._beyond_plain_logarithms(triples) if triples else np.zeros_like(steps)
+        steps += effects["peak_overshoot"][0] * self._gating
         self.linear = {"gain": steps, "offset": np.ones(len(scaled)), "slope": scaled}
         self.common = np.zeros(len(scaled))
         """What every site has on top of its linear curves."""
@@ -139,6 +149,7 @@ class Signal:
         for name in self._site_shapes.keys() & effects.keys():
             changed = linear["gain"] * self._site_transforms * self._site_shapes[name]
             curves[name] = grid.transform(changed.imag)[:, None]
+        curves["peak_overshoot"][:, 0] += linear["gain"] * self._gating
         curves |= {name: curve[..., None, :] for name, curve in self.linear.items()}
         if "dip" in effects:
             depth, dip = (linear["dip"] + effects["common_dip"])[:, None], self.linear["dip"]
@@ -214,6 +225,22 @@ class Signal:
         both = np.concatenate([slopes.weights[..., self._kept], slopes.shifts[..., self._kept]], 2)
         both = self._picked_up(np.tensordot(directions, both, 1)).transpose(1, 0, 2)
         return _real_times_complex(both, np.vstack([self._levels, by_energy]))
+
+    def _beyond_plain_logarithms(self, triples: list[Triples]) -> Array:
+        """Third order, less the logarithm on each threshold that `peak_overshoot` already has.
+
+        This remainder is small and smooth, so its own derivatives are left out.
+        """
+        grid, conditions = self._grid, self._grid.conditions
+
+        def half_width(energies: Array) -> Array:
+            position = energy_coordinate(energies, conditions.scale)
+            logs = np.polynomial.polynomial.polyval(position, self._effects["width"])
+            return 0.7 * np.hypot(conditions.scale * np.exp(logs), grid.blur)
+
+        theory = conductance(triples, grid.bias, half_width, _CUTOFF * conditions.scale)
+        plain = self._core * self._shapes["peak_overshoot"][0]
+        return theory / np.pi - grid.transform((self._own_weights @ plain).imag)
 
     def _picked_up(self, weights: Array) -> Array:
         """The tip also tunnels a little through the sites beside its own."""

@@ -36,7 +36,7 @@ def rough_blocks(unknowns: Unknowns, experiments: list[Experiment], scale: float
         layout = _layout(experiment, scale, "rough")
         grid = _grid(experiment, data, scale, 0.05 * scale, least=0.025 * scale)
         variances = fixed_variances(data, scale, len(unknowns) + len(layout.mean), smooth=0.02)
-        blocks.append(Block(experiment, data, grid, layout, *variances, 0.3 * scale))
+        blocks.append(Block(experiment, data, grid, layout, *variances, 0.3 * scale, is_rough=True))
     return blocks
 
 
@@ -112,7 +112,10 @@ def _layout(experiment: Experiment, scale: float, detail: Detail) -> Layout:
     # Spin-1 chains end in spins 1/2, so only an even number of those is sure to have no peak.
     elastic = model.n_sites % 2 == 1 or set(model.spins) != {0.5}
     span = float(experiment.folded.bias[-1]) / scale
-    return Layout(effects(detail, elastic=elastic, span=span), model.n_sites)
+    return Layout(
+        effects(detail, elastic=elastic, third_order=experiment.third_order, span=span),
+        model.n_sites,
+    )
 
 
 def _grid(experiment: Experiment, data: Folded, scale: float, width: float, least: float) -> Grid:
