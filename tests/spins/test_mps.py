@@ -7,7 +7,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.spins import exact, mps
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import Hamiltonian, Term, heisenberg_chain
-from hamfit.spins.mps import limits, spectrum
+from hamfit.spins.mps import limits
 from tests.spins.brute_force import dot, lorentzian_map, spin_operators
 
 WINDOW = Window(100, 2)
@@ -129,13 +129,6 @@ def test_gap_of_a_long_chain_agrees_with_tenpy():
         options = {"trunc_params": {"chi_max": 32}, "max_E_err": 1e-6}
         energies.append(dmrg.run(state, peer, options)["E"])
     assert mps.solve(chain, WINDOW).gap == pytest.approx(energies[1] - energies[0], abs=2e-3)
-
-
-def test_sites_in_separate_krylov_spaces_give_the_same_answer(monkeypatch):
-    monkeypatch.setattr(spectrum, "GROUP", 5)
-    found, reference = mps.solve(MODELS["odd"], WINDOW), solve_exactly(MODELS["odd"])
-    assert map_error(found, reference) < 0.005
-    assert slope_error(found, reference) < 0.04
 
 
 def test_tolerance_sets_the_error():

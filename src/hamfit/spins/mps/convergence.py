@@ -1,5 +1,9 @@
 """Enlarge the state until the map stops changing."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+
 import numpy as np
 
 from hamfit.core.arrays import Array
@@ -8,7 +12,7 @@ from hamfit.core.progress import Progress
 from hamfit.spins.mps.ground import DEGENERATE, Ground
 from hamfit.spins.mps.limits import affordable
 from hamfit.spins.mps.search import Search
-from hamfit.spins.mps.spectrum import Levels, excite, step_map
+from hamfit.spins.mps.spectrum import Levels, excite
 from hamfit.spins.mps.symmetry import FULL
 
 _GROWTH = 1.5
@@ -16,6 +20,16 @@ _FIRST_STEPS = 11
 _MAX_SIZE = 300
 # The error about halves with each enlargement, so the last change estimates it. This is a margin.
 _SETTLED = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    step_map: Array
+    unsettled: float
+    """The part of a step by which the last Lanczos steps changed the map."""
+    is_undercut: bool
+    """Whether a level lies below the state."""
+    levels: Callable[[], list[Levels]]
 
 
 class Convergence:
@@ -32,26 +46,26 @@ class Convergence:
         ground = search.first(size) if charge is None else search.at(charge, size)
         before, change = None, np.inf
         while affordable(ground, steps):
-            levels = self.excite(ground, steps, check=True)
-            is_undercut = is_ground and self.lies_below(levels)
+            trial = None  # Frees the last Lanczos basis before the next is built.
+            trial = self.excite(ground, steps, check=True)
+            is_undercut = is_ground and trial.is_undercut
             if is_undercut and (lower := search.descend(ground, size)) is not ground:
                 ground, before = lower, None
                 continue
-            if self._error(sum(x.unsettled for x in levels)) > _SETTLED * self.tolerance:
-                steps, levels = round(1.3 * steps), []
+            if trial.unsettled > _SETTLED * self.tolerance:
+                steps = round(1.3 * steps)
                 continue
-            current = sum(step_map(x.energies, x.weights, self.window) for x in levels)
-            change = np.inf if before is None else self._error(current - before)
+            change = np.inf if before is None else self._error(trial.step_map - before)
             if ground.state.converged and not is_undercut and change < _SETTLED * self.tolerance:
                 if (lower := self._lower_rival(ground)) is ground:
-                    return ground, levels, steps
+                    return ground, trial.levels(), steps
                 ground, before = lower, None
                 continue
             # Give up now if even a fourfold gain from each enlargement would come too late.
             needed = 1 if before is None else np.log(max(change / self.tolerance, 4)) / np.log(4)
             if size > _MAX_SIZE or not affordable(ground, steps, _GROWTH ** (2 * needed)):
                 break
-            before, size, levels = current, round(_GROWTH * size), []
+            before, size = trial.step_map, round(_GROWTH * size)
             ground = search.relax(ground.state.left, size)
         state = f"still changed by {change:.1%} of a step" if change < np.inf else "had not settled"
         raise HamfitError(
@@ -61,16 +75,30 @@ class Convergence:
             f"range than {self.window.max_energy:.3g} mV, or fewer sites."
         )
 
-    def excite(self, ground: Ground, steps: int, *, check: bool) -> list[Levels]:
+    def excite(self, ground: Ground, steps: int, *, check: bool) -> Trial:
+        probes, window = ground.symmetry.probes, self.window
+        stage, done = f"Spectra at bond dimension {ground.bond_dimension}", count()
         neglect = 0.1 * self.tolerance * self.full_steps.min()
-        return excite(
-            ground, self.window, steps=steps, neglect=neglect, check=check, progress=self.progress
-        )
 
-    def lies_below(self, levels: list[Levels]) -> bool:
-        """Whether the supposed ground state has a level under it."""
-        lowest = min(x.energies.min(initial=0) for x in levels)
-        return lowest < -self.tolerance * self.window.resolution
+        def tick() -> None:
+            self.progress(stage, next(done) / (steps * len(probes)))
+
+        maps, changes, lowest = [], [], 0.0
+        finished: list[Levels] = []
+        for probe in probes:
+            krylov = excite(ground, probe, window, steps=steps, check=check, tick=tick)
+            maps.append(krylov.step_map(window))
+            changes.append(krylov.unsettled)
+            lowest = krylov.energies.min(initial=lowest)
+            if probe is not probes[-1]:  # Only one Lanczos basis at a time fits in memory.
+                finished.append(krylov.levels(window, neglect))
+                del krylov
+        return Trial(
+            np.sum(maps, axis=0),
+            self._error(sum(changes)),
+            lowest < -self.tolerance * window.resolution,
+            lambda: [*finished, krylov.levels(window, neglect)],
+        )
 
     def _error(self, difference: Array | float) -> float:
         return np.abs(difference / self.full_steps).max()

@@ -5,7 +5,6 @@ import numpy as np
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.mps.ground import Ground
-from hamfit.spins.mps.spectrum import groups
 
 MAX_SITES = 100
 MAX_CROSSING = 6
@@ -42,6 +41,6 @@ def refusal(hamiltonian: Hamiltonian, window: Window) -> str | None:
 def affordable(ground: Ground, steps: int, growth: float = 1.0) -> bool:
     """Whether the Lanczos basis would fit in memory, in a tangent space `growth` times larger."""
     space = ground.space(ground.symmetry.probes[0].charge)
-    vectors = min(steps * len(groups(len(ground.operators))[0]), growth * space.size)
+    vectors = min(steps * len(ground.operators), growth * space.size)
     size = growth * space.size * vectors * np.dtype(space.dtype).itemsize
     return vectors <= _MAX_LANCZOS_VECTORS and size <= _MAX_BASIS_BYTES

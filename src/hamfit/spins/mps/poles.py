@@ -1,4 +1,4 @@
-"""From the levels of each probe and group of sites to one `Excitations`."""
+"""From the levels of each probe to one `Excitations`."""
 
 from dataclasses import replace
 
@@ -24,13 +24,8 @@ def collect(ground: Ground, found: list[Levels], window: Window, *, is_ground: b
     lowest = int(np.argmin(inelastic))
 
     def slopes() -> Slopes:
-        response, first = Response(ground, window), 0
-        weight_slopes, shifts = np.zeros((2, len(response.terms), *weights.shape))
-        moves = np.zeros((len(response.terms), len(energies)))
-        for x in levels:
-            poles = slice(first, first := first + len(x.energies))
-            own = np.s_[:, x.sites.start : x.sites.stop, poles]
-            weight_slopes[own], shifts[own], moves[:, poles] = response.slopes(x)
+        parts = zip(*map(Response(ground, window).slopes, levels), strict=True)
+        weight_slopes, shifts, moves = (np.concatenate(part, axis=-1) for part in parts)
         return Slopes(weight_slopes, shifts, moves[:, lowest])
 
     name = f"mps (bond dimension {ground.bond_dimension})"

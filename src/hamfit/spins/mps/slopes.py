@@ -60,7 +60,7 @@ class Response:
             self.drift[some] = -basis @ (rotation @ (inverse[:, None] * amplitudes))
 
     def slopes(self, levels: Levels) -> tuple[Array, Array, Array]:
-        """`Slopes.weights` and `Slopes.shifts` on the levels' sites, and the energies' slopes."""
+        """`Slopes.weights`, `Slopes.shifts` and the derivative of each level's energy."""
         amplitudes, n_levels = levels.amplitudes, len(levels.energies)
         matrices = np.zeros((len(self.terms), n_levels, n_levels), levels.space.dtype)
         probed = np.zeros((amplitudes.shape[1], len(self.terms), n_levels), levels.space.dtype)
@@ -160,7 +160,7 @@ class _Probes:
         carriers = [carrier(response.symmetry, s, probe.charge) for s in ground.hamiltonian.spins]
         carried = list(map(product, carriers, state.right))
         self.lefts, self.rights = [], []
-        for n in levels.sites:
+        for n in range(len(state.left)):
             bra, left, right = levels.space.left[n], state.left[n], state.right[n]
             block = grow_left(identity(bra.left), bra, ground.probe(probe, n, left))
             self.lefts.append(spread_right(block, n, levels.space.left, state.left))
@@ -169,11 +169,10 @@ class _Probes:
 
     def add(self, part: _Part, drift: _Part) -> None:
         ground, space, n = self.response.ground, self.levels.space, part.n
-        if n in self.levels.sites:
-            every = fuse_left(ground.operators[n], ground.state.left[n].left)
-            probing = ground.probe(self.levels.probe, n, every)
-            kets = space.expand(probing, space.onto_left(every, drift.centre))
-            self.probed[n - self.levels.sites.start] += np.transpose(overlap(part.centre, kets))
+        every = fuse_left(ground.operators[n], ground.state.left[n].left)
+        probing = ground.probe(self.levels.probe, n, every)
+        kets = space.expand(probing, space.onto_left(every, drift.centre))
+        self.probed[n] += np.transpose(overlap(part.centre, kets))
 
         for c, bra in part.out_of_right.items():
             if c in drift.out_of_right:
