@@ -4,11 +4,12 @@ Only the levels and weights come from the package. Steps are built in real space
 """
 
 import numpy as np
-from scipy.ndimage import convolve1d
+from scipy.ndimage import convolve1d, gaussian_filter1d
 from scipy.signal import lfilter
 from scipy.special import erf, expit
 
 from hamfit import Spectra
+from hamfit.datasets import paper
 from hamfit.spins import exact
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import heisenberg_chain
@@ -28,6 +29,17 @@ OVERSHOOTS = {
     "gated Lorentzian": lambda x, w, step: step / (1 + (x / (3 * w)) ** 2),
     "Lorentzian": lambda x, w, step: 0.6 / (1 + (x / (2.5 * w)) ** 2),
     "power law": lambda x, w, step: 0.7 / np.sqrt(1 + (x / (1.5 * w)) ** 2),
+}
+HARSH_STEPS = {
+    "Gaussian": lambda u: 0.5 + 0.5 * erf(0.833 * u),
+    "Lorentzian": lambda u: 0.5 + np.arctan(u) / np.pi,
+    "logistic": lambda u: expit(2 * u),
+}
+HARSH_OVERSHOOTS = {
+    "exponential": lambda x, w, step: step * np.exp(-np.abs(x) / 9),
+    "Gaussian": lambda x, w, step: 0.5 * np.exp(-0.5 * ((x - w) / (1.5 * w)) ** 2),
+    "gated logarithm": lambda x, w, step: 0.3 * step * np.log1p(400 / (x**2 + w**2)),
+    "Lorentzian": lambda x, w, step: 0.6 / (1 + ((x - w) / (2 * w)) ** 2),
 }
 
 
@@ -85,19 +97,27 @@ def distorted(energies, weights, rng, bias=BIAS, unit=1.0):
     return Spectra(bias, 1e-12 * rng.uniform(0.7, 1.3, (n_sites, 1)) * didv)
 
 
+def harsh(values, rng):
+    """Wider and noisier than the measured chains, with rougher backgrounds and drifting gains."""
+    energies, weights = levels(values)
+    n_sites, position = len(weights), BIAS / 100
+    growth = rng.uniform(0.3, 1.2) * (energies[:, None] / 60) ** rng.uniform(1, 2)
+    w = np.minimum(rng.uniform(1.5, 3) * (1 + growth), 12)
+    step_of = list(HARSH_STEPS.values())[rng.integers(len(HARSH_STEPS))]
+    overshoot_of = list(HARSH_OVERSHOOTS.values())[rng.integers(len(HARSH_OVERSHOOTS))]
+    height, didv = rng.uniform(0.1, 0.4), 0
+    for x in (BIAS - energies[:, None], -BIAS - energies[:, None]):
+        step = step_of(x / w)
+        didv += 4 * weights @ (step + height * overshoot_of(x, w, step))
+    didv *= 1 + rng.normal(0, 0.08, (n_sites, 1)) * position + rng.normal(0, 0.05) * position**2
+    rough = gaussian_filter1d(rng.normal(size=(n_sites + 1, 600)), rng.uniform(12, 40))[:, 200:400]
+    didv += 1 + (rng.uniform(0.008, 0.025) * rough[1:] + 0.01 * rough[0]) / rough.std()
+    noise = lfilter([1], [1, -rng.uniform(0, 0.8)], rng.normal(size=didv.shape))
+    didv += rng.uniform(0.005, 0.015) * noise / noise.std()
+    return Spectra(BIAS, didv * rng.uniform(0.7, 1.3, (n_sites, 1)))
+
+
 def paper_distortions(values, rng):
     """The experiment-like maps of Lupi et al., over 0-50 meV."""
-    energies, weights = levels(values)
-    peaks = weights @ np.exp(-0.5 * ((BIAS - energies[:, None]) / 0.35) ** 2) / (0.35 * 2.5066)
-    ideal = (np.cumsum(peaks, axis=1) - (peaks + peaks[:, :1]) / 2) * BIAS[1]
-    bias, rows = np.linspace(0, 50, 200), []
-    for row in ideal:
-        half_width = rng.uniform(0.5, 2)
-        offsets = np.arange(-int(6 * half_width), int(6 * half_width) + 1)
-        kernel = 1 / (1 + (offsets / half_width) ** 2)
-        row = convolve1d(row + rng.uniform(0.009, 0.016), kernel / kernel.sum(), mode="nearest")
-        row = np.interp(bias, BIAS, row) + rng.normal(0, 0.002, 200) * np.linspace(0.6, 1.2, 200)
-        onset = np.argmax(row > rng.uniform(0.1, 1.2) * row.mean())
-        drift = rng.uniform(3.2e-5, 5.1e-5) * rng.uniform(1.5, 3)
-        rows.append(row + drift * np.maximum(np.arange(200) - onset, 0))
-    return Spectra(bias, np.array(rows))
+    bias = np.linspace(0, 50, 200)
+    return Spectra(bias, paper.distorted(*levels(values), rng, bias))

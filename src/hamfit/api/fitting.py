@@ -5,11 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
+from hamfit.api.networks import network_fit, predict_folded
 from hamfit.core.errors import HamfitError
+from hamfit.core.parameters import Estimate
 from hamfit.core.progress import Progress, silent
 from hamfit.core.spectra import Spectra
+from hamfit.networks.prediction import Prediction
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.refine import refine
 from hamfit.spins.fit.search import search
@@ -59,22 +63,22 @@ def fit_spins(
     `max_bias` (mV) limits the window. `temperature` (K) and `modulation` (peak mV) override the
     file's; with neither, the steps' width is fitted and nothing is assumed. `skip_sites` stay in
     the chain, unmeasured. `overshoot="third-order"` takes the steps' overshoot and the Kondo
-    peak from perturbation theory.
+    peak from perturbation theory. A network's answer is one of the fit's starts: the shipped one,
+    or the file `network`. `method="network"` returns that answer alone.
     """
+    check_choice("method", method, ("fit", "network"))
+    check_choice("overshoot", overshoot, ("empirical", "third-order"))
     skip_sites = sorted(set(skip_sites))
     data = prepared(data, max_bias, temperature, modulation).skipping(skip_sites)
-    model = checked_model(model, data)
-    unknowns = Unknowns(model)
+    unknowns = Unknowns(checked_model(model, data))
     if not len(unknowns):
         raise HamfitError("The model has no Free parameter, so there is nothing to fit.")
-    experiment = Experiment.of(
-        model, data, lambda x: model.coefficients(unknowns.spread(x)), solver
-    )
-    check_choice("overshoot", overshoot, ("empirical", "third-order"))
-    experiment = replace(experiment, third_order=overshoot == "third-order")
-    # The matrices are small: more threads only wait for one another.
-    with threadpool_limits(1 if experiment.solver.effort < 10_000 else None):
-        result = summarise(refine(search(unknowns, [experiment], [], progress), progress))
+    if method == "fit":
+        result = _fitted(unknowns, data, network, solver, overshoot == "third-order", progress)
+    elif _suits_a_network(unknowns) and len(unknowns) == data.n_sites - 1:
+        result = network_fit(data, network)
+    else:
+        raise HamfitError("A network only gives a chain's bonds, all free. Use --method fit.")
     settings = {
         "max_bias": max_bias,
         "temperature": data.temperature,
@@ -86,6 +90,47 @@ def fit_spins(
         "overshoot": overshoot,
     }
     return replace(result, settings=settings)
+
+
+def _fitted(
+    unknowns: Unknowns,
+    data: Spectra,
+    network: str | Path | None,
+    solver: str,
+    third_order: bool,
+    progress: Progress,
+) -> SpinFit:
+    experiment = Experiment.of(unknowns.model, data, unknowns.coefficients, solver)
+    experiment = replace(experiment, third_order=third_order)
+    # Small matrices leave more threads only waiting for one another.
+    with threadpool_limits(1):
+        guess, hints = None, []
+        if _suits_a_network(unknowns) or (network and unknowns.is_coupling.all()):
+            guess = predict_folded(experiment.folded, network)
+            bonds = unknowns.incidence["J"]
+            hints = [guess.couplings @ bonds / bonds.sum(axis=0)]
+        result = summarise(refine(search(unknowns, [experiment], hints, progress), progress))
+    return _beside(result, guess) if guess and len(unknowns) == data.n_sites - 1 else result
+
+
+def _suits_a_network(unknowns: Unknowns) -> bool:
+    return unknowns.model.is_heisenberg_chain and bool(np.isnan(unknowns.given).all())
+
+
+def _beside(result: SpinFit, guess: Prediction) -> SpinFit:
+    """The fit with the network's answer next to it, and a warning where the two disagree."""
+    apart = np.abs(result.couplings.value - guess.couplings)
+    disagreeing = int(np.sum(apart > 2 * np.hypot(result.couplings.error, guess.errors)))
+    warnings = result.warnings
+    if disagreeing > 0.1 * len(apart):
+        why = f", as {guess.unfamiliar}" if guess.unfamiliar else ""
+        warnings += (
+            f"The network and the fit disagree on {disagreeing} of {len(apart)} couplings by more "
+            f"than two combined errors{why}. Only the fit was checked against the data.",
+        )
+    return replace(
+        result, network=Estimate(guess.couplings, guess.errors, "meV"), warnings=warnings
+    )
 
 
 def prepared(

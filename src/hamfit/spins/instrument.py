@@ -35,7 +35,7 @@ class STM:
     width: float = 0.0
     """The Lorentzian half-width of each level, in meV."""
     kondo: float = 0.0
-    """The spins' coupling to the substrate, −Jρ, for third-order tunnelling. Typically 0.02 to 0.1."""
+    """The coupling to the substrate, −Jρ, for third-order tunnelling. Typically 0.02 to 0.1."""
     cutoff: float = 100.0
     """The bandwidth ω₀ in the third-order logarithm, in meV."""
     noise: float = 0.0

@@ -101,12 +101,10 @@ def _collect(
     lowest = int(np.argmin(inelastic))
 
     def slopes() -> Slopes:
-        mean_shift = sum(
-            np.einsum("kii,i->k", origin.perturbations, origin.levels.populations).real
-            for origin in origins
-        )
+        shifts = [np.einsum("kii,i->k", x.perturbations, x.levels.populations) for x in origins]
+        mean_shift = np.sum(shifts, axis=0).real
         parts = zip(*(channel.slopes(kt, mean_shift) for channel in channels), strict=True)
-        weight_slopes, shifts, moves = (np.concatenate(part, axis=-1) for part in parts)
-        return Slopes(weight_slopes, shifts, moves[:, lowest])
+        by_weight, by_energy, moves = (np.concatenate(part, axis=-1) for part in parts)
+        return Slopes(by_weight, by_energy, moves[:, lowest])
 
     return Excitations(energies, weights, float(inelastic[lowest]), "exact", slopes)

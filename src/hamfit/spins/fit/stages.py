@@ -69,7 +69,7 @@ def detailed_state(rough: State, like: State | None = None) -> State:
 
 
 def physical_point(state: State, index: int) -> BlockPoint:
-    """One measurement by plain least squares, with the fitted Hamiltonian and no free corrections."""
+    """Plain least squares on one measurement: the fitted Hamiltonian, no free corrections."""
     point, scale = state.points[index], state.coordinates.scale
     layout = _layout(point.block.experiment, scale, "physical")
     size = len(state.unknown) + len(layout.mean)
