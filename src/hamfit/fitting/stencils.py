@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -62,6 +63,11 @@ class Stencil:
         return matrix
 
 
+@lru_cache(maxsize=32)
+def _derivatives(axis: bytes, size: int, step: int) -> tuple[sparse.csr_array, sparse.csr_array]:
+    return Stencil.on(np.frombuffer(axis), size, step).derivatives()
+
+
 def local_noise(points: Array, values: Array, axis: int) -> Array:
     """How far the values near each point are from smooth. NaN beside a missing one."""
     rough = along(Stencil.on(points, min(13, len(points))).roughness(), values, axis)
@@ -84,7 +90,7 @@ def estimates(
     for size, step in _STENCILS:
         if size * step * (1 if step == 1 else 3) > len(points):
             continue
-        fine, coarse = (Stencil.on(points, n, step).derivatives() for n in (size, size - 2))
+        fine, coarse = (_derivatives(points.tobytes(), n, step) for n in (size, size - 2))
         first, second = (along(matrix, values, axis) for matrix in fine)
         value = formula(first, second)
         truncation = np.abs(value - formula(*(along(matrix, values, axis) for matrix in coarse)))
@@ -92,8 +98,9 @@ def estimates(
         spread = np.abs(formula(first + slope, second) - value)
         spread += np.abs(formula(first, second + bend) - value)
         # Two orders agree by chance wherever their difference changes sign.
-        nearby = ndimage.correlate1d(np.nan_to_num(truncation, posinf=0), [1, 2, 1], axis) / 4
-        yield value, np.maximum(truncation, np.minimum(nearby, 30 * truncation)) + spread
+        index = np.arange(len(points))
+        sides = [np.take(truncation, i, axis) for i in (abs(index - 1), np.r_[index[1:], -2])]
+        yield value, np.fmax(truncation, np.minimum(*sides)) + spread
 
 
 def most_precise(candidates: Iterable[tuple[Array, Array]]) -> tuple[Array, Array]:

@@ -177,7 +177,12 @@ def _ceiling(picture: Picture, smooth: Array) -> Array:
 def quantum(values: Array) -> float:
     """The step between possible values, where they are counts or were rounded."""
     levels = np.unique(values[np.isfinite(values)])
-    return float(np.diff(levels).min()) if 2 < len(levels) < 0.95 * values.size else 0.0
+    if not 2 < len(levels) < 0.95 * values.size:
+        return 0.0
+    # Symmetry repeats values too, but leaves them on no common ladder.
+    gaps = np.sort(np.diff(levels))[:20]
+    steps = gaps / gaps[0]
+    return float(gaps[0]) if np.abs(steps - np.round(steps)).max() < 0.02 else 0.0
 
 
 def _clipped_noise(picture: Picture) -> float:

@@ -1,0 +1,1 @@
+"""The quantum potential neural network (QPNN): its losses, its solvers and its experiments."""

@@ -1,0 +1,52 @@
+"""The report of the QPNN paper's experiments."""
+
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from hamfit.particles.qpnn.result import Outcome, PaperRun
+from hamfit.report.content import Content, Plot, Section
+from hamfit.report.style import ACCENT, MODEL, MUTED, RULE, add_axes, label_axes, new_figure
+
+_COLOURS = {"fast": ACCENT, "recipe": MODEL, "rk4": MUTED}
+_COLUMNS, _PITCH = 3, 1.75
+
+
+def describe(result: PaperRun) -> Content:
+    text = (
+        "RMSE is over the whole domain, with the constant set by the anchor. A stationary state "
+        "fixes only V − E, so the energy follows from the anchor; its spread over the domain is "
+        "what tests the network. The first-order box and the cut Moyal series miss their "
+        "potentials because their equations are approximate, whatever the solver."
+    )
+    key = (
+        "Blue is the fast solver, red the paper's recipe where it was run, and dark grey "
+        "Runge-Kutta. Two-dimensional cases are cut along their diagonal."
+    )
+    plots = [
+        Plot("potentials", partial(_draw, result.outcomes, False), f"The truth is pale. {key}"),
+        Plot("errors", partial(_draw, result.outcomes, True), "Distance from the truth, as log₁₀."),
+    ]
+    sections = [Section("Results", text, table=result.summary()), Section("Potentials", "", plots)]
+    return Content(
+        "The QPNN paper's experiments", {"Experiments": str(len(result.outcomes))}, sections
+    )
+
+
+def _draw(outcomes: tuple[Outcome, ...], errors: bool) -> Figure:
+    n_rows = -(-len(outcomes) // _COLUMNS)
+    figure = new_figure(_PITCH * n_rows)
+    for index, outcome in enumerate(outcomes):
+        row, column = divmod(index, _COLUMNS)
+        panel = add_axes(figure, 0.4 + 2.25 * column, _PITCH * (n_rows - 1 - row) + 0.3, 1.85, 1.15)
+        cut = (np.arange(len(outcome.truth)),) * outcome.truth.ndim
+        x, truth = outcome.axes[0], outcome.truth[cut]
+        if not errors:
+            panel.plot(x, truth, color=RULE, linewidth=4)
+        for method, values in reversed(outcome.potentials.items()):
+            shown = np.log10(np.abs(values[cut] - truth) + 1e-16) if errors else values[cut]
+            panel.plot(x, shown, color=_COLOURS[method])
+        label_axes(panel, outcome.title)
+        panel.title.set_fontsize(7.5)
+    return figure
