@@ -5,9 +5,10 @@ A field `max_bias` is the option `--max-bias`, so a recipe knows the command tha
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import hamfit
 from hamfit.core.errors import HamfitError
@@ -30,6 +31,8 @@ class SpinRecipe:
     positions: str | None = None
     order: str | None = None
     bonds: str = "free"
+    model: Path | None = None
+    field: str | None = None
     max_bias: float | None = None
     temperature: float | None = None
     modulation: float | None = None
@@ -37,6 +40,14 @@ class SpinRecipe:
     method: str = "fit"
     network: Path | None = None
     solver: str = "auto"
+    overshoot: str = "empirical"
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> "SpinRecipe":
+        """From all of a command's options, of which the recipe takes its own."""
+        own = {x.name: options[x.name] for x in fields(cls) if options.get(x.name) is not None}
+        own |= {name: Path(own[name]) for name in own.keys() & {"reference", "model", "network"}}
+        return cls(**own)
 
     @staticmethod
     def example() -> Path:
@@ -58,22 +69,85 @@ class SpinRecipe:
     def solve(self, data: Spectra, progress: Progress) -> Result:
         from hamfit.api.fitting import fit_spins
 
-        if self.bonds not in PERIODS:
-            raise HamfitError(f"--bonds is one of {', '.join(PERIODS)}, not {self.bonds!r}.")
-        # With no model, the fit itself explains why these data are no chain.
-        chain = data.n_sites > 1 and not data.not_a_chain
         return fit_spins(
-            hamfit.Chain(data.n_sites, J=Free(period=PERIODS[self.bonds])) if chain else None,
+            self._model_for(data),
             data,
-            max_bias=self.max_bias,
-            temperature=self.temperature,
-            modulation=self.modulation,
             skip_sites=tuple(self.skip_site),
             method=self.method,
             network=self.network,
-            solver=self.solver,
+            overshoot=self.overshoot,
             progress=progress,
+            **self._conditions(),
         )
+
+    def compare(self, data: Spectra, progress: Progress) -> Result:
+        model, skipped = self._model_for(data), tuple(self.skip_site)
+        return hamfit.compare(
+            data, model, skip_sites=skipped, progress=progress, **self._conditions()
+        )
+
+    def solve_jointly(
+        self, covers: Sequence[str], tesla: Sequence[str], data: list[Spectra], progress: Progress
+    ) -> Result:
+        """`covers` and `tesla` are text, as typed: one for each measurement, or none."""
+        sites = [site_ranges(text, "--covers") for text in covers]
+        length = max(map(max, sites)) if sites else max(each.n_sites for each in data)
+        applied = [field_vector(text) for text in tesla]
+        return hamfit.fit_jointly(
+            self._model_of(length),
+            data,
+            sites=sites or None,
+            fields=(applied * len(data) if len(applied) == 1 else applied) or None,
+            progress=progress,
+            **self._conditions(),
+        )
+
+    def _conditions(self) -> dict[str, Any]:
+        names = ("max_bias", "temperature", "modulation", "solver")
+        return {name: getattr(self, name) for name in names}
+
+    def _model_for(self, data: Spectra) -> Any:
+        # With no model, the fit itself explains why these data are no chain.
+        if data.not_a_chain or (data.n_sites == 1 and self.model is None):
+            return None
+        return self._model_of(data.n_sites)
+
+    def _model_of(self, n_sites: int) -> Any:
+        if self.bonds not in PERIODS:
+            raise HamfitError(f"--bonds is one of {', '.join(PERIODS)}, not {self.bonds!r}.")
+        if self.model is None and n_sites == 1:
+            raise HamfitError("Each measurement is one spectrum. Describe the spin with --model.")
+        if self.model is None:
+            model = hamfit.Chain(n_sites, J=Free(period=PERIODS[self.bonds]))
+        elif self.bonds != "free":
+            raise HamfitError(
+                f'With --model, drop --bonds and write J = "{self.bonds}" in the file.'
+            )
+        else:
+            model = hamfit.read_model(self.model, n_sites=n_sites)
+        return model if self.field is None else model.replace(field=field_vector(self.field))
+
+
+def field_vector(text: str) -> float | list[float]:
+    """A field typed as 3, which is along z, or as 3,0,0."""
+    values = numbers(text, "--field")
+    if len(values) not in (1, 3):
+        raise HamfitError(
+            f"--field takes one number in tesla, along z, or three as x,y,z, not {text!r}. "
+            "In a joint fit, repeat the option for each measurement."
+        )
+    return values[0] if len(values) == 1 else values
+
+
+def site_ranges(text: str, flag: str) -> list[int]:
+    """Sites typed as 3-6, as 6-3 for the reverse order, or as 1,2,5-7."""
+    sites: list[int] = []
+    for part in text.split(","):
+        if not (match := re.fullmatch(r"\s*(\d{1,3})\s*(?:[-–]\s*(\d{1,3})\s*)?", part)):
+            raise HamfitError(f"{flag} takes site numbers, such as 3-6 or 1,2,5, not {text!r}.")
+        first, last = int(match[1]), int(match[2] or match[1])
+        sites += range(first, last + 1) if first <= last else range(first, last - 1, -1)
+    return sites
 
 
 def numbers(text: str, flag: str) -> list[float]:

@@ -20,6 +20,8 @@ CLASSES = {
     "failure": "hamfit.core.results:Result",
     "inspection": "hamfit.api.inspection:Inspection",
     "spin_fit": "hamfit.spins.result:SpinFit",
+    "model_comparison": "hamfit.spins.comparison:ModelComparison",
+    "joint_fit": "hamfit.spins.joint:JointFit",
     "potential_fit": "hamfit.particles.result:PotentialFit",
 }
 """The class of each kind of result, imported only when one is read."""

@@ -13,7 +13,7 @@ from hamfit.cli import commands
 from hamfit.cli.terminal import tell
 from hamfit.core.errors import HamfitError
 
-FIRST_IN_HELP = ("fit", "inspect", "simulate", "potential", "serve")
+FIRST_IN_HELP = ("fit", "inspect", "simulate", "compare", "joint", "potential", "serve")
 
 
 def _print_version(asked: bool) -> None:

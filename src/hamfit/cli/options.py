@@ -72,3 +72,26 @@ Solver = Annotated[
     Literal["auto", "exact", "mps"],
     Option(help="Exact, or matrix product states; auto chooses by the size of the chain."),
 ]
+Bonds = Annotated[
+    Literal["free", "uniform", "alternating"],
+    Option(help="A coupling for each bond, one for all, or two in turn."),
+]
+Model = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A TOML file that describes the spins, bonds and terms."),
+]
+Field = Annotated[str | None, Option(metavar="T", help="The field in tesla: along z, or as x,y,z.")]
+MaxBias = Annotated[
+    float | None, Option(metavar="MV", help="Fit up to this |bias|. By default, all of it.")
+]
+Temperature = Annotated[
+    float | None, Option(metavar="K", help="By default the file's; with none, the width is fitted.")
+]
+Modulation = Annotated[
+    float | None,
+    Option(metavar="MV", help="The lock-in's peak amplitude, which is 1.414 times the RMS."),
+]
+SkipSite = Annotated[
+    list[int] | None,
+    Option(metavar="N", help="Keep this site in the chain but ignore its data. Repeatable."),
+]

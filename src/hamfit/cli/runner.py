@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -9,12 +10,12 @@ from typing import Any, NoReturn
 import typer
 
 from hamfit.api import storage
-from hamfit.api.batch import Analysis, distinct_names, failure, try_render
+from hamfit.api.batch import Analysis, command_line, distinct_names, failure, try_render
 from hamfit.api.parallel import core_count, map_in_order
 from hamfit.api.rendering import renderer_on_standby
 from hamfit.cli.terminal import aligned, progress_display, say, tell
 from hamfit.core.errors import HamfitError
-from hamfit.core.progress import Progress
+from hamfit.core.progress import Progress, silent
 from hamfit.core.results import Result, Table
 
 NOT_REPEATED = {"--out", "--force", "--json", "--jobs", "--scheduler", "--example"}
@@ -65,6 +66,43 @@ def run(
             if out and len(paths) > 1:
                 storage.store_summary(_as_table(rows), out, force=force)
             tell(f"Reports: {out or f'the folders named *-{suffix}'}")
+    _exit(statuses)
+
+
+def run_together(
+    context: typer.Context,
+    paths: Sequence[Path],
+    *,
+    read: Callable[[Path], Any],
+    solve: Callable[[list[Any], Progress], Result],
+    table: Callable[[Any], Table],
+    out: Path | None,
+    force: bool,
+    as_json: bool,
+) -> NoReturn:
+    """As `run`, where all the paths give one result."""
+    verb, flags = context.info_name or "", _given_flags(context)
+    analysis = _Together(verb, lambda _: [read(path) for path in paths], solve, flags, paths)
+    folder = _folders(paths[:1], out, f"hamfit-{verb}")[0] if out or not as_json else None
+    show = _print_json if as_json else partial(_print_answer, table)
+    _exit([_run_one(analysis, paths[0], folder, force, show).status])
+
+
+@dataclass(frozen=True)
+class _Together(Analysis):
+    paths: Sequence[Path] = ()
+
+    def try_solve(self, path: Path, data: Any, progress: Progress = silent) -> Result:
+        result = super().try_solve(path, data, progress)
+        prefix = f"hamfit {self.verb}"
+        first = command_line(self.verb, path, {})
+        every = "".join(command_line(self.verb, x, {}).removeprefix(prefix) for x in self.paths)
+        command = prefix + every + command_line(self.verb, path, self.flags).removeprefix(first)
+        settings = result.settings and result.settings | {"command": command}
+        return replace(result, source=", ".join(map(str, self.paths)), settings=settings)
+
+
+def _exit(statuses: Sequence[str]) -> NoReturn:
     raise typer.Exit(2 if "error" in statuses else 3 if "unreliable" in statuses else 0)
 
 

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from hamfit.core.progress import Progress
 
@@ -29,6 +30,11 @@ def aligned(table: Mapping[str, Iterable[object]]) -> str:
     columns = [[heading, *map(str, cells)] for heading, cells in table.items()]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
     return "\n".join("  " + "  ".join(row).rstrip() for row in zip(*padded, strict=True))
+
+
+def parameter_table(result: Any) -> dict[str, list[str]]:
+    rows = result.rows()
+    return {"parameter": list(rows), "value": [str(estimate) for estimate in rows.values()]}
 
 
 @contextmanager

@@ -14,14 +14,21 @@ from hamfit.report.style import three_digits
 from hamfit.spins.model import UNITS, Chain
 from hamfit.spins.result import SpinFit
 
+TERMS = {
+    "J2": "J2 couples sites two bonds apart.",
+    "J3": "J3 couples sites three bonds apart.",
+    "delta": "delta multiplies the z part of each bond.",
+    "beta": "beta adds J beta (S·S′)² to each bond.",
+    **{f"DM{axis}": f"DM{axis} multiplies the {axis} part of S × S′." for axis in "xyz"},
+    "D": "D multiplies Sz².",
+    "E": "E multiplies Sx² − Sy².",
+    "g": "g multiplies μB B·S.",
+}
+
 
 def describe(result: SpinFit) -> Content:
     curves = Curves.of(result.data, result.rebuilt)
-    sections = [_couplings(result)] if result.couplings.value.size else []
-    others = {name: value for name, value in result.parameters.items() if name not in ("J", "gap")}
-    if values := {name: str(value) for name, value in others.items()} | _held_fixed(result):
-        table = {"Parameter": list(values), "Value": list(values.values())}
-        sections.append(Section("Other parameters", table=table))
+    sections = parameter_sections(result)
     if result.rebuilt is None:
         title, text = "Data", "No spectra were rebuilt, so the answer is not drawn over the data."
     else:
@@ -41,24 +48,48 @@ def describe(result: SpinFit) -> Content:
             table={"Quantity": [n.replace("_", " ") for n in facts], "Value": list(facts.values())},
         ),
     ]
-    n_sites = result.data.n_sites
-    title = f"Spin chain of {n_sites} sites" if n_sites > 1 else "A single spin"
-    return Content(title, _headline(result), sections)
+    return Content(model_title(result.model), headline(result), sections)
 
 
-def _headline(result: SpinFit) -> dict[str, str]:
-    headline = {}
+def model_title(model: Chain) -> str:
+    line = tuple((site, site + 1) for site in range(1, model.n_sites))
+    shapes = {line: "chain", (*line, (model.n_sites, 1)): "ring"}
+    shape = shapes.get(tuple((a, b) for a, b in model.bonds), "cluster")
+    return f"Spin {shape} of {model.n_sites} sites" if model.n_sites > 1 else "A single spin"
+
+
+def parameter_sections(result: SpinFit) -> list[Section]:
+    """The couplings, and then every other parameter that was fitted or set."""
+    sections = [_couplings(result)] if result.couplings.value.size else []
+    values = {name: str(value) for name, value in _others(result).items()} | _held_fixed(result)
+    if values:
+        table = {"Parameter": list(values), "Value": list(values.values())}
+        text = " ".join(TERMS[name] for name in TERMS if result.model.has(name))
+        sections.append(
+            Section("Other parameters" if sections else "Parameters", text, table=table)
+        )
+    return sections
+
+
+def _others(result: SpinFit) -> dict[str, Estimate]:
+    return {name: x for name, x in result.rows().items() if name.split()[0] not in ("J", "gap")}
+
+
+def headline(result: SpinFit) -> dict[str, str]:
+    figures = {}
     values = result.couplings.value[np.isfinite(result.couplings.value)]
     if values.size and np.ptp(values) == 0:
-        headline["Coupling"] = str(Estimate(values[0], result.couplings.error[0], "meV"))
+        figures["Coupling"] = str(Estimate(values[0], result.couplings.error[0], "meV"))
     elif values.size:
-        headline["Couplings"] = f"{three_digits(values.min())} to {three_digits(values.max())} meV"
-    headline["Gap"] = str(result["gap"])
+        figures["Couplings"] = f"{three_digits(values.min())} to {three_digits(values.max())} meV"
+    figures |= {name: str(value) for name, value in _others(result).items() if name in UNITS}
+    if "gap" in result.parameters:
+        figures["Gap"] = str(result["gap"])
     if np.isfinite(result.map_error):
-        headline["Map error"] = f"{result.map_error:.1%}"
+        figures["Map error"] = f"{result.map_error:.1%}"
     if result.unequal_bonds is not None:
-        headline["Bonds"] = "unequal" if result.unequal_bonds else "uniform within errors"
-    return headline
+        figures["Bonds"] = "unequal" if result.unequal_bonds else "uniform within errors"
+    return figures
 
 
 def _couplings(result: SpinFit) -> Section:
@@ -94,8 +125,13 @@ def _held_fixed(result: SpinFit) -> dict[str, str]:
     plain = Chain(2, J=1).to_dict()
     units = UNITS | {"field": "T"}
     return {
-        name: f"{', '.join(f'{n:g}' for n in np.ravel(value))} {units.get(name, '')} (fixed)"
+        name: f"{_numbers(value)} {units.get(name, '')} (fixed)"
         for name, value in result.model.to_dict().items()
         if name not in ("n_sites", "bonds", "J", *result.parameters)
         and np.any(np.not_equal(value, plain[name]))
     }
+
+
+def _numbers(value: float | list[float]) -> str:
+    numbers = np.ravel(value)
+    return ", ".join(f"{number:g}" for number in (numbers if np.ptp(numbers) else numbers[:1]))

@@ -25,6 +25,7 @@ UNITS = {
     **dict.fromkeys(("delta", "beta", "g"), ""),
 }
 NEUTRAL = dict.fromkeys(UNITS, 0.0) | {"delta": 1.0, "g": 2.0}
+_EACH_ITS_OWN = Free()
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Chain:
     H = Σ_bonds J [S·S′ + (delta − 1) S^z S′^z + beta (S·S′)²] + DM·(S × S′)
       + Σ J2 S·S″ + Σ J3 S·S‴ + Σ_sites D S_z² + E (S_x² − S_y²) + g μ_B field·S
 
-    J > 0 is antiferromagnetic, and a free J keeps the sign of its `start`. Second and third
+    J > 0 is antiferromagnetic, and a free J with a `start` keeps its sign. Second and third
     neighbours are two and three bonds apart. `field` is in tesla, along z unless it has three
     components. `bonds` holds pairs of sites, counted from 1.
 
@@ -43,7 +44,7 @@ class Chain:
     """
 
     n_sites: int
-    J: Value = Free()
+    J: Value = _EACH_ITS_OWN
     _: KW_ONLY
     spin: float | Sequence[float] = 0.5
     ring: bool = False
@@ -61,11 +62,15 @@ class Chain:
     field: float | Sequence[float] = 0.0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.n_sites, Integral) or not 1 <= self.n_sites <= MAX_SITES:
+        if not _is_whole(self.n_sites) or not 1 <= self.n_sites <= MAX_SITES:
             raise HamfitError(f"n_sites is {self.n_sites!r}; a model has 1 to {MAX_SITES} sites.")
         if any(spin not in (0.5, 1, 1.5, 2, 2.5) for spin in self.spins):
             raise HamfitError(f"spin is {self.spin!r}; each must be 0.5, 1, 1.5, 2 or 2.5.")
         object.__setattr__(self, "bonds", self._checked_bonds())
+        for name, places in self.places.items():
+            given = getattr(self, name)
+            if not places and name != "J" and _is_single(given) and given != NEUTRAL[name]:
+                raise HamfitError(f"{name} is set, but the model has no pair of sites to carry it.")
         if not self._present:
             raise HamfitError(
                 "The model has no terms: a chain needs at least 2 sites and a coupling, "
@@ -78,7 +83,7 @@ class Chain:
 
     @cached_property
     def field_vector(self) -> Array:
-        along_z = np.ndim(self.field) == 0
+        along_z = _is_single(self.field)
         components = _spread("field", (0, 0, self.field) if along_z else self.field, 3, "axis")
         return np.array(_numbers("field", components))
 
@@ -120,6 +125,21 @@ class Chain:
         neighbours = tuple(Term("exchange", (n, n + 1)) for n in range(self.n_sites - 1))
         return set(self.spins) == {0.5} and self.terms == neighbours
 
+    @property
+    def has_loops(self) -> bool:
+        """Whether couplings lead from some site back to it, as in a ring or with J2."""
+        linked = np.eye(self.n_sites, dtype=bool)
+        for first, second in {tuple(sorted(x.sites)) for x in self.terms if len(x.sites) == 2}:
+            if linked[first, second]:
+                return True
+            joined = linked[first] | linked[second]
+            linked[np.ix_(joined, joined)] = True
+        return False
+
+    def has(self, name: str) -> bool:
+        """Whether the parameter is free, or changes the Hamiltonian, anywhere."""
+        return any(entry != NEUTRAL[name] for entry in self.entries[name])
+
     def coefficients(self, values: dict[str, Array]) -> Array:
         """The coefficient of each of `terms`, given every parameter at each of its places."""
 
@@ -141,7 +161,8 @@ class Chain:
 
     def replace(self, **changes: Any) -> "Chain":
         """The same model with some arguments changed."""
-        return replace(self, **({"ring": False} | changes))
+        changes.setdefault("ring", False)
+        return replace(self, **changes)
 
     def to_dict(self) -> dict[str, Any]:
         """The arguments of a model with no free parameter, as JSON values."""
@@ -158,11 +179,7 @@ class Chain:
         operators = dict.fromkeys(("J", "J2", "J3"), "exchange")
         operators |= {"delta": "ising", "beta": "biquadratic", "D": "axial", "E": "rhombic"}
         operators |= {f"DM{axis}": f"dm_{axis}" for axis in "xyz"}
-        families = [
-            (operator, name)
-            for name, operator in operators.items()
-            if any(entry != NEUTRAL[name] for entry in self.entries[name])
-        ]
+        families = [(operator, name) for name, operator in operators.items() if self.has(name)]
         axes = zip("xyz", self.field_vector, strict=True)
         return families + [(f"spin_{axis}", "g") for axis, field in axes if field]
 
@@ -174,7 +191,8 @@ class Chain:
             return tuple((site, site + 1) for site in range(1, self.n_sites)) + closing
         unused = set(combinations(range(1, self.n_sites + 1), 2))
         for bond in self.bonds:
-            if np.shape(bond) != (2,) or (pair := tuple(sorted(bond))) not in unused:
+            whole = isinstance(bond, Iterable) and all(map(_is_whole, bond))
+            if not whole or (pair := tuple(sorted(bond))) not in unused:
                 raise HamfitError(
                     f"bonds holds {bond!r}; each must be a new pair of different sites "
                     f"from 1 to {self.n_sites}."
@@ -183,8 +201,16 @@ class Chain:
         return tuple((int(first), int(second)) for first, second in self.bonds)
 
 
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def _is_single(value: Any) -> bool:
+    return not isinstance(value, list | tuple) and np.ndim(value) == 0
+
+
 def _spread(name: str, value: Any, count: int, noun: str) -> list[Any]:
-    if isinstance(value, Free | str) or np.ndim(value) == 0:
+    if _is_single(value):
         return [value] * count
     if len(value) != count:
         raise HamfitError(
@@ -196,7 +222,7 @@ def _spread(name: str, value: Any, count: int, noun: str) -> list[Any]:
 def _numbers(name: str, values: Iterable[Any]) -> list[float]:
     numbers = []
     for value in values:
-        numeric = np.ndim(value) == 0 and np.asarray(value).dtype.kind in "iuf"
+        numeric = _is_single(value) and np.asarray(value).dtype.kind in "iuf"
         if not numeric or not np.isfinite(value):
             raise HamfitError(f"{name} holds {value!r}, which is not a finite number.")
         numbers.append(float(value))

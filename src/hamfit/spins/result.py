@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from hamfit.core.arrays import Array, from_json, to_json
-from hamfit.core.parameters import Estimate
+from hamfit.core.parameters import Estimate, plus_minus
 from hamfit.core.results import Result, Table
 from hamfit.core.spectra import Spectra
 from hamfit.spins.model import Chain
@@ -52,6 +52,18 @@ class SpinFit(Result):
         """J on every bond of `model.bonds`."""
         return self.parameters.get("J", Estimate(np.empty(0), np.empty(0), "meV"))
 
+    def coupling_range(self) -> str:
+        """J in a few words: one or two values with their errors, or else the extremes."""
+        values, errors = self.couplings.value, self.couplings.error
+        first = np.sort(np.unique(values, return_index=True)[1])
+        if len(first) <= 2:
+            return " and ".join(plus_minus(values[n], errors[n]) for n in first)
+        return f"{np.nanmin(values):#.3g} to {np.nanmax(values):#.3g}"
+
+    def rows(self) -> dict[str, Estimate]:
+        """Each bond's J, each other fitted number by its label, and the gap."""
+        return parameter_rows(self.model, self.parameters)
+
     def tables(self) -> dict[str, Table]:
         first, second = np.reshape(self.model.bonds, (-1, 2)).T
         sites, bias = np.meshgrid(range(1, self.data.n_sites + 1), self.data.bias, indexing="ij")
@@ -66,6 +78,7 @@ class SpinFit(Result):
                 "coupling_meV": self.couplings.value,
                 "error_meV": self.couplings.error,
             },
+            "parameters": parameter_table(self.model, self.parameters),
             "correlations": {"parameter": self.labels, **correlations},
             "spectra": spectra,
         }
@@ -76,6 +89,11 @@ class SpinFit(Result):
             dataset["model"] = ("site", "bias"), self.rebuilt
         dataset["coupling"] = "bond", self.couplings.value, {"units": "meV"}
         dataset["coupling_error"] = "bond", self.couplings.error, {"units": "meV"}
+        for name in sorted(self.parameters.keys() - {"J"}):
+            estimate = self[name]
+            axes, units = (f"{name}_place",) * np.ndim(estimate.value), {"units": estimate.unit}
+            dataset[name] = axes, estimate.value, units
+            dataset[f"{name}_error"] = axes, estimate.error, units
         dataset.attrs = {"source": self.source, "status": self.status, "message": self.message}
         return dataset.assign_coords(bond=[f"{a}-{b}" for a, b in self.model.bonds])
 
@@ -115,3 +133,31 @@ class SpinFit(Result):
             "solver": stored["solver"],
             "network": Estimate.from_dict(stored["network"]) if stored["network"] else None,
         }
+
+
+def parameter_rows(model: Chain, parameters: dict[str, Estimate]) -> dict[str, Estimate]:
+    """Single numbers by label. A parameter other than J that is alike everywhere has one row."""
+    rows = {}
+    for name, estimate in parameters.items():
+        values, errors = np.atleast_1d(estimate.value), np.atleast_1d(estimate.error)
+        if name != "J" and len(np.unique(values)) == 1:
+            rows[name] = Estimate(values[0], errors[0], estimate.unit)
+            continue
+        for place, value, error in zip(model.places[name], values, errors, strict=True):
+            rows[f"{name} {'-'.join(map(str, place))}"] = Estimate(value, error, estimate.unit)
+    return rows
+
+
+def parameter_table(model: Chain, parameters: dict[str, Estimate]) -> Table:
+    """A row for each parameter at each of its bonds or sites."""
+    rows = [
+        (name, *(*place, "", "")[:2], float(value), float(error), estimate.unit)
+        for name, estimate in parameters.items()
+        for place, value, error in zip(
+            model.places.get(name, [()]),
+            *np.atleast_1d(estimate.value, estimate.error),
+            strict=True,
+        )
+    ]
+    headings = ("parameter", "first_site", "second_site", "value", "error", "unit")
+    return dict(zip(headings, map(list, zip(*rows, strict=True)), strict=True))

@@ -10,7 +10,11 @@ from hamfit.core.errors import HamfitError
 
 
 def simulate(
-    couplings: Annotated[str, Option(metavar="LIST", help="J of each bond in meV: 36,41,38.")],
+    couplings: Annotated[
+        str | None, Option(metavar="LIST", help="J of each bond in meV: 36,41,38.")
+    ] = None,
+    model: options.Model = None,
+    field: options.Field = None,
     temperature: Annotated[float, Option(metavar="K", help="Of the sample and the tip.")] = 0.0,
     width: Annotated[
         float, Option(metavar="MEV", help="The Lorentzian half-width of each level.")
@@ -18,13 +22,19 @@ def simulate(
     modulation: Annotated[
         float, Option(metavar="MV", help="The lock-in's peak amplitude, not its RMS.")
     ] = 0.0,
+    kondo: Annotated[
+        float,
+        Option(
+            metavar="JRHO", help="Third-order tunnelling: Kondo peaks and overshoots if above 0."
+        ),
+    ] = 0.0,
     noise: Annotated[
-        float, Option(metavar="SIGMA", help="White noise; all steps together are 0.25 high.")
+        float, Option(metavar="SIGMA", help="White noise; a spin 1/2's steps add up to 0.25.")
     ] = 0.0,
     seed: Annotated[int, Option(min=0, metavar="N", help="Of the noise.")] = 0,
     max_bias: Annotated[
         float | None,
-        Option(metavar="MV", help="The bias runs from 0 to this; by default 2.5 times the top J."),
+        Option(metavar="MV", help="The bias runs from 0 to this; by default past the main steps."),
     ] = None,
     points: Annotated[
         int, Option(min=2, max=100_000, metavar="N", help="Bias points per site.")
@@ -35,7 +45,7 @@ def simulate(
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace FILE if it exists.")] = False,
 ) -> None:
-    """Simulate the dI/dV map of a spin-1/2 Heisenberg chain.
+    """Simulate the dI/dV map of a spin-1/2 Heisenberg chain, or of any --model.
 
     The CSV has the columns site, bias_meV and didv, and `hamfit fit` reads it.
     """
@@ -43,13 +53,22 @@ def simulate(
 
     import hamfit
     from hamfit.api.inspection import long_table
-    from hamfit.api.recipes import numbers
+    from hamfit.api.models import bias_reach
+    from hamfit.api.recipes import field_vector, numbers
     from hamfit.api.storage import as_csv
     from hamfit.core.files import atomic_path
 
-    values = numbers(couplings, "--couplings")
+    if couplings is not None and model is None:
+        values = numbers(couplings, "--couplings")
+        chain = hamfit.Chain(len(values) + 1, J=values)
+    elif model is not None and couplings is None:
+        chain = hamfit.read_model(model)
+    else:
+        raise HamfitError("Give either --couplings 36,41,38 or --model FILE.")
+    if field is not None:
+        chain = chain.replace(field=field_vector(field))
     if max_bias is None:
-        max_bias = 2.5 * max(map(abs, values))
+        max_bias = bias_reach(chain)
     if not 0 < max_bias < np.inf:
         raise HamfitError(f"--max-bias must be a positive number of mV, not {max_bias:g}.")
     if out and out.exists():
@@ -62,10 +81,11 @@ def simulate(
         temperature=temperature,
         modulation=modulation,
         width=width,
+        kondo=kondo,
         noise=noise,
         seed=seed,
     )
-    spectra = hamfit.simulate(hamfit.Chain(len(values) + 1, J=values), stm, solver=solver)
+    spectra = hamfit.simulate(chain, stm, solver=solver)
     content = as_csv(long_table(spectra))
     for warning in spectra.warnings:
         tell(f"warning. {warning}")

@@ -13,6 +13,8 @@ from hamfit.spins.unknowns import Unknowns
 _SPREADS = np.geomspace(0.05, 1.0, 25)
 _TAIL = 4
 _FIRST_SPREAD = 0.35
+# The log evidence that a ferromagnetic bond must bring, where no start gave it that sign.
+_REVERSAL = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,19 @@ class Coordinates:
     def units(self) -> Array:
         return np.where(self.unknowns.is_energy, self.scale, 1.0)
 
+    def bend(self, x: Array, gradient: Array) -> Array:
+        """The curvature that Gauss-Newton misses where a term enters by its square.
+
+        Without it a descent overshoots that term's zero again and again, and stalls.
+        """
+        squared = np.isin(self.unknowns.names, ("E", "DMx", "DMy", "DMz")) & (gradient * x > 0)
+        return np.diag(squared * np.abs(gradient) / np.maximum(np.abs(x), 1e-3))
+
+    @property
+    def _surprise(self) -> float:
+        signs = self.signs[self.unknowns.is_coupling & np.isnan(self.unknowns.given)]
+        return _REVERSAL * min(np.sum(signs < 0), 1 + np.sum(signs > 0))
+
     def learnt(self, information: Array, pull: Array) -> tuple["Coordinates", float]:
         """With the couplings' spread learnt, and the gain in log evidence over a unit prior."""
         patterns, identity = _patterns(self.unknowns), np.eye(len(pull))
@@ -69,7 +84,7 @@ class Coordinates:
             response = (patterns * variances).T @ np.linalg.inv(identity + information @ covariance)
             uncertainty = variances - np.diag(response @ information @ patterns) * variances
             tails = (_TAIL + ((response @ pull) ** 2 + uncertainty) / variance) / (_TAIL + 1)
-        gain = log_evidence(covariance) - log_evidence(identity)
+        gain = log_evidence(covariance) - log_evidence(identity) - self._surprise
         return replace(self, precision=np.linalg.inv(covariance)), gain
 
 

@@ -13,12 +13,16 @@ _SOFTNESS = 0.09
 class Scanner:
     """Scores trial spectra with each site's gain, offset and slope solved in closed form."""
 
-    def __init__(self, folded: Folded) -> None:
+    def __init__(self, folded: Folded, *, wide: bool = False) -> None:
+        """In a `wide` model, with other terms than J, levels can lie at very different energies."""
+        # One level could be put on any step and the rest out of sight, so that costs extra.
+        self._thrift, self._reach = 3.0 * wide, folded.bias[-1]
         data = folded.binned(96, folded.bias[-1] / 6)
         lowest = max(2 * np.diff(data.bias).min(), data.bias[0])
         self.scales = np.exp(np.arange(np.log(lowest), np.log(1.5 * data.bias[-1]), _LOG_STEP))
         """Every energy scale that the bias axis can show."""
-        self._logs = np.log(np.maximum(data.bias, 1e-3 * lowest))
+        # Anisotropy splits a doublet by less than any measurement resolves, which shows no step.
+        self._logs = np.log(np.maximum(data.bias, 2 * lowest if wide else 1e-3 * lowest))
         self._observed = data.observed
         lines = data.observed[:, :, None] * np.vander(data.bias / data.bias[-1], 2)
         # The slope is held back a little: a free one imitates the many steps of a long chain.
@@ -43,7 +47,10 @@ class Scanner:
         overlaps = np.einsum("nsv,nv->ns", curves, self._values)
         norms = np.sum(curves * self._detrended(curves), axis=2) + 1e-3
         gains = [np.sum(np.maximum(sign * overlaps, 0) ** 2 / norms, axis=0) for sign in (1, -1)]
-        return self._total - np.max(gains, axis=0)
+        heights = trial.weights[:, seen].sum(axis=0)
+        beyond = np.outer(factors, trial.energies[seen]) > self._reach
+        unseen = beyond @ heights / (heights.sum() or 1)
+        return (self._total - np.max(gains, axis=0)) * (1 + self._thrift * unseen)
 
     def _detrended(self, curves: Array) -> Array:
         return curves - curves @ self._line_fit.transpose(0, 2, 1) @ self._lines.transpose(0, 2, 1)

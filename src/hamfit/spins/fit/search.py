@@ -1,16 +1,26 @@
 """Find the valleys that could hold the best fit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
+from hamfit.spins.fit.conventions import Conventions
+from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.experiment import Experiment
+from hamfit.spins.fit.patterns import patterns, reversals
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.scan import Scanner
 from hamfit.spins.fit.stages import energy_scale, rough_blocks, rough_state
 from hamfit.spins.unknowns import Unknowns
+
+# A rough cost per point that right models of measured spectra stay below.
+_MISFIT = 0.7
+# The rough stage cannot tell a bond's sign where it changes the cost by less than this.
+_SIGN_MARGIN = 3.0
 
 
 def search(
@@ -18,30 +28,89 @@ def search(
 ) -> list[State]:
     """Distinct rough minima, best first. `hints` are tried beside the search's own starts."""
     effort = sum(experiment.solver.effort for experiment in experiments)
-    n_starts = int(np.clip(800 / effort**0.65, 1, 8))
+    n_kinds = len(set(unknowns.names) - {"J"})
+    n_starts = int(np.clip(800 / effort**0.65, 1, 8 + 2 * n_kinds))
     rng = np.random.default_rng(0)
     trials = _Trials(unknowns, experiments)
-    patterns = list(_patterns(unknowns, rng))[: 6 * n_starts - 5 + 2 * (not hints)]
-    scored = []
-    for pattern in patterns:
-        progress("Finding the energy scale", 0.1 * len(scored) / len(patterns))
+    # A trial costs far less than a descent, and other terms than J need many.
+    n_trials = 6 * n_starts - 5 + 2 * (not hints) + 4 * n_kinds
+    shapes = list(patterns(unknowns, rng))[:n_trials]
+    scored: list[tuple[float, Array]] = []
+    for pattern in shapes:
+        progress("Finding the energy scale", 0.1 * len(scored) / len(shapes))
         scored.append(trials.at_best_scale(pattern))
     ranked = [values for _, values in sorted(scored[1:], key=lambda pair: pair[0])]
     best_trial = min(scored, key=lambda pair: pair[0])[1]
-    blocks = rough_blocks(unknowns, experiments, trials.energy_scale(best_trial))
+    valleys = _Valleys(unknowns, experiments, _energy_scale(unknowns, experiments, best_trial))
 
     plain = [scored[0][1]] if n_starts > 1 else [best_trial]
     starts = [*hints, *plain, *ranked][:n_starts]
-    minima: list[State] = []
     for attempt in range(n_starts + n_starts // 2):
         progress("Searching", 0.1 + 0.3 * attempt / (1.5 * n_starts))
         if attempt < len(starts):
             start = starts[attempt]
         else:
             # A wrong minimum is often right but for a few bonds.
-            start = minima[0].values * np.exp(0.3 * rng.normal(size=len(unknowns)))
-        minima = _merged(minima, _descended(rough_state(unknowns, blocks, start), minima))
-    return minima
+            factors = np.exp(0.3 * rng.normal(size=len(unknowns)))
+            start = unknowns.neutral + (valleys.minima[0].values - unknowns.neutral) * factors
+        valleys.explore(start)
+    _try_other_signs(unknowns, valleys, trials, n_starts)
+    return valleys.minima
+
+
+def search_near(
+    unknowns: Unknowns, experiments: list[Experiment], starts: Sequence[Array]
+) -> list[State]:
+    """The rough minima below `starts`, for a model that an earlier fit has all but solved."""
+    valleys = _Valleys(unknowns, experiments, _energy_scale(unknowns, experiments, starts[0]))
+    for start in starts:
+        valleys.explore(start)
+    return valleys.minima
+
+
+class _Valleys:
+    """The best few minima so far, each in its canonical form."""
+
+    def __init__(self, unknowns: Unknowns, experiments: list[Experiment], scale: float) -> None:
+        self._unknowns, self._conventions = unknowns, Conventions(unknowns, experiments)
+        self._blocks = rough_blocks(unknowns, experiments, scale)
+        self.minima: list[State] = []
+
+    def explore(self, start: Array, *, below: float = np.inf) -> None:
+        state = _descended(rough_state(self._unknowns, self._blocks, start), self.minima)
+        if state.cost >= below:
+            return
+        values = self._conventions.to_canonical(state.values) @ state.values
+        if not np.array_equal(values, state.values):
+            coordinates = Coordinates.around(self._unknowns, state.coordinates.scale, values)
+            x = np.append(coordinates.of(values), state.x[len(values) :])
+            state = State(coordinates, self._blocks, x)
+        self.minima = _merged(self.minima, state)
+
+
+def _try_other_signs(unknowns: Unknowns, valleys: _Valleys, trials: "_Trials", effort: int) -> None:
+    for _ in range(3):
+        best = valleys.minima[0]
+        misfit = best.cost > _MISFIT * sum(block.data.observed.sum() for block in best.blocks)
+        starts = reversals(unknowns, best.values, misfit=misfit)
+        if misfit and effort > 1:
+            size = np.abs(best.values[unknowns.is_energy]).max(initial=1e-9)
+            shapes = [np.where(unknowns.is_energy, x / size, x) for x in starts[: 3 * effort]]
+            ranked = sorted(map(trials.at_best_scale, shapes), key=lambda pair: pair[0])
+            starts = [*starts[:1], *(values for _, values in ranked)]
+        for start in starts[: 1 + effort // 2]:
+            # A ferromagnet has many low levels, which can be beyond the solver.
+            with suppress(HamfitError):
+                valleys.explore(start, below=best.cost + _SIGN_MARGIN)
+        if valleys.minima[0].cost > best.cost - _SIGN_MARGIN:
+            return
+
+
+def _energy_scale(unknowns: Unknowns, experiments: list[Experiment], values: Array) -> float:
+    scale = energy_scale(experiments[0].solve(values, np.abs(values).max(), cold=True))
+    # Other terms can send levels far beyond the bias range, which must not blur those within it.
+    reach = np.inf if unknowns.is_coupling.all() else 0.5 * experiments[0].folded.bias[-1]
+    return float(min(scale, reach))
 
 
 def _descended(state: State, known: list[State]) -> State:
@@ -64,32 +133,11 @@ def _merged(minima: list[State], found: State) -> list[State]:
     return kept[:4]
 
 
-def _patterns(unknowns: Unknowns, rng: np.random.Generator) -> Iterator[Array]:
-    """Trial unknowns at unit energy scale, the likeliest first."""
-    names, coupling = unknowns.names, unknowns.is_coupling
-    leading = coupling if coupling.any() else names == "D"
-    # Not zero: the spectra are even in some terms, and a fit would never leave that point.
-    plain = unknowns.neutral + np.where(leading, 1.0, 0.05)
-    yield plain
-    if coupling.sum() > 1:
-        parity = np.array([(-1.0) ** unknown.indices[0] for unknown in unknowns.each]) * coupling
-        yield from (plain * np.exp(strength * parity) for strength in (0.2, -0.2, 0.6, -0.6))
-        for unit in np.eye(len(unknowns))[coupling]:
-            yield plain * (1 - 0.65 * unit)
-    kinds = np.unique(names, return_inverse=True)[1]
-    for _ in range(40 if len(unknowns) > 1 or not coupling.any() else 0):
-        shared = rng.normal(size=kinds.max() + 1)[kinds]
-        others = np.select(
-            [names == "E", unknowns.is_energy], [np.abs(shared) / 5, shared / 3], shared / 8
-        )
-        others = np.where(leading, np.sign(shared), unknowns.neutral + others)
-        yield np.where(coupling, np.exp(0.3 * rng.normal(size=len(names))), others)
-
-
 class _Trials:
     def __init__(self, unknowns: Unknowns, experiments: list[Experiment]) -> None:
         self._unknowns, self._experiments = unknowns, experiments
-        self._scanners = [Scanner(experiment.folded) for experiment in experiments]
+        wide = not unknowns.is_coupling.all()
+        self._scanners = [Scanner(experiment.folded, wide=wide) for experiment in experiments]
         self._scales = self._scanners[0].scales
         # With no fixed or stated energy, a spectrum scales with the unknowns: one solution serves.
         nothing = unknowns.neutral.astype(float)
@@ -110,9 +158,6 @@ class _Trials:
             misfits = np.hstack([self._misfits(self._scaled(pattern, f), one, f) for f in factors])
         best = int(np.argmin(misfits))
         return float(misfits[best]), self._scaled(pattern, factors[best])
-
-    def energy_scale(self, values: Array) -> float:
-        return energy_scale(self._experiments[0].solve(values, np.abs(values).max(), cold=True))
 
     def _scaled(self, pattern: Array, factor: float) -> Array:
         given = self._unknowns.given

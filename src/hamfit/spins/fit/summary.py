@@ -1,10 +1,15 @@
 """A finished fit, as the result that users get."""
 
+from dataclasses import dataclass
+from itertools import compress
+
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.parameters import Estimate
 from hamfit.spins.fit import verdict
+from hamfit.spins.fit.conventions import Conventions, unfixable
+from hamfit.spins.fit.even_terms import with_even_terms
 from hamfit.spins.fit.posterior import BlockPoint
 from hamfit.spins.fit.rebuild import Comparison, compare
 from hamfit.spins.fit.refine import Solution
@@ -15,36 +20,77 @@ from hamfit.spins.result import SpinFit
 from hamfit.spins.unknowns import Unknowns
 
 
-def summarise(solution: Solution, index: int = 0) -> SpinFit:
-    """The result as seen from one of the fit's measurements."""
-    state, covariance = solution.state, solution.covariance
-    unknowns, point = state.coordinates.unknowns, state.points[index]
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """The unknowns in their canonical form, and what the data leave open."""
+
+    values: Array
+    covariance: Array
+    undetermined: Array
+    fault: str | None
+    warnings: tuple[str, ...]
+
+    @classmethod
+    def of(cls, solution: Solution) -> "Answer":
+        state = solution.state
+        unknowns = state.coordinates.unknowns
+        experiments = [block.experiment for block in state.blocks]
+        conventions, reasons = Conventions(unknowns, experiments), unfixable(unknowns, experiments)
+        solution = with_even_terms(solution, conventions.even)
+        turn = conventions.to_canonical(state.values)
+        looseness = verdict.looseness(solution, turn)
+        return cls(
+            turn @ state.values,
+            turn @ solution.covariance @ turn.T,
+            (looseness > verdict.UNDETERMINED) | np.isin(unknowns.names, list(reasons)),
+            verdict.precision_fault(solution, looseness, reasons),
+            conventions.warnings,
+        )
+
+    def estimates(self, unknowns: Unknowns) -> dict[str, Estimate]:
+        """J and every free parameter, at each of its bonds or sites. Fixed ones have no error."""
+        spread, found = unknowns.spread(self.values), {}
+        for name, unit in UNITS.items():
+            incidence = unknowns.incidence[name]
+            if incidence.any() or (name == "J" and len(incidence)):
+                hidden = np.where(incidence @ self.undetermined > 0, np.nan, 0)
+                errors = incidence @ np.sqrt(np.diag(self.covariance))
+                found[name] = Estimate(spread[name] + hidden, errors + hidden, unit)
+        return found
+
+
+def summarise(
+    solution: Solution, index: int = 0, part: Unknowns | None = None, answer: Answer | None = None
+) -> SpinFit:
+    """The result as seen from one of the fit's measurements, which covers `part` of the model."""
+    state, answer = solution.state, answer or Answer.of(solution)
+    unknowns, point = part or state.coordinates.unknowns, state.points[index]
     physical = physical_point(state, index)
     experiment, comparison = point.block.experiment, compare(physical)
-    fault = verdict.misfit_fault(physical, comparison) or verdict.precision_fault(solution)
-    couplings = unknowns.is_coupling
+    fault = verdict.misfit_fault(physical, comparison) or answer.fault
+    acting = unknowns.acting
+    couplings = unknowns.is_coupling & acting
     alike = verdict.Uniformity()
     if not fault:
         alike = verdict.uniformity(
             solution.data_values[couplings], solution.data_covariance[np.ix_(couplings, couplings)]
         )
-    undetermined = verdict.looseness(solution) > verdict.UNDETERMINED
-    parameters = estimates(unknowns, state.values, covariance, undetermined)
+    parameters = answer.estimates(unknowns)
     by_unknown = experiment.directions(state.values) @ point.slopes.gap
-    gap_error = float(np.sqrt(by_unknown @ covariance @ by_unknown))
+    gap_error = float(np.sqrt(by_unknown @ solution.covariance @ by_unknown))
     parameters["gap"] = Estimate(point.excitations.gap, gap_error, "meV")
-    model = unknowns.fixed_at(state.values)
+    model = unknowns.fixed_at(answer.values)
     return SpinFit(
         status="unreliable" if fault else "ok",
         message=fault or _good_news(model, comparison, alike),
         source=experiment.data.source,
-        warnings=(*experiment.data.warnings, *experiment.folded.warnings),
+        warnings=(*experiment.data.warnings, *experiment.folded.warnings, *answer.warnings),
         parameters=parameters,
         model=model,
         data=experiment.data,
         rebuilt=comparison.rebuilt,
-        labels=unknowns.labels,
-        covariance=covariance,
+        labels=tuple(compress(unknowns.labels, acting)),
+        covariance=answer.covariance[np.ix_(acting, acting)],
         map_error=comparison.map_error,
         unequal_bonds=alike.unequal,
         uniform_p_value=alike.p_value,
@@ -53,22 +99,12 @@ def summarise(solution: Solution, index: int = 0) -> SpinFit:
     )
 
 
-def estimates(
-    unknowns: Unknowns, values: Array, covariance: Array, undetermined: Array
-) -> dict[str, Estimate]:
-    """J and every free parameter, at each of its bonds or sites. Fixed entries have no error."""
-    spread, found = unknowns.spread(values), {}
-    for name, unit in UNITS.items():
-        incidence = unknowns.incidence[name]
-        if incidence.any() or (name == "J" and len(incidence)):
-            hidden = np.where(incidence @ undetermined > 0, np.nan, 0)
-            errors = incidence @ np.sqrt(np.diag(covariance))
-            found[name] = Estimate(spread[name] + hidden, errors + hidden, unit)
-    return found
-
-
 def _good_news(model: Chain, comparison: Comparison, alike: verdict.Uniformity) -> str:
     message = f"The model describes the data to {comparison.map_error:.1%} of each spectrum's rise."
+    couplings = zip(model.bonds, model.entries["J"], strict=True)
+    reversed_ = [f"{first}-{second}" for (first, second), value in couplings if value < 0]
+    if 0 < len(reversed_) < len(model.bonds):
+        message += f" Ferromagnetic bonds: {verdict.listed(reversed_)}."
     if alike.unequal is None:
         return message
     chance = f"p = {alike.p_value:.2g}" if alike.p_value > 1e-6 else "p < 1e-6"

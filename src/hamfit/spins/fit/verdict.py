@@ -1,6 +1,8 @@
 """Does the model describe the data, do the data fix it, and must the bonds differ?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -61,24 +63,35 @@ def misfit_fault(point: BlockPoint, comparison: Comparison) -> str | None:
     return None
 
 
-def looseness(solution: Solution) -> Array:
-    """Each unknown's error from the data alone, as a fraction of its natural size."""
-    return np.sqrt(np.diag(solution.data_covariance)) / solution.state.coordinates.units
+def looseness(solution: Solution, turn: Array) -> Array:
+    """Each unknown's error from the data alone, after `turn`, over its natural size."""
+    variances = np.diag(turn @ solution.data_covariance @ turn.T)
+    return np.sqrt(variances) / solution.state.coordinates.units
 
 
-def precision_fault(solution: Solution) -> str | None:
-    """Why the data do not fix the answer, or None."""
+def listed(labels: Sequence[str]) -> str:
+    return ", ".join(labels[:6]) + (f" and {len(labels) - 6} more" if len(labels) > 6 else "")
+
+
+def precision_fault(solution: Solution, looseness: Array, reasons: dict[str, str]) -> str | None:
+    """Why the data do not fix the answer, or None. `reasons` are those known before any fit."""
     state = solution.state
-    labels = np.array(state.coordinates.unknowns.labels)
-    if len(loose := labels[looseness(solution) > POOR]):
-        listed = ", ".join(loose[:6]) + (f" and {len(loose) - 6} more" if len(loose) > 6 else "")
-        return (
-            f"The data do not fix {listed}. Measure to a higher bias or at more sites, "
-            "or fix or share some parameters."
+    unknowns = state.coordinates.unknowns
+    faults = [f"The data cannot fix {name}: {reason}." for name, reason in reasons.items()]
+    loose = (looseness > POOR) & ~np.isin(unknowns.names, list(reasons))
+    if loose.any():
+        faults.append(
+            f"The data do not fix {listed(list(compress(unknowns.labels, loose)))}. "
+            "Measure to a higher bias or at more sites, or fix or share some parameters."
         )
+    elif faults:
+        faults.append("Give it a fixed value." if len(faults) == 1 else "Give them fixed values.")
+    if faults:
+        return " ".join(faults)
     if solution.rival is not None:
-        other = ", ".join(f"{value:.3g}" for value in solution.rival)
-        return f"The data do not fix the answer: {other} describes them about as well."
+        apart = np.argsort(-np.abs(solution.rival - state.values) / state.coordinates.units)
+        other = [f"{unknowns.labels[n]} = {solution.rival[n]:.3g}" for n in sorted(apart[:4])]
+        return f"The data do not fix the answer: one with {listed(other)} fits about as well."
     if not state.converged:
         return "The data do not fix the answer: the fit was still drifting when it was stopped."
     return None

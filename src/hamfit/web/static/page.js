@@ -21,6 +21,7 @@ async function open(identifier) {
   for (const select of document.querySelectorAll("select.uploaded")) {
     select.replaceChildren(new Option("None", ""), ...names.map((name) => new Option(name, name)));
   }
+  $("[name=model]").value = names.find((name) => /\.toml$/i.test(name)) ?? "";
   await preview();
 }
 

@@ -1,0 +1,63 @@
+"""The verb `compare`: which pattern of couplings do the spectra support?"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from threadpoolctl import threadpool_limits
+
+from hamfit.api.fitting import checked_model, prepared
+from hamfit.core.errors import HamfitError
+from hamfit.core.progress import Progress, silent
+from hamfit.core.spectra import Spectra
+from hamfit.spins.comparison import ModelComparison
+from hamfit.spins.fit.choice import candidates, fit_candidates, probabilities
+from hamfit.spins.fit.experiment import Experiment
+from hamfit.spins.fit.summary import summarise
+from hamfit.spins.model import Chain
+from hamfit.spins.unknowns import Unknowns
+
+
+def compare(
+    data: Spectra,
+    model: Chain | None = None,
+    *,
+    max_bias: float | None = None,
+    temperature: float | None = None,
+    modulation: float | None = None,
+    skip_sites: Iterable[int] = (),
+    solver: str = "auto",
+    progress: Progress = silent,
+) -> ModelComparison:
+    """Fit uniform, alternating and unequal bonds, and a second neighbour, and weigh them.
+
+    `model` gives the spins, bonds and further terms that all candidates share; its J and J2 are
+    replaced. The other options are those of `fit`.
+    """
+    if not isinstance(data, Spectra) or not isinstance(model, Chain | None):
+        raise HamfitError("compare takes Spectra (from hamfit.read), and then optionally a Chain.")
+    skip_sites = sorted({int(site) for site in skip_sites})
+    data = prepared(data, max_bias, temperature, modulation).skipping(skip_sites)
+    base = checked_model(model, data)
+    if len(base.bonds) < 2:
+        raise HamfitError("With fewer than two bonds all the models are the same. Use fit.")
+    problems = {}
+    for candidate in candidates(base):
+        unknowns = Unknowns(candidate.model(base))
+        experiment = Experiment.of(unknowns.model, data, unknowns.coefficients, solver)
+        problems[candidate] = unknowns, experiment
+    with threadpool_limits(1 if experiment.solver.effort < 10_000 else None):
+        solutions = fit_candidates(problems, progress)
+        fits = {candidate.name: summarise(solution) for candidate, solution in solutions.items()}
+    widest = solutions[candidate]
+    chances = probabilities(
+        list(solutions), unknowns.names, widest.data_values, widest.data_covariance
+    )
+    settings = {
+        "max_bias": max_bias,
+        "temperature": data.temperature,
+        "modulation": data.modulation,
+        "skip_sites": skip_sites,
+        "solver": solver,
+    }
+    result = ModelComparison.of(fits, {candidate.name: p for candidate, p in chances.items()})
+    return replace(result, settings=settings)

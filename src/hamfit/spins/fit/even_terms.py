@@ -1,0 +1,45 @@
+"""Errors near the zero of a term, such as E, that the spectra see only by its square.
+
+At zero such a term has no first-order effect. A linear error analysis would call it free of any
+bound, and would also miss how it trades against the other parameters.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.spins.fit.posterior import State
+from hamfit.spins.fit.refine import Solution
+
+
+def with_even_terms(solution: Solution, even: Array) -> Solution:
+    """The solution with the errors of its small `even` unknowns found from their squares."""
+    state = solution.state
+    small = even & (np.abs(state.values) < 2 * np.sqrt(np.diag(solution.data_covariance)))
+    if not small.any():
+        return solution
+    x, at, size = state.x, np.flatnonzero(small), np.full(small.sum(), 0.05)
+    for _ in range(3):
+        x[at] = size
+        moved = State(state.coordinates, state.blocks, x)
+        covariance = np.linalg.inv(moved.information()[0] + state.coordinates.precision)
+        errors = np.sqrt(np.diag(covariance))[at]
+        # The root of the square's error, which hardly depends on where it is taken.
+        size = np.sqrt(2 * size * errors)
+    rates = state.coordinates.rates(state.unknown).copy()
+    rates[at] *= size / errors
+    # A large value with a larger error lies in a long valley, which the probes have left.
+    if not len(at := at[np.abs(state.unknown[at]) < 1.5 * size]):
+        return solution
+    trade = _through(covariance, at) * np.outer(rates, rates)
+    return replace(
+        solution,
+        covariance=solution.covariance - _through(solution.covariance, at) + trade,
+        data_covariance=solution.data_covariance - _through(solution.data_covariance, at) + trade,
+    )
+
+
+def _through(covariance: Array, at: Array) -> Array:
+    """The part of a covariance that would vanish if the unknowns `at` were known."""
+    return covariance[:, at] @ np.linalg.solve(covariance[np.ix_(at, at)], covariance[at])

@@ -1,0 +1,70 @@
+"""Trial values of the unknowns, for a search that has no starting guess."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.spins.unknowns import Unknowns
+
+# A bond below this fraction of the strong ones may be ferromagnetic.
+_WEAK = 0.55
+
+
+def patterns(unknowns: Unknowns, rng: np.random.Generator) -> Iterator[Array]:
+    """At unit energy scale, the likeliest first."""
+    names, coupling = unknowns.names, unknowns.is_coupling
+    leading = coupling if coupling.any() else names == "D"
+    # Not zero: the spectra are even in some terms, and a fit would never leave that point.
+    plain = unknowns.neutral + np.where(leading, 1.0, 0.05)
+    yield plain
+    if coupling.sum() > 1:
+        parity = np.array([(-1.0) ** unknown.indices[0] for unknown in unknowns.each]) * coupling
+        yield from (plain * np.exp(strength * parity) for strength in (0.2, -0.2, 0.6, -0.6))
+    for name in dict.fromkeys(names[~coupling]):
+        for size in (0.15, -0.15) if name == "beta" else (0.35, -0.35):
+            yield np.where(names == name, unknowns.neutral + size, plain)
+    if coupling.sum() > 1:
+        for unit in np.eye(len(unknowns))[coupling]:
+            yield plain * (1 - 0.65 * unit)
+    kinds = np.unique(names, return_inverse=True)[1]
+    n_random = 40 * (len(unknowns) > 1) if coupling.all() else 20 * len(unknowns)
+    for _ in range(n_random):
+        shared = rng.normal(size=kinds.max() + 1)[kinds]
+        couplings = np.exp(0.3 * rng.normal(size=len(names)))
+        if coupling.all():
+            yield couplings
+            continue
+        # An atom's anisotropy may be far above its couplings, or far below.
+        axial = np.exp(rng.uniform(-2.5, 1.5)) if coupling.any() else 1.0
+        sizes = {
+            "J": couplings * rng.choice([1, -1], p=[0.8, 0.2]),
+            "D": axial * np.sign(shared),
+            "E": axial * rng.uniform(0.02, 1 / 3),
+            "delta": 1 + shared / 2,
+            "beta": shared / 8,
+            "g": 2 * np.exp(shared / 8),
+        }
+        yield np.select([names == name for name in sizes], list(sizes.values()), shared / 3)
+
+
+def reversals(unknowns: Unknowns, values: Array, *, misfit: bool) -> list[Array]:
+    """`values` with some couplings' signs changed, the likeliest first.
+
+    No descent changes a sign. A ferromagnetic bond passes for a weak antiferromagnetic one, or
+    else leaves a `misfit`.
+    """
+    unsigned = np.flatnonzero(unknowns.is_coupling & np.isnan(unknowns.given))
+    if not len(unsigned):
+        return []
+    sizes = np.abs(values)
+    strong = np.quantile(np.abs(unknowns.spread(values)["J"]), 0.75)
+    weak = [n for n in unsigned[np.argsort(sizes[unsigned])] if sizes[n] < _WEAK * strong]
+    groups = [[n] for n in weak] + [weak] * (len(weak) > 1)
+    groups = groups[:1] + groups[:0:-1][:1] + groups[1:-1]
+    trials = [np.where(np.isin(range(len(values)), x), -1.3 * values, values) for x in groups]
+    if misfit:
+        even = np.where(np.isin(range(len(values)), unsigned), strong, values)
+        for group in [unsigned, *(unsigned[:, None] if len(unsigned) > 1 else ())]:
+            trials.append(np.where(np.isin(range(len(values)), group), -0.4 * even, even))
+    return trials

@@ -1,0 +1,132 @@
+"""The result of a joint fit to several measurements."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from hamfit.core.arrays import Array, from_json, to_json
+from hamfit.core.parameters import Estimate
+from hamfit.core.results import Result, Table
+from hamfit.spins.model import Chain
+from hamfit.spins.result import SpinFit, parameter_rows, parameter_table
+
+_GAPS = ("measured", "uniform", "resolved", "separate")
+
+
+@dataclass(frozen=True, eq=False)
+class GapSeries:
+    """The gap of each measurement, in meV."""
+
+    lengths: Array
+    measured: Array
+    """The steepest point of the first step in the site-averaged spectrum. NaN if there is none."""
+    uniform: Array
+    """With one coupling, fitted to all measurements."""
+    resolved: Array
+    """With the joint fit's couplings."""
+    separate: Array
+    """With the couplings that each measurement gives when it is fitted alone."""
+    uniform_coupling: float
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return {name: getattr(self, name) for name in _GAPS}
+
+    @property
+    def mean_errors(self) -> dict[str, float]:
+        """Mean |model − measured| for "uniform", "resolved" and "separate"."""
+        seen = np.isfinite(self.measured)
+        return {
+            name: float(np.abs(gaps - self.measured)[seen].mean()) if seen.any() else np.nan
+            for name, gaps in self.columns.items()
+            if name != "measured"
+        }
+
+    def table(self) -> Table:
+        return {"sites": self.lengths} | {f"{name}_meV": x for name, x in self.columns.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "sites": self.lengths.tolist(),
+            **{f"{name}_mev": to_json(gaps) for name, gaps in self.columns.items()},
+            "uniform_coupling_mev": self.uniform_coupling,
+            "mean_errors_mev": {name: to_json(x) for name, x in self.mean_errors.items()},
+        }
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "GapSeries":
+        gaps = {name: from_json(stored[f"{name}_mev"]) for name in _GAPS}
+        return cls(
+            np.array(stored["sites"]), uniform_coupling=stored["uniform_coupling_mev"], **gaps
+        )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class JointFit(Result):
+    """One Hamiltonian for several measurements. `result["J"]` follows the whole model's bonds."""
+
+    kind: ClassVar[str] = "joint_fit"
+
+    model: Chain
+    """The whole model, with every free parameter replaced by its fitted value."""
+    fits: tuple[SpinFit, ...]
+    """The shared answer as each measurement sees it, with sites counted as in its data."""
+    sites: tuple[tuple[int, ...], ...]
+    """The model's sites that each measurement holds."""
+    labels: tuple[str, ...]
+    covariance: Array
+    agreement: float = np.nan
+    """The chance that one Hamiltonian would give separate fits that differ as much as these."""
+    gaps: GapSeries | None = None
+    """Given where the measurements differ in length."""
+
+    @property
+    def couplings(self) -> Estimate:
+        """J on every bond of `model.bonds`."""
+        return self.parameters.get("J", Estimate(np.empty(0), np.empty(0), "meV"))
+
+    @property
+    def correlation(self) -> Array:
+        errors = np.sqrt(np.diag(self.covariance))
+        return self.covariance / errors / errors[:, None]
+
+    def rows(self) -> dict[str, Estimate]:
+        """Each bond's J, and each other fitted number by its label."""
+        return parameter_rows(self.model, self.parameters)
+
+    def tables(self) -> dict[str, Table]:
+        correlations = dict(zip(self.labels, self.correlation, strict=True))
+        tables = {
+            "parameters": parameter_table(self.model, self.parameters),
+            "correlations": {"parameter": self.labels, **correlations},
+        }
+        if self.gaps:
+            tables["gaps"] = self.gaps.table()
+        spectra = (fit.tables()["spectra"] for fit in self.fits)
+        return tables | {f"spectra_{number}": table for number, table in enumerate(spectra, 1)}
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {
+            "couplings_mev": to_json(self.couplings.value),
+            "errors_mev": to_json(self.couplings.error),
+            "hamiltonian": self.model.to_dict(),
+            "sites": [list(sites) for sites in self.sites],
+            "labels": list(self.labels),
+            "covariance": to_json(self.covariance),
+            "agreement": to_json(self.agreement),
+            "gaps": self.gaps.to_dict() if self.gaps else None,
+            "fits": [fit.to_dict() for fit in self.fits],
+        }
+
+    @classmethod
+    def _fields_from(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        return super()._fields_from(stored) | {
+            "model": Chain.from_dict(stored["hamiltonian"]),
+            "fits": tuple(map(SpinFit.from_dict, stored["fits"])),
+            "sites": tuple(map(tuple, stored["sites"])),
+            "labels": tuple(stored["labels"]),
+            "covariance": from_json(stored["covariance"]),
+            "agreement": float(from_json(stored["agreement"])),
+            "gaps": GapSeries.from_dict(stored["gaps"]) if stored["gaps"] else None,
+        }

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+import hamfit as hf
+from benchmarks.models import measured
+
+
+@pytest.mark.parametrize(
+    ("name", "truth", "words"),
+    [
+        ("uniform", hf.Chain(6, J=38), "support equal bonds (J"),
+        ("bond by bond", hf.Chain(6, J=[42, 41, 33, 38, 31]), "support unequal bonds (J"),
+        ("second neighbour", hf.Chain(6, J=38, J2=7), "with a second neighbour (J"),
+    ],
+)
+def test_picks_the_true_model(name, truth, words):
+    result = hf.compare(measured(truth, np.random.default_rng(0)))
+    assert (result.status, result.best) == ("ok", name)
+    assert words in result.message
+    assert sum(result.probabilities.values()) == pytest.approx(1)
+    assert np.all(np.abs(result["J"].value - truth.entries["J"]) < 3 * result["J"].error)
+
+
+def test_no_model_is_chosen_for_featureless_spectra():
+    bias = np.linspace(0, 100, 60)
+    noise = np.random.default_rng(0).normal(0, 0.01, (3, 60))
+    result = hf.compare(hf.Spectra(bias, (bias / 100) ** 2 + noise))
+    assert result.status == "unreliable"
+    assert result.message.startswith("No model can be chosen")
+
+
+def test_a_dimer_has_nothing_to_compare():
+    with pytest.raises(hf.HamfitError, match="fewer than two bonds"):
+        hf.compare(hf.simulate(hf.Chain(2, J=30), hf.STM(range(60), width=1)))
