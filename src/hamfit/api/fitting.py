@@ -15,6 +15,7 @@ from hamfit.core.progress import Progress, silent
 from hamfit.core.spectra import Spectra
 from hamfit.networks.prediction import Prediction
 from hamfit.spins.fit.experiment import Experiment
+from hamfit.spins.fit.plausibility import doubt
 from hamfit.spins.fit.refine import refine
 from hamfit.spins.fit.search import search
 from hamfit.spins.fit.summary import summarise
@@ -109,7 +110,12 @@ def _fitted(
             guess = predict_folded(experiment.folded, network)
             bonds = unknowns.incidence["J"]
             hints = [guess.couplings @ bonds / bonds.sum(axis=0)]
-        result = summarise(refine(search(unknowns, [experiment], hints, progress), progress))
+        solution = refine(search(unknowns, [experiment], hints, progress), progress)
+        result = summarise(solution)
+        progress("Checking", 0.95)
+        misfit = result.instrument["misfit beyond noise"].value / 100
+        if result.status == "ok" and (cause := doubt(solution.state, misfit)):
+            result = replace(result, status="unreliable", message=cause, unequal_bonds=None)
     return _beside(result, guess) if guess and len(unknowns) == data.n_sites - 1 else result
 
 

@@ -42,6 +42,10 @@ class Block:
     def noise(self) -> RowNoise:
         return self.variances.noise(self.logs)
 
+    def learnt_size(self, effect: str) -> float:
+        """How much of its prior's spread a learnt effect uses."""
+        return float(self.variances.split(self.logs)[1][self.layout.learnt.index(effect)] ** 0.5)
+
     @cached_property
     def prior_variance(self) -> Array:
         factors = self.variances.prior_factors(self.logs)
@@ -157,7 +161,8 @@ class State:
     def normal_equations(self) -> tuple[Array, Array]:
         gradient, curvature = (part.copy() for part in self._from_data)
         gradient[self._own] += self.coordinates.precision @ self.unknown
-        curvature[np.ix_(self._own, self._own)] += self.coordinates.precision
+        bend = self.coordinates.bend(self.unknown, gradient[self._own])
+        curvature[np.ix_(self._own, self._own)] += self.coordinates.precision + bend
         return gradient, curvature
 
     @cached_property

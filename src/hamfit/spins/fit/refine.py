@@ -69,10 +69,10 @@ def _threshold_doubt(state: State) -> Array:
     If that shift grows with the energy it rescales the Hamiltonian. It is taken as a fraction of
     the steps' width, larger the more correction their shape needed.
     """
-    shifts = []
-    for block in state.blocks:
-        correction = block.variances.split(block.logs)[1][block.layout.learnt.index("shape")] ** 0.5
-        shifts.append(block.grid.conditions.width * (0.005 + 0.07 * correction))
+    shifts = [
+        block.grid.conditions.width * (0.005 + 0.07 * block.learnt_size("shape"))
+        for block in state.blocks
+    ]
     energies = state.values * state.coordinates.unknowns.is_energy
     return np.outer(energies, energies) * (np.mean(shifts) / state.coordinates.scale) ** 2
 
