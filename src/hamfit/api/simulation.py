@@ -8,7 +8,7 @@ from hamfit.core.spectra import Spectra
 from hamfit.spins.exact.triples import triples
 from hamfit.spins.instrument import STM
 from hamfit.spins.model import Chain
-from hamfit.spins.solvers import Solver
+from hamfit.spins.solvers import EXACT_MAP_UP_TO, Solver
 
 
 def simulate(
@@ -21,7 +21,7 @@ def simulate(
     (4, 100)
     """
     hamiltonian, window = model.hamiltonian(), stm.window
-    solve = Solver(hamiltonian, window, solver)
+    solve = Solver(hamiltonian, window, solver, EXACT_MAP_UP_TO)
     third_order = triples(hamiltonian, window) if stm.kondo else None
     excitations = solve(hamiltonian, window, progress=progress)
     return replace(stm.record(excitations, third_order), notes=(f"Solver: {excitations.solver}.",))

@@ -8,33 +8,33 @@ from hamfit.spins import exact
 from hamfit.spins.excitations import Excitations, Window
 from hamfit.spins.hamiltonian import Hamiltonian
 
-# Past these numbers of states the MPS solver is chosen: for a result, and for a search.
-_EXACT_UP_TO = 45_000
-_EXACT_SEARCH_UP_TO = 20_000
+# Past these numbers of states the MPS solver is chosen. A fit repeats the work many times, and
+# keeps several solutions in memory.
+EXACT_MAP_UP_TO = 45_000
+EXACT_FIT_UP_TO = 20_000
 
 
 class Solver:
     """Solves one model again and again, as its coefficients change."""
 
-    def __init__(self, hamiltonian: Hamiltonian, window: Window, name: str = "auto") -> None:
+    def __init__(
+        self, hamiltonian: Hamiltonian, window: Window, name: str, exact_up_to: int
+    ) -> None:
         if name not in ("auto", "exact", "mps"):
             raise HamfitError(f"The solver is {name!r}; choose auto, exact or mps.")
-        states = exact.size(hamiltonian)
-        self.is_exact = self._searches_exactly = True
-        too_large = exact.refusal(hamiltonian)
+        states, too_large = exact.size(hamiltonian), exact.refusal(hamiltonian)
         if name == "exact" and too_large:
             raise HamfitError(too_large)
-        if name == "mps" or (name == "auto" and states > _EXACT_SEARCH_UP_TO):
+        self.is_exact = name == "exact" or (name == "auto" and states <= exact_up_to)
+        self._may_fall_back = name == "auto" and not too_large
+        if not self.is_exact:
             from hamfit.spins import mps
 
             reason = mps.refusal(hamiltonian, window)
-            if reason and (name == "mps" or too_large):
+            if reason and not self._may_fall_back:
                 raise HamfitError(reason if name == "mps" else f"{too_large} {reason}")
-            if not reason:
-                self._searches_exactly = False
-                self.is_exact = name == "auto" and states <= _EXACT_UP_TO
-                self._warm = {True: mps.WarmStart(), False: mps.WarmStart()}
-        self._may_fall_back = name == "auto" and not too_large
+            self.is_exact = bool(reason)
+            self._warm = {True: mps.WarmStart(), False: mps.WarmStart()}
         self.effort = states if self.is_exact else 1000 * hamiltonian.n_sites
         """Roughly proportional to the time of one solution."""
 
@@ -47,7 +47,7 @@ class Solver:
         progress: Progress = silent,
     ) -> Excitations:
         """`rough` allows an error of a few per cent of a step."""
-        if self._searches_exactly if rough else self.is_exact:
+        if self.is_exact:
             return exact.solve(hamiltonian, window)
         from hamfit.spins import mps
 
@@ -63,8 +63,3 @@ class Solver:
             if not self._may_fall_back:
                 raise
             return exact.solve(hamiltonian, window)
-
-    def recheck(self) -> None:
-        """Make the next solution check its own convergence afresh."""
-        if not self.is_exact:
-            self._warm[False].recheck()

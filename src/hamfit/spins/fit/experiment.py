@@ -12,7 +12,7 @@ from hamfit.spins.excitations import Excitations, Triples, Window
 from hamfit.spins.fit.folding import Folded, fold
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.model import Chain
-from hamfit.spins.solvers import Solver
+from hamfit.spins.solvers import EXACT_FIT_UP_TO, Solver
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Experiment:
     ) -> "Experiment":
         temperature, modulation = data.temperature or 0.0, data.modulation or 0.0
         template = Hamiltonian(model.spins, model.terms, np.ones(len(model.terms)))
-        chosen = Solver(template, Window(1.0, 1.0), solver)
+        chosen = Solver(template, Window(1.0, 1.0), solver, EXACT_FIT_UP_TO)
         return cls(model, data, fold(data), coefficients, chosen, temperature, modulation)
 
     def solve(

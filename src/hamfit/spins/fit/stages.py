@@ -103,6 +103,9 @@ def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     # The rough stage cannot see how much sharper than its own blur the steps are.
     resolution = width if width > 0.035 * scale else width / 3
     resolution *= min(1, point_noise(data) / 1e-3 + 0.5)
+    if not experiment.solver.is_exact:
+        # A long chain's upper levels are too dense to resolve, and its lower ones converge first.
+        resolution = max(resolution, 0.001 * experiment.model.n_sites * scale)
     variances = variance_model(data, layout, n_unknowns, scale)
     return Block(experiment, data, grid, layout, *variances, resolution)
 
