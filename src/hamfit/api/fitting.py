@@ -120,7 +120,8 @@ def _fitted(
 
 
 def _suits_a_network(unknowns: Unknowns) -> bool:
-    return unknowns.model.is_heisenberg_chain and bool(np.isnan(unknowns.given).all())
+    only_bonds = unknowns.is_coupling.all() and np.isnan(unknowns.given).all()
+    return unknowns.model.is_heisenberg_chain and bool(only_bonds)
 
 
 def _beside(result: SpinFit, guess: Prediction) -> SpinFit:

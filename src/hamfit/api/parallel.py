@@ -3,9 +3,11 @@
 import signal
 import threading
 import warnings
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import closing, contextmanager
-from typing import TypeVar
+from itertools import islice
+from typing import Any, TypeVar
 
 from hamfit.core.errors import HamfitError
 
@@ -39,8 +41,7 @@ def map_in_order(
     if isinstance(items, Sized):
         workers = min(workers, len(items))
     if scheduler is not None:
-        with _cluster(scheduler):
-            yield from _map_with_joblib(function, items, -1)
+        yield from _map_on_cluster(function, items, scheduler)
     elif workers <= 1:
         yield from map(function, items)
     else:
@@ -75,10 +76,13 @@ def deaf_children() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-@contextmanager
-def _cluster(scheduler: str) -> Iterator[None]:
-    from joblib import parallel_config
+def _map_on_cluster(
+    function: Callable[[Item], Answer], items: Iterable[Item], scheduler: str
+) -> Iterator[Answer]:
+    """Without joblib, whose backend counts the workers once and runs on the client if it finds one.
 
+    A batch queue's workers arrive late and one by one.
+    """
     try:
         from distributed import Client
     except ImportError:
@@ -90,5 +94,13 @@ def _cluster(scheduler: str) -> Iterator[None]:
             f"No Dask scheduler answers at {scheduler} ({error}). Check the address, "
             "or leave out --scheduler to run on this machine."
         ) from None
-    with client, parallel_config(backend="dask"):
-        yield
+    with client:
+        waiting, running = iter(items), deque[Any]()
+        while True:
+            room = 2 * max(1, sum(client.nthreads().values())) - len(running)
+            running.extend(
+                client.submit(function, x, pure=False) for x in islice(waiting, max(room, 0))
+            )
+            if not running:
+                return
+            yield running.popleft().result()
