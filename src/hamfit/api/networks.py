@@ -20,6 +20,7 @@ from hamfit.spins.result import SpinFit
 
 # Sixteen spins 1/2, which take a few hundredths of a second.
 _QUICK_STATES = 4000
+_MOST_POINTS = 2000
 
 
 def predict(data: Spectra, network: str | Path | None = None) -> Prediction:
@@ -32,6 +33,7 @@ def predict(data: Spectra, network: str | Path | None = None) -> Prediction:
 
 def predict_folded(folded: Folded, network: str | Path | None = None) -> Prediction:
     """`predict`, for a caller that has folded the spectra already."""
+    folded = folded.binned(_MOST_POINTS, folded.bias[-1] / 10)
     return prediction(_loaded(network), folded.bias, folded.values)
 
 

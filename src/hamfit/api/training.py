@@ -15,7 +15,7 @@ from hamfit.networks import files
 from hamfit.networks.network import Card, Network
 
 # Steps, width and depth.
-SIZES = {"small": (3000, 64, 4), "large": (16000, 96, 6)}
+SIZES = {"small": (3000, 64, 4), "large": (16000, 96, 7)}
 PRESETS = (*SIZES, "paper")
 MIN_CHAINS = 50
 

@@ -12,7 +12,7 @@ def false_levels(chains: Solved, rng: np.random.Generator) -> Solved:
     """Steps that no open chain has: sites out of order, lost or mixed up, or levels at random."""
     n_chains, n_sites, n_levels = chains.weights.shape
     # Too few sites have no wrong order.
-    kind = rng.integers(4 if n_sites > 4 else 2)
+    kind = rng.integers(5 if n_sites > 4 else 2)
     if kind == 0:
         top = chains.couplings.max(axis=1, keepdims=True)
         energies = top * rng.uniform(0.05, 3, chains.energies.shape) * np.linspace(0.4, 1, n_levels)
@@ -26,6 +26,9 @@ def false_levels(chains: Solved, rng: np.random.Generator) -> Solved:
         return replace(chains, weights=np.repeat(one, n_sites, axis=1))
     if kind == 1:
         return false_levels(chains, rng)
+    if kind == 4:
+        weights = np.delete(chains.weights, rng.integers(n_sites), axis=1)
+        return Solved(chains.couplings[:, 1:], chains.energies, weights)
     order = np.tile(np.arange(n_sites), (n_chains, 1))
     for row in order:
         if kind == 2:

@@ -43,10 +43,10 @@ def measure_anyhow(chains: Solved, rng: np.random.Generator) -> Measured:
     scatter = np.exp(rng.normal(0, 0.06, len(chains)))
     chains = chains.stretched(scatter * _TYPICAL / np.sqrt(np.mean(chains.couplings**2, axis=1)))
     choice = rng.random()
-    if choice < 0.3:
+    if choice < 0.42:
         return measure(chains, Instrument(kind="paper", max_bias=rng.triangular(42, 50, 60)), rng)
-    if choice < 0.4:
-        kind = "paper" if choice < 0.35 else "ideal"
+    if choice < 0.5:
+        kind = "paper" if choice < 0.46 else "ideal"
         chains = chains.stretched(np.full(len(chains), _log_uniform(rng, 0.5, 1.3)))
         return measure(chains, Instrument(kind=kind, max_bias=min(rng.uniform(45, 130), 100)), rng)
     window = _log_uniform(rng, *((1.2, 3.6) if rng.random() < 0.8 else (0.7, 14)))
@@ -56,7 +56,7 @@ def measure_anyhow(chains: Solved, rng: np.random.Generator) -> Measured:
     instrument = Instrument(
         max_bias=window * _TYPICAL,
         points=fft.prev_fast_len(int(points), real=True),
-        width=(0.2 + 0.7 * roughness, 3 + roughness),
+        width=(0.2 + 0.7 * roughness, 3 + roughness if rng.random() < 0.85 else 9),
         noise=(0.0002 + 0.001 * roughness, 0.025),
         widening=(0.0, 0.16 * roughness),
         overshoot=(0.0, 0.8 * roughness),
@@ -111,7 +111,7 @@ def _in_a_lab(chains: Solved, instrument: Instrument, draw: _Draws) -> Array:
     # No line shape is known exactly, and a wrong one looks like a shift.
     shift = (0.2 * overshoot + 3 * background) * draw.normal()
     shifted = energies + shift * np.minimum(widths, energies)
-    steps, overshoots = _steps(bias, shifted, widths, draw)
+    steps, overshoots = _steps(bias, shifted, widths, 1 - (blur / width) ** 2, draw)
     # Third-order tunnelling differs from site to site.
     heights = overshoot * (1 + draw.within((0, 0.3)) * draw.normal(n_sites))
     didv = weights @ steps + heights * (weights @ overshoots)
@@ -132,9 +132,12 @@ def _in_a_lab(chains: Solved, instrument: Instrument, draw: _Draws) -> Array:
     return full_step * (didv + draw.within((0.3, 1.2), n_sites)) * draw.within((0.7, 1.3), n_sites)
 
 
-def _steps(bias: Array, energies: Array, widths: Array, draw: _Draws) -> tuple[Array, Array]:
+def _steps(
+    bias: Array, energies: Array, widths: Array, own_share: Array, draw: _Draws
+) -> tuple[Array, Array]:
     """Chain × level × bias: steps from thermal to Lorentzian, and their logarithmic overshoots."""
-    lorentzian = np.clip(draw.within((-0.3, 1.3)), 0, 1)
+    # Temperature and modulation have no long tails: only the level's own width may.
+    lorentzian = own_share * np.clip(draw.within((-0.3, 1.3)), 0, 1)
     near = draw.sized((0.8, 6)) ** 2
     far = near * draw.sized((0.7, 20)) ** 2
     height = 1 / np.log1p(far / near)

@@ -10,12 +10,12 @@ from hamfit import __version__
 from hamfit.core.arrays import Array
 from hamfit.networks.features import Cells, Maps
 from hamfit.networks.residual import Weights
-from hamfit.networks.stage import Stage, energy_scale
+from hamfit.networks.stage import Stage, scouted
 
 # Each view costs little and errs a little differently.
 _VIEWS = np.exp([-0.03, 0, 0.03])
-# A scout knows windows up to about 14 times the coupling, and is best well inside that.
-_WIDEST = 7.0
+# A scout knows windows up to about 14 times the coupling.
+_WIDEST = 10.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,9 +77,10 @@ class ResidualNetwork(Network):
         n_chains = len(maps.didv)
         if self.scout is None:
             maps = Maps(maps.bias, maps.didv, np.minimum(maps.spans, self.card.max_bias))
-            opinions = self.main.opinions(maps, np.full(n_chains, self.card.max_bias))
+            unit = self.card.max_bias / self.main.cells.reach
+            opinions = self.main.opinions(maps, np.full(n_chains, unit))
         else:
-            units = np.outer(_scouted(self.scout, maps), _VIEWS).ravel()
+            units = np.outer(_energy_scale(self.scout, maps), _VIEWS).ravel()
             opinions = self.main.opinions(maps.repeated(len(_VIEWS)), units)
         logs, spreads, strangeness = (x.reshape(len(x), n_chains, -1, x.shape[2]) for x in opinions)
         views = (0, 2)
@@ -105,14 +106,13 @@ class ResidualNetwork(Network):
         return cls(card, **stages)
 
 
-def _scouted(scout: Stage, maps: Maps) -> Array:
-    """Where the steps fill only a corner of the window, look again at that corner."""
-    window = np.full(len(maps.didv), float(maps.bias[-1]))
-    fewest = maps.bias[min(30, len(maps.bias) - 1)]
-    for _ in range(4):
-        scale = energy_scale(scout, maps, window)
-        closer = np.where(window > _WIDEST * scale, np.maximum(4 * scale, fewest), window)
-        if (closer == window).all():
-            break
-        window = closer
+def _energy_scale(scout: Stage, maps: Maps) -> Array:
+    """The steps may fill only a corner of the window, so the scout looks at the corners too."""
+    whole = np.full(len(maps.didv), float(maps.bias[-1]))
+    (scale, doubt), window = scouted(scout, maps, whole), whole / 3
+    while np.searchsorted(maps.bias, window[0]) >= 30 and window[0] > 1e-3 * whole[0]:
+        closer, own_doubt = scouted(scout, maps, window)
+        better = (whole > _WIDEST * closer) & (own_doubt < doubt - 0.2)
+        scale, doubt = np.where(better, closer, scale), np.where(better, own_doubt, doubt)
+        window = window / 3
     return scale

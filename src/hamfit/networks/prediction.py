@@ -33,6 +33,7 @@ def prediction(network: Network, bias: Array, didv: Array) -> Prediction:
         or _other_energies(network.card, bias, couplings, scale)
         or _too_coarse(bias, didv, scale)
         or _strange(strangeness)
+        or _uninformed(network.card, errors)
     )
     return Prediction(couplings, errors, reason)
 
@@ -92,3 +93,10 @@ def _strange(strangeness: Array) -> str:
     if strangeness.max() > 1.5:
         return f"the spectra around site {strangeness.argmax() + 1} do not look like a chain's"
     return ""
+
+
+def _uninformed(card: Card, errors: Array) -> str:
+    """Faced with foreign data, a network falls back on the middle of its range."""
+    if card.couplings is None or errors.mean() < 0.22 * np.ptp(card.couplings):
+        return ""
+    return "the network reads little more from them than the range that it was trained on"

@@ -39,7 +39,10 @@ class Stage:
         )
 
 
-def energy_scale(scout: Stage, maps: Maps, window: Array, *, mirrored: bool = True) -> Array:
-    """Each chain's root-mean-square coupling, as a scout finds it within `window` mV."""
-    logs = scout.opinions(maps, window / scout.cells.reach, mirrored=mirrored).log_coupling
-    return np.sqrt(np.mean(np.exp(2 * np.clip(logs.mean(axis=0), -30, 30)), axis=1))
+def scouted(
+    scout: Stage, maps: Maps, window: Array, *, mirrored: bool = True
+) -> tuple[Array, Array]:
+    """Each chain's root-mean-square coupling, as seen within `window` mV, and the scout's doubt."""
+    logs, spreads, strangeness = scout.opinions(maps, window / scout.cells.reach, mirrored=mirrored)
+    scale = np.sqrt(np.mean(np.exp(2 * np.clip(logs.mean(axis=0), -30, 30)), axis=1))
+    return scale, spreads.mean(axis=(0, 2)) + np.logaddexp(0, strangeness.mean(axis=(0, 2)))

@@ -17,6 +17,7 @@ from hamfit.training.examples import Batch
 
 _WARM_UP = 60
 _DECAY = 0.02
+_EASY = 0.008
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,9 @@ def _loss(weights: Weights, batch: Batch) -> Any:
     found = forward(jnp, weights, batch.features, batch.sites, batch.lengths)
     bonds = batch.genuine & (batch.sites < batch.lengths - 1)
     miss = jnp.abs(found.log_coupling - batch.log_couplings)
-    # Laplace's likelihood. Its floor keeps the easiest maps from taking all of the gradient.
-    misfit = (miss + 5e-4) * jnp.exp(-found.log_spread) + found.log_spread
+    # Laplace's likelihood, tempered so that the easiest maps do not take all of the gradient.
+    share = jax.lax.stop_gradient(jax.nn.sigmoid(found.log_spread - np.log(_EASY)))
+    misfit = share * (miss * jnp.exp(-found.log_spread) + found.log_spread)
     confusion = optax.sigmoid_binary_cross_entropy(found.strangeness, ~batch.genuine)
     return jnp.sum(misfit * bonds) / (bonds.sum() + 1) + jnp.mean(confusion * (batch.lengths > 1))
 

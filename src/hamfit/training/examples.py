@@ -9,7 +9,7 @@ from hamfit.core.arrays import Array
 from hamfit.networks.features import Cells, Maps, places, spectral_features
 from hamfit.networks.supply import SITES_A_DRAW, Drawn, Supply
 
-_DRAWS_A_SHUFFLE = 400
+_DRAWS_A_SHUFFLE = 600
 
 Units = Callable[[Maps, np.random.Generator], Array]
 """Chooses the unit of energy in which a network sees each chain."""
@@ -33,7 +33,7 @@ def batches(
     count: int,
     rng: np.random.Generator,
 ) -> Iterator[Batch]:
-    """Each measurement is used twice, once from either end. About `count` batches are needed."""
+    """Each measurement is used twice from either end. About `count` batches are needed."""
     draws = min(_DRAWS_A_SHUFFLE, (count + 1) * sites_a_batch // SITES_A_DRAW + 1)
     slots = max(48, source.card.lengths[-1])
     while True:
@@ -41,7 +41,7 @@ def batches(
         features, to_next, genuine, lengths = map(np.concatenate, zip(*parts, strict=True))
         del parts
         starts = np.cumsum(lengths) - lengths
-        for backwards in (False, True):
+        for backwards in (False, True) * 2:
             chains, sites = _packed(lengths, slots, rng)
             sizes = np.where(chains < 0, 1, lengths[chains]).astype(np.int32)
             rows = starts[chains] + (sizes - 1 - sites if backwards else sites)

@@ -9,15 +9,14 @@ from hamfit.core.progress import Progress
 from hamfit.networks.features import Cells, Maps
 from hamfit.networks.network import ResidualNetwork
 from hamfit.networks.residual import Weights
-from hamfit.networks.stage import Stage, energy_scale
+from hamfit.networks.stage import Stage, scouted
 from hamfit.networks.supply import Supply
 from hamfit.training import scores
 from hamfit.training.descent import Plan, descend
 from hamfit.training.examples import Units, batches
 
-# In units of the bias window for a scout and for a known instrument, and else of the coupling.
+# In units of the bias window, and of the coupling.
 SCOUT_CELLS = Cells(48, 1.0, 0.12)
-WINDOW_CELLS = Cells(80, 1.0, 1.5)
 SCALED_CELLS = Cells(96, 4.0, 1.1)
 
 _HELD_OUT = 0.04
@@ -39,14 +38,15 @@ def train_residual(
         supply = batches(source, cells, units, plan.sites_a_batch, plan.steps, rng)
         return descend(plan, cells.n_features, supply, rng, report)
 
-    units: Units = _whole_window
-    scout, cells, start = None, WINDOW_CELLS, 0.0
     if chains.card.couplings is None:
         start = 0.04 / members
-        small = Plan(plan.steps // 7 + 1, width=min(plan.width, 48), depth=min(plan.depth, 3))
+        small = Plan(plan.steps // 8 + 1, width=min(plan.width, 48), depth=min(plan.depth, 3))
         weights = trained("Scout", small, SCOUT_CELLS, _whole_window, np.array([0, start]))
-        scout, cells = Stage(SCOUT_CELLS, (weights,)), SCALED_CELLS
-        units = _as_scouted(scout)
+        scout = Stage(SCOUT_CELLS, (weights,))
+        cells, units = SCALED_CELLS, _as_scouted(scout)
+    else:
+        start, scout = 0.0, None
+        cells, units = _fixed_view(float(np.mean(chains.card.couplings)), chains.card.max_bias)
     marks = np.linspace(start, 0.98, members + 1)
     found = [
         trained(f"Network {n + 1} of {members}", plan, cells, units, marks[n : n + 2])
@@ -62,11 +62,19 @@ def _whole_window(maps: Maps, rng: np.random.Generator | None = None) -> Array:
     return np.full(len(maps.didv), maps.bias[-1])
 
 
+def _fixed_view(coupling: float, max_bias: float) -> tuple[Cells, Units]:
+    """The instrument's window, in units of the typical coupling."""
+    reach = max_bias / coupling
+    return Cells(80, reach, min(1.5 * reach, 2.5)), lambda maps, _: np.full(
+        len(maps.didv), coupling
+    )
+
+
 def _as_scouted(scout: Stage) -> Units:
     """The scout's own answers, faults and all. The true scale would give the couplings away."""
 
     def units(maps: Maps, rng: np.random.Generator) -> Array:
-        scale = energy_scale(scout, maps, _whole_window(maps), mirrored=False)
+        scale, _ = scouted(scout, maps, _whole_window(maps), mirrored=False)
         return scale * np.exp(rng.normal(0, 0.025, len(scale)))
 
     return units

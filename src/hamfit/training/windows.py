@@ -188,13 +188,11 @@ def _usual(inputs: Array) -> Weights:
 def _calibrated(network: WindowNetwork, validation: Examples, test: Examples) -> WindowNetwork:
     inputs = validation.inputs
     least, most = np.quantile(network.distance(inputs), [0.001, 0.999])
+    limits = {"limits": np.array([least / 1.2, most * 1.2])}
+    network = replace(network, usual=network.usual | limits)
     predicted = network.from_inputs(inputs).couplings
     typical = {"rms_error_mev": float(np.sqrt(np.mean((predicted - validation.couplings) ** 2)))}
-    network = replace(
-        network,
-        card=replace(network.card, scores=typical),
-        usual=network.usual | {"limits": np.array([least / 1.2, most * 1.2])},
-    )
+    network = replace(network, card=replace(network.card, scores=typical))
     factor = scores.error_scale(predicted, validation.couplings, network.from_inputs(inputs).errors)
     guess, true = network.from_inputs(test.inputs), windows.pairs_of(test.couplings)
     found = typical | scores.summary(guess.couplings, test.couplings, factor * guess.errors)
