@@ -60,7 +60,8 @@ def refine(
         before = fit.log_evidence
         fit = _descended(problem, fit, max_evaluations)
         fit = _weighed(problem, priors, replace(fit, noise=_learnt_noise(problem, fit)))
-        if fit.converged and abs(fit.log_evidence - before) < 0.5 + 1e-3 * problem.data.size:
+        gain = fit.log_evidence - before
+        if (abs(gain) if fit.converged else gain) < 0.5 + 1e-3 * problem.data.size:
             break
     return fit
 

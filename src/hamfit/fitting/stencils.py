@@ -63,7 +63,7 @@ class Stencil:
         return matrix
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=48)
 def _derivatives(axis: bytes, size: int, step: int) -> tuple[sparse.csr_array, sparse.csr_array]:
     return Stencil.on(np.frombuffer(axis), size, step).derivatives()
 
@@ -90,10 +90,14 @@ def estimates(
     for size, step in _STENCILS:
         if size * step * (1 if step == 1 else 3) > len(points):
             continue
-        fine, coarse = (_derivatives(points.tobytes(), n, step) for n in (size, size - 2))
+        fine, *coarser = (_derivatives(points.tobytes(), n, step) for n in range(size, 2, -2)[:3])
         first, second = (along(matrix, values, axis) for matrix in fine)
         value = formula(first, second)
-        truncation = np.abs(value - formula(*(along(matrix, values, axis) for matrix in coarse)))
+        lower = [formula(*(along(matrix, values, axis) for matrix in pair)) for pair in coarser]
+        truncation = np.abs(value - lower[0])
+        # At a kink the orders converge slowly, and the rest of the series outweighs its last term.
+        rate = truncation / (np.abs(lower[0] - lower[-1]) + 1e-300) if size > 5 else 0.5
+        truncation = truncation / (1 - np.minimum(rate, 0.85))
         slope, bend = (noise * np.sqrt((m**2).sum(axis=1)).reshape(shape) for m in fine)
         spread = np.abs(formula(first + slope, second) - value)
         spread += np.abs(formula(first, second + bend) - value)

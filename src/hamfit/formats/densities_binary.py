@@ -1,6 +1,7 @@
 """NumPy, TIFF and Gaussian cube files. Sizes are checked before any array is read."""
 
 import io
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -18,7 +19,16 @@ from hamfit.core.grids import check_size
 from hamfit.formats.text import opened
 
 _MAX_LISTED = 3 * 10**7
-_DAMAGE = ValueError, EOFError, IndexError, KeyError, OSError, zipfile.BadZipFile, zlib.error
+_DAMAGE = (
+    struct.error,
+    ValueError,
+    EOFError,
+    IndexError,
+    KeyError,
+    OSError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 @contextmanager

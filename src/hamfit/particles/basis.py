@@ -10,13 +10,15 @@ from numpy.polynomial.legendre import legvander
 
 from hamfit.core.arrays import Array
 from hamfit.core.grids import Axes
-from hamfit.fitting.prior_averaging import Priors, Shapes
+from hamfit.fitting.prior_averaging import Posterior, Priors, Shapes
 
 Box = tuple[tuple[float, float], ...]
 
 # Expected size of each degree of polynomial over the cloud, in units of the energy scale.
 _DEGREE_SIZES = np.array([30, 30, 30, 3, 3, 0.7, 0.7, 0.15, 0.15])
 _PADDING = 0.08
+# The band allows for an undetected lattice with up to this many periods across the cloud.
+_UNSEEN_PERIODS = 12
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,11 @@ class Basis:
         return every[np.linalg.norm(every - 1, axis=1) < self.n_waves]
 
     @property
+    def coulomb_reach(self) -> float:
+        """The last function is this over r."""
+        return self.cloud[0][1] / 4
+
+    @property
     def size(self) -> int:
         return len(self._degrees) + len(self._orders) + self.coulomb
 
@@ -74,8 +81,8 @@ class Basis:
             polynomials = legvander(unit, 8)[:, self._degrees[:, axis]]
             columns = [polynomials, self._waves(axis, unit)[:, self._orders[:, axis]]]
             if self.coulomb:
-                radius = self.cloud[0][1]
-                columns.append(radius / 4 / np.maximum(points, 1e-6 * radius)[:, None])
+                reach = self.coulomb_reach
+                columns.append(reach / np.maximum(points, 1e-6 * reach)[:, None])
             found.append(np.hstack(columns))
         return found
 
@@ -116,7 +123,7 @@ class Basis:
             trends.append(np.diag(sizes)[:, sizes > 0])
         shapes = self._stationary(thorough)
         if thorough and len(self.cloud) == 1:
-            shapes += [self._bumps(), self._lattices()]
+            shapes += [self._bumps(), self._walls(), *self._lattices()]
         padding = (0, 0), (len(total), self.coulomb + len(extra)), (0, 0)
         padded = [Shapes(np.pad(s.factors, padding), s.weight, s.cautious) for s in shapes]
         return Priors(trends, padded)
@@ -166,7 +173,21 @@ class Basis:
 
         return Shapes(self._projected(profiles), 0.5)
 
-    def _lattices(self) -> Shapes:
+    def _walls(self) -> Shapes:
+        """A step anywhere, or a wall on each side as in a box trap."""
+        finest = 1.2 * np.diff(self._spans[0])[0] / (np.pi * self.n_waves)
+        places = np.arange(0.45, 1.05, 0.05)
+        pairs = [(-a, b) for a in places for b in places] + [(a, a) for a in np.arange(-1, 1, 0.04)]
+        left, right, width = np.array([(*p, w) for p in pairs for w in (finest, 3 * finest)]).T
+
+        def steps(unit: Array) -> Array:
+            u = np.stack([left[:, None] - unit, unit - right[:, None]], axis=-1)
+            edges = np.tanh(u / width[:, None, None])
+            return np.concatenate([1 + edges, 0.4 * (1 - edges**2)], axis=-1)
+
+        return Shapes(self._projected(steps), 0.25)
+
+    def _lattices(self) -> list[Shapes]:
         """One standing wave of any period and phase, whose depth may drift."""
         finest = 0.92 * np.pi * self.n_waves / np.diff(self._spans[0])[0]
         numbers = np.arange(4, max(min(finest, self.visible * np.ptp(self.cloud) / 2), 5), 0.7)
@@ -177,7 +198,17 @@ class Basis:
             drifts = [1, 0.25 * unit[:, None], 0.06 * unit[:, None] ** 2]
             return np.concatenate([pair * drift for drift in drifts], axis=-1)
 
-        return Shapes(self._projected(waves), 0.25, cautious=True)
+        factors, coarse = self._projected(waves), numbers < np.pi * _UNSEEN_PERIODS
+        return [
+            Shapes(factors[chosen], 0.25 * chosen.mean(), cautious)
+            for chosen, cautious in ((coarse, True), (~coarse, False))
+            if chosen.any()
+        ]
+
+    def is_strained(self, posterior: Posterior) -> bool:
+        """Whether the data clearly use the finest waves, and so may want finer ones."""
+        finest = len(self._degrees) + np.flatnonzero(self._orders.max(axis=1) > 0.85 * self.n_waves)
+        return bool((posterior.mean**2 > 9 * np.diag(posterior.covariance))[finest].any())
 
 
 def _parts(values: Array) -> list[Array]:

@@ -40,6 +40,12 @@ def invert_density(
     if physics.electrons and not data.radial:
         # The solver's polynomials converge slowly at the cusp of a 1D nucleus.
         picture = replace(picture, precision=2e-4)
+    elif physics.charge:
+        # The solver that made such data errs by a share of (Z × spacing)² in the innermost shell,
+        # differently for s and p. Only a wild potential could follow that.
+        spacing = np.interp(1 / physics.charge, data.x, np.gradient(data.x))
+        precision = np.clip(0.05 * (physics.charge * spacing) ** 2, picture.precision, 5e-3)
+        picture = replace(picture, precision=float(precision))
     found = _best_route(picture, physics, blur, background, progress)
     found = _with_window_checked(found, picture, background)
     if physics.state is not None and found.state not in (None, physics.state):
@@ -94,7 +100,10 @@ def _best_route(
     if np.isfinite(level) and _is_clean(bare, physics, blur):
         progress("Differentiating", 0.05)
         exact = direct.invert(bare, physics)
-        if _doubt(exact, picture) < (_EXACT, 1e-3, np.inf)[len(picture.axes) - 1] * exact.scale:
+        doubt = _doubt(exact, picture)
+        if physics.thermal_energy and doubt > 5e-3 * physics.thermal_energy:
+            exact = None  # Too cold for the classical formula.
+        elif doubt < (_EXACT, 1e-3, np.inf)[len(picture.axes) - 1] * exact.scale:
             return exact
     try:
         fitted = fit_picture(picture, physics, blur, background, progress)

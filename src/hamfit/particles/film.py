@@ -32,14 +32,15 @@ def fit_film(t: Array, x: Array, values: Array, progress: Progress) -> Inversion
     packet = _Packet(t[::down], x[::across], values[::down, ::across] / top)
     attempts = []
     for anchor in packet.anchors():
-        fit = _grown(packet, anchor, progress)
-        fault = misfit(fit, packet.problem(slice(None), anchor), packet.noise)
-        attempts.append((bool(fault), -fit.log_evidence, anchor, fit, fault))
-        if not fault:
+        packet = replace(packet, anchor=anchor)
+        fit, smoothly = _grown(packet, progress)
+        fault = misfit(fit, packet.problem(slice(None)), packet.noise)
+        attempts.append((bool(fault), -fit.log_evidence, packet, fit, fault))
+        if not fault and smoothly:
             break
-    *_, anchor, fit, fault = min(attempts, key=lambda attempt: attempt[:3])
+    *_, packet, fit, fault = min(attempts, key=lambda attempt: attempt[:2])
     assert fit.posterior is not None
-    psi = packet.evolve(fit.x, t - packet.t[anchor], x)[0]
+    psi = packet.evolve(fit.x, t - packet.t[packet.anchor], x)[0]
     density = (np.abs(psi) ** 2).mean(axis=0)
     core = density > CORE * density.max()
     found = banded("propagator", packet.basis, packet.energy, fit.posterior, (x,), density, core)
@@ -57,15 +58,18 @@ def fit_film(t: Array, x: Array, values: Array, progress: Progress) -> Inversion
     )
 
 
-def _grown(packet: "_Packet", anchor: int, progress: Progress) -> FieldFit:
-    """Phases wind up with time, so the fit starts on a few frames and takes in more by steps."""
-    x, reach, n_frames = packet.start(anchor), 2.0, len(packet.t)
-    sizes = packet.sizes
+def _grown(packet: "_Packet", progress: Progress) -> tuple[FieldFit, bool]:
+    """Phases wind up with time, so the fit starts on a few frames and takes in more by steps.
+
+    Also says whether every step converged. If not, the fit may have slipped by a turn of phase.
+    """
+    x, reach, n_frames, anchor = packet.start(), 2.0, len(packet.t), packet.anchor
+    sizes, smoothly = packet.sizes, True
     while True:
         frames = slice(max(anchor - int(reach), 0), anchor + int(reach) + 1)
         done = len(packet.t[frames]) == n_frames
         progress("Following the wave packet", 0.9 * len(packet.t[frames]) / n_frames)
-        problem = packet.problem(frames, anchor, walled=True)
+        problem = packet.problem(frames, walled=True)
         sd = np.maximum(packet.noise[frames], 2e-3)
         fit = FieldFit(
             x,
@@ -73,12 +77,12 @@ def _grown(packet: "_Packet", anchor: int, progress: Progress) -> FieldFit:
             GridNoise(np.where(np.isnan(problem.data), np.inf, sd), (0.0,) * sd.ndim * done),
         )
         priors = packet.basis.priors(sizes, thorough=False)
-        fit = refine(problem, priors, fit, rounds=1 + done, max_evaluations=12)
+        fit = refine(problem, priors, fit, rounds=1 + done, max_evaluations=20)
         if done:
-            problem = packet.problem(frames, anchor)
+            problem = packet.problem(frames)
             fit = replace(fit, prediction=problem.predict(fit.x))
-            return refine(problem, packet.basis.priors(sizes), fit, rounds=6)
-        x, reach = fit.x, reach * 1.8
+            return refine(problem, packet.basis.priors(sizes), fit, rounds=6), smoothly
+        x, reach, smoothly = fit.x, reach * 1.5, smoothly and fit.converged
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,8 @@ class _Packet:
     t: Array
     x: Array
     values: Array
+    anchor: int = 0
+    """The frame whose ψ is fitted."""
 
     @property
     def has_phase(self) -> bool:
@@ -146,11 +152,18 @@ class _Packet:
         return np.clip(np.arange(len(density)), inside[0], inside[-1])
 
     @cached_property
-    def _modes(self) -> tuple[Array, Array]:
-        """The kinetic energies and states of the empty box, scaled to the packet's norm."""
+    def _modes(self) -> Array:
+        """Waves under the outline of the anchor frame, scaled to unit priors.
+
+        Without the outline, ψ would grow ripples in empty space to fit the noise there.
+        """
         energies, states = np.linalg.eigh(self.mesh.kinetic)
-        norm = np.sqrt(np.trapezoid(self.cloud.smooth, self.x).mean())
-        return energies[:_N_MODES], norm * states[:, :_N_MODES]
+        nodes, density = self.mesh.axes[0], np.maximum(self.cloud.smooth[self.anchor], 0)
+        outline = (
+            np.exp(-(((nodes[:, None] - self.x) * 20 / np.ptp(nodes)) ** 2) / 2) @ density**0.5
+        )
+        sizes = np.sqrt(np.trapezoid(density, self.x)) / (1 + (energies / (4 * self.energy)) ** 2)
+        return ((outline / outline.max() + 0.003)[:, None] * states * sizes / 2)[:, :_N_MODES]
 
     def anchors(self) -> list[int]:
         """Frames to start from: those with the fewest fringes, whose phase is easiest to guess."""
@@ -161,15 +174,16 @@ class _Packet:
                 found.append(int(frame))
         return found[:3]
 
-    def start(self, anchor: int) -> Array:
-        psi = np.interp(self.mesh.axes[0], self.x, self._frames[anchor], 0, 0)
-        modes = np.linalg.lstsq(self._modes[1], psi * np.sqrt(self.mesh.volumes))[0]
+    def start(self) -> Array:
+        psi = np.interp(self.mesh.axes[0], self.x, self._frames[self.anchor], 0, 0)
+        damping = 1e-5 * np.trapezoid(np.abs(psi) ** 2, self.mesh.axes[0]) * np.eye(_N_MODES)
+        pull = self._modes.T @ (psi * np.sqrt(self.mesh.volumes))
+        modes = np.linalg.solve(self._modes.T @ self._modes + damping, pull)
         return np.r_[np.zeros(self.basis.size), modes.real, modes.imag, 0]
 
     @property
     def sizes(self) -> Array:
-        modes = 0.5 / (1 + (self._modes[0] / (4 * self.energy)) ** 2)
-        return np.r_[modes, modes, 1e-9 if self.has_phase else self.cloud.background_sd]
+        return np.r_[np.ones(2 * _N_MODES), 1e-9 if self.has_phase else self.cloud.background_sd]
 
     def evolve(
         self, x: Array, times: Array, points: Array, *, walled: bool = False
@@ -181,15 +195,15 @@ class _Packet:
             columns = np.where((columns @ x[:n] < edges @ x[:n])[:, None], edges, columns)
         energies, states = np.linalg.eigh(self.mesh.kinetic + np.diag(columns @ x[:n]))
         energies, states = energies[:_N_LEVELS], states[:, :_N_LEVELS]
-        overlaps = states.T @ self._modes[1]
+        overlaps = states.T @ self._modes
         amplitudes = overlaps @ (x[n : n + _N_MODES] + 1j * x[n + _N_MODES : -1])
         phases = np.exp(-1j * np.outer(times, energies))
         sampled = self.mesh.sampler((points,))[0] @ states
         parts = columns, energies, states, overlaps, amplitudes, phases, sampled
         return phases * amplitudes @ sampled.T, parts
 
-    def problem(self, frames: slice, anchor: int, *, walled: bool = False) -> Problem:
-        times = self.t[frames] - self.t[anchor]
+    def problem(self, frames: slice, *, walled: bool = False) -> Problem:
+        times = self.t[frames] - self.t[self.anchor]
 
         def predict(x: Array) -> Prediction:
             psi, parts = self.evolve(x, times, self.x, walled=walled)

@@ -11,6 +11,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.core.waves import Measurement
 from hamfit.particles.densities import invert_density
+from hamfit.particles.inversion import Inversion
 from hamfit.particles.kohn_sham import invert_electrons
 from hamfit.particles.model import Particle
 from hamfit.particles.regimes import Condensate, Electrons, Regime, Single, Thermal
@@ -46,7 +47,7 @@ def fit_particle(
         return invert_electrons(model, regime, data, frame, widths, background, progress)
     physics = regime.physics(model.units, 3 if radial else len(data.axes))
     found = invert_density(data, physics, widths, background, progress)
-    meaning, warnings = _meaning(regime, data, found.state)
+    meaning, warnings = _meaning(regime, data, found)
     if assumed:
         meaning += " (assumed, as no regime was stated)"
     found = replace(found, warnings=(*warnings, *found.warnings))
@@ -87,14 +88,18 @@ def _blur(blur: Quantity | Sequence[Quantity], units: Units, data: Measurement) 
     return np.broadcast_to(widths, len(data.axes))
 
 
-def _meaning(regime: Regime, data: Density, state: int | None) -> tuple[str, list[str]]:
+def _meaning(regime: Regime, data: Density, found: Inversion) -> tuple[str, list[str]]:
     if isinstance(regime, Thermal):
-        return "a thermal cloud", []
+        return "a thermal cloud with Boltzmann statistics", []
     if isinstance(regime, Condensate):
         return "a Thomas-Fermi condensate" if regime.thomas_fermi else "a condensate", []
-    meaning = "one particle" if state is None else f"one particle in state {state}"
+    meaning = "one particle" if found.state is None else f"one particle in state {found.state}"
     total = float(np.nansum(data.values * data.volumes))
-    whole = abs(total - round(total)) < 0.02 and total < 120
+    whole = (
+        abs(total - round(total)) < 0.01
+        and total < 120
+        and (data.radial or found.method == "direct")
+    )
     if data.counts or total < 2.5 or not (whole or data.length_unit in ("bohr", "angstrom")):
         return meaning, []
     return "a many-electron density taken as one orbital", [

@@ -20,8 +20,9 @@ class Physics:
     electrons: int | None = None
     known: Callable[[Array], Array] | None = None
     """A first guess of the potential, which holds its cusps and singularities."""
-    core_radius: float | None = None
-    """The size of an atom's innermost shell."""
+    charge: float = 0.0
+    """Of a nucleus at the centre of a sphere, which `known` includes."""
+    charge_stated: bool = False
 
     @property
     def one_orbital(self) -> bool:

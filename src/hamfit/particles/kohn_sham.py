@@ -55,11 +55,14 @@ def invert_electrons(
     external = _external(electrons, name, data)
     guess = _hartree(x, density, count, name or "none", data.radial)
 
-    def known(points: Array) -> Array:
-        return (external(points) if external else 0) + (1 - 1 / count) * guess(points)
+    stated = bool(data.radial and electrons.nuclear_charge)
+    charge = (electrons.nuclear_charge or _cusp_charge(x, density)) if data.radial else 0
 
-    charge = electrons.nuclear_charge if data.radial else None
-    physics = Physics(electrons=count, known=known, core_radius=0.3 / charge if charge else None)
+    def known(points: Array) -> Array:
+        outside = external(points) if external else -charge / points if charge else 0
+        return outside + (1 - 1 / count) * guess(points)
+
+    physics = Physics(electrons=count, known=known, charge=charge, charge_stated=stated)
     found = invert_density(data, physics, blur, background, progress)
     reliable = reliable_region(found, frame)
     meaning = f"{count} Kohn-Sham electron{'s' * (count > 1)}"
@@ -69,7 +72,13 @@ def invert_electrons(
             "The exchange-correlation potential needs the external potential and the interaction: "
             "pass --nuclear-charge or --external, and in 1D --interaction."
         )
-        found = replace(found, warnings=(*found.warnings, *[warning] * bool(reliable.any())))
+        found = replace(
+            found,
+            potential=found.potential - found.level,
+            level=np.nan,
+            constant="The potential is known up to a constant. Its highest filled level is 0.",
+            warnings=(*found.warnings, *[warning] * bool(reliable.any())),
+        )
         return conclude(found, frame, model, data, meaning)
 
     hartree = _hartree(x, found.density, count, name, data.radial)(x)
@@ -117,6 +126,15 @@ def _check_count(data: Density, density: Array, count: int) -> None:
             f"The density integrates to {total:.4g} electrons, not the {count} that were stated. "
             f"Correct --electrons or the normalisation, or widen the grid.{hint}"
         )
+
+
+def _cusp_charge(r: Array, density: Array) -> float:
+    """Z from Kato's condition ρ′/ρ = −2Z at the centre, or 0 if the density is rounded there."""
+    inner = np.flatnonzero(np.logical_and.accumulate(density > 0.3 * density[:3].max()))
+    if len(inner) < 4:
+        return 0.0
+    _, slope, bend = np.polynomial.polynomial.polyfit(r[inner], np.log(density[inner]), 2)
+    return float(-slope / 2) if -slope > 2 * abs(bend) * r[inner[-1]] else 0.0
 
 
 def _interaction(electrons: Electrons, radial: bool) -> str | None:

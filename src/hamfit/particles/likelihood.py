@@ -10,6 +10,7 @@ from scipy.special import softmax
 from hamfit.core.arrays import Array
 from hamfit.core.grids import outer
 from hamfit.core.progress import Progress
+from hamfit.fitting.prior_averaging import Posterior
 from hamfit.particles import forward
 from hamfit.particles.bands import banded, within
 from hamfit.particles.camera import camera_for
@@ -36,18 +37,19 @@ def fit_picture(
     best: tuple[list[Trial], str] | None = None
     for resolution in resolutions:
         trials = contenders(scenes, resolution, progress, quantum_gas=quantum_gas)
-        assert trials[0].fit is not None
-        fault = misfit(trials[0].fit, trials[0].problem, scenes[0].cloud.noise)
-        if best and fault and trials[0].log_evidence < best[0][0].log_evidence + 5:
+        fit, basis = trials[0].fit, trials[0].model.basis
+        assert fit is not None and fit.posterior is not None
+        fault = misfit(fit, trials[0].problem, scenes[0].cloud.noise)
+        if best and fault and (not best[1] or fit.log_evidence < best[0][0].log_evidence + 5):
             break
         best = trials, fault
-        if not fault:
+        if not fault and (resolution != resolutions[0] or not basis.is_strained(fit.posterior)):
             break
     assert best is not None
     trials, fault = best
     progress("Working out the band", 0.9)
     inversion = _combined(_of_stated_state(trials, physics.state))
-    faults = [fault] if fault else []
+    faults = [*inversion.faults, *[fault] * bool(fault)]
     if spacing > 4 * _CLASSICAL and not quantum_gas:
         faults.append(
             f"The gas is too cold for the classical formula: ħω/kT is about {spacing:.2g}. "
@@ -117,7 +119,8 @@ def _read_off(trial: Trial) -> Inversion:
     profile = model.solve(fit.x[:n], axes)
     density = profile.density ** (1 + picture.signed) * within(basis, axes)
     core = core_of(density, picture)
-    found = banded("likelihood", basis, model.energy, posterior, axes, density, core)
+    shown, faults = _without_cusp_error(trial, posterior)
+    found = banded("likelihood", basis, model.energy, shown, axes, density, core)
 
     every = [sparse.eye_array(len(axis), format="csr") for axis in axes]
     n_nodes = model.mesh.lines[0].n
@@ -137,7 +140,30 @@ def _read_off(trial: Trial) -> Inversion:
         level=profile.level + model.energy * shift,
         state=_state_index(trial),
         background=background if scene.background is None else None,
+        faults=faults,
         warnings=_noise_warnings(trial),
+    )
+
+
+def _without_cusp_error(trial: Trial, posterior: Posterior) -> tuple[Posterior, tuple[str, ...]]:
+    """A density from a grid solver has a slightly wrong cusp, which the fit takes up as 1/r.
+
+    With the charge stated, that term is the solver's error and no part of the potential.
+    """
+    physics, basis = trial.scene.physics, trial.model.basis
+    if not physics.charge_stated:
+        return posterior, ()
+    last, size = basis.size - 1, trial.model.energy * basis.coulomb_reach
+    excess, doubt = -size * posterior.mean[last], size * np.sqrt(posterior.band[last, last])
+    kept = np.arange(len(posterior.mean)) != last
+    shown = replace(
+        posterior, mean=posterior.mean * kept, band=posterior.band * np.outer(kept, kept)
+    )
+    if abs(excess) < 0.02 * physics.charge + 3 * doubt:
+        return shown, ()
+    return shown, (
+        f"The density's cusp is that of a nuclear charge of {physics.charge + excess:.2f}, not "
+        f"{physics.charge:g}. Check --nuclear-charge.",
     )
 
 

@@ -24,7 +24,7 @@ from hamfit.particles.nodes import sign_patterns
 
 # Waves in the potential and nodes in the solver along one axis, by dimension, in rising order.
 RESOLUTIONS: tuple[tuple[tuple[int, int], ...], ...] = (
-    ((56, 96), (112, 176), (200, 300)),
+    ((64, 108), (120, 184), (200, 300)),
     ((24, 42), (34, 54)),
     ((8, 15),),
 )
@@ -130,7 +130,9 @@ class Trial:
 
     @property
     def log_evidence(self) -> float:
-        return self.fit.log_evidence if self.fit else -np.inf
+        """With odds that lean to fewer nodes, for when a node and a barrier fit equally well."""
+        nodes = self.model.n_nodes if isinstance(self.model, forward.OneOrbital) else 0
+        return self.fit.log_evidence - 1.5 * min(nodes, 2) if self.fit else -np.inf
 
 
 def contenders(
@@ -203,6 +205,8 @@ def _begun(
     sd = np.maximum(cloud.noise, 1e-3 * cloud.floor / cloud.floor.max())
     sd = np.where(np.isnan(picture.values) | cloud.spikes, np.inf, sd)
     noises = [GridNoise(sd, (0.0,) * sd.ndim)]
+    if cloud.scatter > 1.5 * np.median(sd):
+        noises = [GridNoise(np.maximum(sd, cloud.scatter), (0.7,) * sd.ndim)]
     if sd.ndim == 1:
         # With few points, a fit that begins by taking slow noise for signal never lets go of it.
         noises = [GridNoise(sd), GridNoise(np.maximum(2 * sd, cloud.scatter), (0.8,))]
@@ -212,12 +216,12 @@ def _begun(
 
 
 def _basis(scene: Scene, domain: Box, n_waves: int) -> Basis:
-    core, radius = scene.cloud.core, scene.physics.core_radius
+    core, charge = scene.cloud.core, scene.physics.charge
     if not scene.picture.radial:
         return Basis(core, domain, n_waves)
     core = ((0.0, core[0][1]),)
-    if radius:
-        return Basis(core, domain, n_waves, partial(_shell_coordinate, radius))
+    if charge:
+        return Basis(core, domain, n_waves, partial(_shell_coordinate, 0.3 / charge), coulomb=True)
     return Basis(core, domain, n_waves, coulomb=scene.physics.may_have_nodes)
 
 

@@ -63,6 +63,8 @@ class Particle:
             raise HamfitError(f"Ask for 1 to 200 levels, not {n}.")
         if isinstance(potential, Potential):
             fitted, radial = potential, potential.radial
+            if fitted.moving:
+                raise HamfitError("This potential changes in time, so it has no levels.")
         if x is not None:
             axes = as_axes(x)
             box = np.array([(axis.min(), axis.max()) for axis in axes])

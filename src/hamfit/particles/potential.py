@@ -26,6 +26,8 @@ class Potential:
     known: Array
     """Where the data fix the value, or enclose it."""
     radial: bool = False
+    moving: bool = False
+    """The last axis is time."""
 
     @cached_property
     def _spline(self) -> NdBSpline:
@@ -34,7 +36,7 @@ class Potential:
             # rV stays smooth at a nucleus. The origin itself would lose V(0), so it is left out.
             off = self.axes[0] > 0
             line = make_interp_spline(self.axes[0][off], (values * self.axes[0])[off], 3)
-            return NdBSpline(line.t, line.c, 3)
+            return NdBSpline((line.t,), line.c, 3)
         for index, axis in enumerate(self.axes):
             degree = min(5 if values.ndim == 1 else 3, len(axis) - 1)
             line = make_interp_spline(axis, values, degree, axis=index)
@@ -51,9 +53,9 @@ class Potential:
         points = np.stack(np.broadcast_arrays(*coordinates), axis=-1).astype(float)
         low, high = np.array([axis[[0, -1]] for axis in self.axes]).T
         if self.radial:
-            radii = np.clip(np.abs(points), 1e-300, high)
+            radii = np.clip(np.abs(points), 1e-12 * high, high)
             values = self._spline(radii) / radii[..., 0]
-            return np.where(radii[..., 0] <= low[0] + 1e-300, self.values[0], values)[()]
+            return np.where(points[..., 0] == 0, self.values[0], values)[()]
         edge = np.clip(points, low, high)
         rise = np.zeros(points.shape[:-1])
         if (edge != points).any():

@@ -109,6 +109,7 @@ class Electrons:
     def __post_init__(self) -> None:
         if not (1 <= self.count <= 60 and self.count == int(self.count)):
             raise HamfitError(f"The electrons number from 1 to 60, not {self.count}.")
+        object.__setattr__(self, "count", int(self.count))
         if self.nuclear_charge is not None and not 0 <= self.nuclear_charge <= 120:
             raise HamfitError(f"The nuclear charge is 0 to 120, not {self.nuclear_charge}.")
 

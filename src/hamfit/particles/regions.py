@@ -33,6 +33,16 @@ def between(mask: Array) -> Array:
     return enclosed
 
 
+def towards_centre(r: Array, potential: Array, known: Array) -> Array:
+    """Inside the first known radius, a + b/r: it suits a nucleus and a smooth trap alike."""
+    first = int(np.argmax(known))
+    if first == 0 or first + 1 >= len(r) or not known[first + 1]:
+        return potential
+    pull = (potential[first + 1] - potential[first]) / (1 / r[first + 1] - 1 / r[first])
+    inner = potential[first] + pull * (1 / np.maximum(r[:first], r[r > 0][0] / 2) - 1 / r[first])
+    return np.r_[inner, potential[first:]]
+
+
 def continued(axes: Axes, potential: Array, known: Array, *, sloping: bool = True) -> Array:
     """The potential, going on outside `known` with its last slope, or level where that falls."""
     if known.all():

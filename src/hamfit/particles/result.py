@@ -155,4 +155,6 @@ def as_function(coordinates: dict[str, Array], values: Array, reliable: Array) -
     if not reliable.any():
         return None
     known = between(reliable)
-    return Potential(tuple(coordinates.values()), values, known, "r" in coordinates)
+    return Potential(
+        tuple(coordinates.values()), values, known, "r" in coordinates, "t" in coordinates
+    )

@@ -13,7 +13,7 @@ from hamfit.core.waves import Measurement
 from hamfit.particles.inversion import Inversion
 from hamfit.particles.model import Particle
 from hamfit.particles.regimes import Electrons
-from hamfit.particles.regions import between, continued, core_of
+from hamfit.particles.regions import between, continued, core_of, towards_centre
 from hamfit.particles.result import PotentialFit, as_function
 
 _MIN_POINTS = (12, 8, 7)
@@ -79,7 +79,15 @@ def conclude(
         zero = 0 if found.constant else found.potential.flat[lowest]
         known = between(reliable) & np.isfinite(found.potential)
         known &= reliable | (found.error < found.scale) | (found.method != "direct")
-        potential = kinetic * (continued(frame.axes, found.potential, known) - zero)
+        potential = continued(frame.axes, found.potential, known)
+        if found.method != "direct":
+            # Just beyond the cloud, a fit that keeps rising is a better guess than a straight line.
+            usable = found.error < np.ptp(found.potential[reliable]) + found.scale
+            rise = np.where(usable, np.maximum(found.potential - potential, 0), 0)
+            potential = potential + continued(frame.axes, rise, usable | known, sloping=False)
+        potential = kinetic * (potential - zero)
+        if frame.radial:
+            potential = towards_centre(frame.axes[0], potential, known)
         if np.isfinite(found.level):
             weights = np.where(reliable, shares, 0) / share
             weights.flat[lowest] -= 1

@@ -22,7 +22,7 @@ from hamfit.particles.basis import Basis
 from hamfit.particles.cloud import CORE, bounds
 from hamfit.particles.inversion import Inversion
 
-_N_TESTS = (8, 28, 12)
+_N_TESTS = (10, 24, 12)
 _MAX_AXIS = 128
 
 
@@ -178,7 +178,7 @@ class _Equation:
         return total
 
     def solve(self, x: Array) -> tuple[Posterior, Array, float, float]:
-        """Starting from the coefficients `x`: the posterior, its mean with lower-order
+        """With weights for the coefficients `x`: the posterior, its mean with lower-order
         derivatives, the noise that the residuals imply, and the share of the motion left over.
         """
         factor = cholesky(self._covariance(x), lower=True, check_finite=False)
@@ -187,12 +187,15 @@ class _Equation:
         (rows, filtered), (target, rougher) = np.hsplit(sides[:, :-2], 2), sides[:, -2:].T
         left = target - rows @ np.linalg.lstsq(rows, target, rcond=1e-9)[0]
         scatter = float(np.sqrt(left @ left / (len(left) - rows.shape[1])))
-        weight = max(scatter, 2e-7 * float(np.linalg.norm(target))) ** -2
-        priors, curvature = self.basis.priors(np.empty(0)), weight * filtered.T @ filtered
+        sd = max(scatter, 2e-7 * float(np.linalg.norm(target)))
         # Plain least squares would flatten the potential to quieten the noise that it multiplies.
-        # Steps along the filtered design settle where the residual is orthogonal to the signal.
-        for side in (target, target, target, rougher):
-            step = average(priors, x, weight * (rows @ x - side) @ filtered, curvature)
-            if side is target:
-                posterior, x = step, step.mean
-        return posterior, step.mean, scatter, float(np.linalg.norm(left) / np.linalg.norm(target))
+        # So only the combinations of averages in which the filtered data show a force are kept.
+        sizes = np.linalg.norm(rows, axis=0) + 1e-300
+        tests, strengths, _ = np.linalg.svd(filtered / sizes, full_matrices=False)
+        tests = tests[:, np.linalg.norm(tests.T @ rows / sizes, axis=1) < 2 * strengths] / sd
+        rows, priors = tests.T @ rows, self.basis.priors(np.empty(0))
+        posterior, other = (
+            average(priors, 0 * x, -side @ tests @ rows, rows.T @ rows)
+            for side in (target, rougher)
+        )
+        return posterior, other.mean, scatter, float(np.linalg.norm(left) / np.linalg.norm(target))

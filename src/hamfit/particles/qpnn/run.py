@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from hamfit.core.arrays import Array
 from hamfit.core.density import Density
@@ -20,6 +21,7 @@ from hamfit.particles.qpnn.learn import (
     runge_kutta,
     sample,
 )
+from hamfit.particles.qpnn.losses import N_POINTS
 from hamfit.particles.qpnn.result import Outcome
 
 
@@ -56,9 +58,11 @@ def run_experiment(name: str, recipe_epochs: int | None = None) -> Outcome:
 def learn_experiment(experiment: Experiment, method: Method) -> Learnt:
     """All the work from the given formula to the network."""
     if experiment.two_networks:
-        x = np.linspace(*experiment.x[0], 3000)
+        x = np.linspace(*experiment.x[0], N_POINTS)
         state = learn_function(x, experiment.given(x), method)
-        experiment = replace(experiment, given=state)
+        # Adam leaves ψ with false nodes near the walls, where the second loss would be infinite.
+        domain = ((0.05, 0.95),) if method.solver == "adam" else experiment.x
+        experiment = replace(experiment, given=state, x=domain)
     if experiment.on_axis:
         x, kinetic, error = _line(experiment, experiment.given)
         anchor = np.array(experiment.anchor), _pinned(experiment)
@@ -77,7 +81,9 @@ def _line(experiment: Experiment, given: Callable[..., Array]) -> tuple[Array, A
     if experiment.on_axis:
         axes = np.linspace(*experiment.x[0], 601), *[np.linspace(-0.08, 0.08, 9)] * 2
         kinetic, error = kinetic_term(Density(axes, given(*np.meshgrid(*axes, indexing="ij"))))
-        return axes[0], kinetic[:, 4, 4], error[:, 4, 4]
+        x = np.linspace(*experiment.x[0], N_POINTS)
+        spline = make_interp_spline(axes[0], kinetic[:, 4, 4], 7)
+        return x, spline(x), np.interp(x, axes[0], error[:, 4, 4])
     data = sample(given, experiment.kind, experiment.x)
     assert not isinstance(data, Wigner)
     return data.x, *kinetic_term(data)

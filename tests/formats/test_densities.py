@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+import tifffile
+
+from hamfit.api.potentials import read_density
+from hamfit.core.errors import HamfitError
+
+X, Y = np.linspace(-3, 3, 13), np.linspace(0, 1, 9)
+LINE = np.exp(-(X**2))
+IMAGE = np.outer(LINE, 1 + Y)
+
+
+def table(path, heading, *columns):
+    np.savetxt(
+        path,
+        np.column_stack([c.ravel() for c in columns]),
+        delimiter=",",
+        header=heading,
+        comments="",
+    )
+    return path
+
+
+@pytest.mark.parametrize(
+    "heading", ["x,density", "Position, rho", "", "x,my signal", "x,y", "x,|psi|^2"]
+)
+def test_a_profile_under_any_heading(tmp_path, heading):
+    data = read_density(table(tmp_path / "a.csv", heading, X[::-1], LINE[::-1]))
+    assert data.kind == "density"
+    assert data.x == pytest.approx(X)
+    assert data.values == pytest.approx(LINE)
+
+
+def test_headings_set_units_counts_and_radius(tmp_path):
+    path = tmp_path / "a.csv"
+    assert read_density(table(path, "x (µm),counts", X, 10 * LINE)).length_unit == "um"
+    assert read_density(path).counts
+    assert read_density(table(path, "r,density,error", Y, Y, Y)).radial
+    assert read_density(path).error == pytest.approx(Y)
+    with pytest.raises(HamfitError, match="two units"):
+        read_density(table(path, "x_nm,density", X, LINE), length_unit="um")
+
+
+def test_one_image_in_every_format(tmp_path):
+    x, y = np.meshgrid(X, Y, indexing="ij")
+    order = np.random.default_rng(0).permutation(x.size)
+    table(tmp_path / "long.csv", "y,x,density", *(a.ravel()[order] for a in (y, x, IMAGE)))
+    table(tmp_path / "matrix.csv", "", *IMAGE.T)
+    np.save(tmp_path / "bare.npy", IMAGE)
+    np.savez(tmp_path / "axes.npz", x=X, y=Y, density=IMAGE)
+    np.savez(tmp_path / "turned.npz", x=X, y=Y, density=IMAGE.T)
+    np.savez(tmp_path / "mesh.npz", x=x.T, y=y.T, rho=IMAGE.T)
+    tifffile.imwrite(tmp_path / "camera.tif", IMAGE.T)
+    for path in tmp_path.iterdir():
+        assert read_density(path).values == pytest.approx(IMAGE), path.name
+    camera = read_density(tmp_path / "camera.tif", pixel_size="2.5um")
+    assert (camera.length_unit, camera.axes[0][1], camera.warnings) == ("um", 2.5, ())
+
+
+def test_detections(tmp_path):
+    positions = np.random.default_rng(0).standard_normal(2000)
+    np.save(tmp_path / "a.npy", positions)
+    np.save(tmp_path / "sorted.npy", np.sort(positions))
+    table(tmp_path / "a.csv", "x", positions)
+    for path in tmp_path.iterdir():
+        data = read_density(path)
+        assert data.values.sum() == 2000
+        assert np.average(data.x**2, weights=data.values) == pytest.approx(1, abs=0.1)
+
+
+def test_waves(tmp_path):
+    psi = read_density(table(tmp_path / "a.csv", "x,Re psi,Im psi", X, LINE, X))
+    assert psi.values == pytest.approx(LINE + 1j * X)
+    t, x = np.meshgrid(Y, X, indexing="ij")
+    film = read_density(table(tmp_path / "a.csv", "x,t,density", x, t, IMAGE.T))
+    assert (film.kind, film.values.shape) == ("film", (9, 13))
+    np.savez(tmp_path / "w.npz", x=X, p=Y, t=Y[:6], W=np.ones((13, 9, 6)))
+    assert read_density(tmp_path / "w.npz").values.shape == (6, 13, 9)
+
+
+def test_cube(tmp_path):
+    values = IMAGE[..., None] * np.arange(1, 9)
+    header = "title\nsecond\n1 -3 0 1\n13 0.5 0 0\n9 0 0.125 0\n8 0 0 0.25\n1 1 0 0 0\n"
+    (tmp_path / "a.cube").write_text(header + "\n".join(map(str, values.ravel())))
+    data = read_density(tmp_path / "a.cube")
+    assert data.axes[0] == pytest.approx(X)
+    assert data.values == pytest.approx(values)
+    (tmp_path / "a.cube").write_text(header.replace("13 ", "999999 "))
+    with pytest.raises(HamfitError, match="too large"):
+        read_density(tmp_path / "a.cube")
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".npz", ".tif", ".cube", ".csv"])
+@pytest.mark.parametrize("content", [b"", b"not what it claims\n" * 9, b"PK\x03\x04", b"II*\x00"])
+def test_damaged_files_are_named(tmp_path, suffix, content):
+    (path := tmp_path / f"broken{suffix}").write_bytes(content)
+    with pytest.raises(HamfitError, match="broken"):
+        read_density(path)
+
+
+def test_pickles_and_ambiguous_tables_are_refused(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([{}, {}]))
+    with pytest.raises(HamfitError, match="no plain array"):
+        read_density(tmp_path / "a.npy")
+    path = table(tmp_path / "a.csv", "x,before,after", X, LINE, 2 * LINE)
+    with pytest.raises(HamfitError, match="--column"):
+        read_density(path)
+    assert read_density(path, column="after").values == pytest.approx(2 * LINE)

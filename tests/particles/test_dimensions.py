@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+import hamfit as hf
+from benchmarks.potentials_systems import coupled_trap, cube, image, noisy
+from benchmarks.potentials_traps import score
+
+
+def judged(data, truth, weight):
+    result = hf.fit(hf.Particle(), data)
+    assert result.status == "ok", result.message
+    return result, *score(result.potential, result.error, truth, weight)
+
+
+def test_noisy_image_of_a_coupled_trap():
+    x, density, truth = image(coupled_trap, 56)
+    result, rmse, coverage, _ = judged(hf.Density((x, x), noisy(density, 0.003)), truth, density)
+    assert rmse < 0.08
+    assert coverage > 0.9
+    assert result.model.potential(0.5, -0.3) == pytest.approx(
+        coupled_trap(0.5, -0.3) - truth.min(), abs=0.1
+    )
+
+
+def test_clean_image_with_a_nodal_line():
+    x, density, truth = image(coupled_trap, 128, state=1)
+    assert judged(hf.Density((x, x), density), truth, density)[1] < 1e-4
+
+
+def test_clean_cube():
+    x, density, truth = cube(48)
+    assert judged(hf.Density((x, x, x), density), truth, density)[1] < 1e-6
+
+
+@pytest.mark.parametrize(("level", "limit"), [(0, 1e-8), (1e-3, 0.04)])
+def test_spherical_oscillator(level, limit):
+    r = np.linspace(0, 5, 151)
+    data = hf.Density(r, noisy(np.exp(-(r**2)), level), radial=True)
+    result, rmse, *_ = judged(data, r**2 / 2, r**2 * np.exp(-(r**2)))
+    assert rmse < limit
+    levels = [result.model.solve(1, angular_momentum=ell).energies[0] for ell in (0, 1)]
+    assert levels == pytest.approx([1.5, 2.5], abs=0.05)
+
+
+def test_hydrogen_2s_on_a_logarithmic_grid():
+    r = np.geomspace(1e-3, 30, 400)
+    density = (2 - r) ** 2 * np.exp(-r)
+    result, rmse, *_ = judged(hf.Density(r, density, radial=True), -1 / r, r**2 * density)
+    assert rmse < 1e-6
+    assert result.state == 1
+    assert np.diff(result.model.solve(2).energies) == pytest.approx(3 / 8, abs=1e-3)
+
+
+def test_detected_radii():
+    radii = np.linalg.norm(np.random.default_rng(0).normal(0, 0.5**0.5, (10**5, 3)), axis=1)
+    result = hf.fit(hf.Particle(), hf.Density.from_positions(radii, radial=True))
+    assert result.status == "ok"
+    assert result["trap_frequency"].value == pytest.approx(1, abs=0.02)
+
+
+def test_many_electrons_as_one_orbital_are_labelled():
+    r = np.linspace(0.01, 12, 400)
+    result = hf.fit(hf.Particle(), hf.Density(r, 4 / np.pi * np.exp(-2 * r), radial=True))
+    assert "one orbital" in result.message
+    assert "not the Kohn-Sham potential" in result.warnings[0]
+
+
+def test_too_large_a_grid_is_refused():
+    with pytest.raises(hf.HamfitError, match="too large"):
+        hf.Density((np.arange(4000),) * 2, np.broadcast_to(1.0, (4000, 4000)))

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+import hamfit as hf
+from benchmarks.potentials_systems import atom, hookes_atom, noisy
+from benchmarks.potentials_traps import score
+from hamfit.particles.regimes import Electrons
+
+
+def invert(r, density, electrons):
+    return hf.fit(hf.Particle(regime=electrons), hf.Density(r, density, radial=True))
+
+
+def test_hookes_atom_with_its_constant():
+    r, density, xc = hookes_atom()
+    result = invert(r, density, Electrons(2, external=(r, r**2 / 8)))
+    assert result.status == "ok"
+    assert result.xc_potential[r < 5] == pytest.approx(xc[r < 5], abs=0.005)
+    exact = invert(r, density, Electrons(2, external=lambda r: r**2 / 8, ionisation_energy=-1.25))
+    assert exact.xc_potential[r < 5] == pytest.approx(xc[r < 5], abs=1e-4)
+
+
+def test_noisy_hookes_atom():
+    r, density, xc = hookes_atom()
+    result = invert(r, noisy(density, 1e-3), Electrons(2, external=lambda r: r**2 / 8))
+    rmse, coverage, _ = score(result.xc_potential, result.xc_error, xc, r**2 * density)
+    assert rmse < 0.03
+    assert coverage > 0.85
+
+
+@pytest.mark.parametrize(("charge", "limit"), [(4, 0.01), (10, 0.05)])
+def test_atoms(charge, limit):
+    r, density, xc = atom(charge)
+    result = invert(r, density, Electrons(charge, nuclear_charge=charge))
+    assert result.status == "ok"
+    assert score(result.xc_potential, result.xc_error, xc, r**2 * density)[0] < limit
+
+
+def test_the_count_is_checked():
+    r, density, _ = hookes_atom()
+    with pytest.raises(hf.HamfitError, match="integrates to 2 electrons, not the 4"):
+        invert(r, density, Electrons(4))
+
+
+@pytest.fixture
+def ions(shared_data):
+    folder = shared_data / "densities" / "ions-1d"
+    return {path.stem: np.load(path) for path in folder.glob("*.npy")}
+
+
+def test_one_electron_ions(ions):
+    for density, external in zip(ions["densities"][:4], ions["external_potentials"], strict=False):
+        result = hf.fit(hf.Particle(), hf.Density(ions["grids"], density))
+        assert result.status == "ok"
+        assert score(result.potential, result.error, external, density)[0] < 0.01
+
+
+def test_ions_of_several_electrons(ions):
+    def fitted(index):
+        count, (charge,) = ions["num_electrons"][index], ions["nuclear_charges"][index]
+        regime = Electrons(count, nuclear_charge=charge, interaction="exponential")
+        return hf.fit(
+            hf.Particle(regime=regime), hf.Density(ions["grids"], ions["densities"][index])
+        )
+
+    # The highest Kohn-Sham level is minus the ionisation energy.
+    removal = ions["total_energies"][4] - ions["total_energies"][1]
+    assert fitted(4)["highest_level"].value == pytest.approx(removal, abs=0.005)
+    beryllium = fitted(9)
+    rebuilt = 2 * (beryllium.model.solve(2).states ** 2).sum(axis=0)
+    assert beryllium.status == "ok"
+    assert rebuilt == pytest.approx(ions["densities"][9], abs=0.005)
