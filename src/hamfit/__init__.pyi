@@ -1,0 +1,60 @@
+from .api.comparison import compare
+from .api.datasets import generate
+from .api.fitting import fit
+from .api.inspection import inspect
+from .api.joint import fit_jointly
+from .api.models import read_model
+from .api.potentials import read_density
+from .api.potentials_qpnn import learn_potential, run_paper
+from .api.reading import read
+from .api.simulation import simulate
+from .api.storage import load, save
+from .api.training import paper_studies, train
+from .core.density import Density
+from .core.errors import HamfitError
+from .core.parameters import Estimate, Free
+from .core.results import Result
+from .core.spectra import Spectra
+from .core.waves import Film, WaveFunction, Wigner
+from .particles.model import Particle
+from .particles.result import PotentialFit
+from .spins.comparison import ModelComparison
+from .spins.instrument import STM
+from .spins.joint import JointFit
+from .spins.model import Chain
+from .spins.result import SpinFit
+
+__version__: str
+__all__ = [
+    "STM",
+    "Chain",
+    "Density",
+    "Estimate",
+    "Film",
+    "Free",
+    "HamfitError",
+    "JointFit",
+    "ModelComparison",
+    "Particle",
+    "PotentialFit",
+    "Result",
+    "Spectra",
+    "SpinFit",
+    "WaveFunction",
+    "Wigner",
+    "compare",
+    "fit",
+    "fit_jointly",
+    "generate",
+    "inspect",
+    "learn_potential",
+    "load",
+    "paper_studies",
+    "read",
+    "read_density",
+    "read_model",
+    "run_paper",
+    "save",
+    "simulate",
+    "train",
+]
