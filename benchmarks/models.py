@@ -1,12 +1,15 @@
-"""Wider spin models on realistic simulated spectra: python -m benchmarks.models STUDY [CASES]
+"""Wider spin models: python -m benchmarks.models STUDY [CASES]
 
-choice: how often `compare` picks the true model. errors: how often errors cover the truth.
-signs: default fits of chains with one weak bond of either sign.
+choice: how often `compare` picks the true model.
+errors, atoms: how often the errors cover the truth, for chains and for single spins in fields.
+signs: default fits of chains with one weak or ferromagnetic bond.
+measured FOLDER: `compare` on Lupi et al.'s files, and `fit_jointly` on their length series.
 """
 
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +20,7 @@ from hamfit.spins.excitations import Window
 from hamfit.spins.unknowns import Unknowns
 
 KINDS = ("uniform", "alternating", "bond by bond", "second neighbour")
+FIELDS = (0, 3, 7)
 LADDER = [(1, 2), (2, 3), (4, 5), (5, 6), (1, 4), (2, 5), (3, 6)]
 
 
@@ -77,15 +81,44 @@ def errors(cases):
         for _ in range(cases):
             truth = rng.uniform(*np.transpose(ranges))
             result = hf.fit(model, measured(unknowns.fixed_at(truth), rng))
-            if result.status == "ok":
-                found = unknowns.gather({key: x.value for key, x in result.parameters.items()})
-                misses.append(np.abs(found - truth) / np.sqrt(np.diag(result.covariance)))
-        z, seconds = np.concatenate(misses), (time.process_time() - start) / cases
-        print(
-            f"| {name} | {len(misses)} of {cases} | {np.mean(z < 1):.0%} | {np.mean(z < 2):.0%} "
-            f"| {z.max():.1f} | {seconds:.1f} |",
-            flush=True,
-        )
+            misses += _misses(result, unknowns, truth)
+        _print_coverage(name, misses, cases, start)
+
+
+def _misses(result, unknowns, truth):
+    if result.status != "ok":
+        return []
+    found = unknowns.gather({name: x.value for name, x in result.parameters.items()})
+    return [np.abs(found - truth) / np.sqrt(np.diag(result.covariance))]
+
+
+def _print_coverage(name, misses, cases, start):
+    z, seconds = np.concatenate(misses or [[np.nan]]), (time.process_time() - start) / cases
+    print(
+        f"| {name} | {len(misses)} of {cases} | {np.mean(z < 1):.0%} | {np.mean(z < 2):.0%} "
+        f"| {z.max():.1f} | {seconds:.1f} |",
+        flush=True,
+    )
+
+
+def atoms(cases):
+    print("| Spin | ok | Within 1 error | Within 2 | Largest miss, in errors | CPU (s) |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    rng, bias = np.random.default_rng(0), np.linspace(0, 10, 200)
+    for spin in 1, 1.5, 2, 2.5:
+        model = hf.Chain(1, spin=spin, D=hf.Free(), E=hf.Free(), g=hf.Free())
+        unknowns, misses, start = Unknowns(model), [], time.process_time()
+        for _ in range(cases):
+            axial = rng.choice([1, -1]) * rng.uniform(2, 5) / (2 * spin - 1)
+            truth = np.array([axial, abs(axial) * rng.uniform(0, 0.5), rng.uniform(1.8, 2.4)])
+            data = []
+            for field in FIELDS:
+                atom = unknowns.fixed_at(truth).replace(field=field)
+                found = exact.solve(atom.hamiltonian(), Window(10, 0.03, 0.5))
+                data.append(foreign.distorted(found.energies, found.weights, rng, bias, 0.07))
+            result = hf.fit_jointly(model, data, fields=FIELDS, temperature=0.5)
+            misses += _misses(result, unknowns, truth)
+        _print_coverage(spin, misses, cases, start)
 
 
 def signs(cases):
@@ -106,6 +139,37 @@ def signs(cases):
         print(f"| {low} to {high} | {good} of {cases} | {right} | {wrong} |", flush=True)
 
 
+def measured_chains(folder):
+    files = {path.stem[5:-4]: hf.read(path) for path in Path(folder).glob("Chain*_SYM.csv")}
+    files = dict(sorted(files.items(), key=lambda item: (item[0].split("_")[0], item[1].n_sites)))
+    print("| Chain | Best model | Probability | J2 with free bonds (meV) | CPU (s) |")
+    print("| --- | --- | --- | --- | --- |")
+    for name, data in files.items():
+        start, result = time.process_time(), hf.compare(data)
+        best = result.best if result.status == "ok" else "none"
+        second = result.fits["bond by bond with second neighbour"].rows()["J2"]
+        print(
+            f"| {name} | {best} | {result.probabilities[result.best]:.0%} | {second} "
+            f"| {time.process_time() - start:.0f} |",
+            flush=True,
+        )
+    print("\n| Series | Status | Agreement | Uniform | Shared bonds | Each alone | CPU (s) |")
+    print("| --- | --- | --- | --- | --- | --- | --- |")
+    for series in "H", "IH":
+        data = [each for name, each in files.items() if name.split("_")[0] == series]
+        start = time.process_time()
+        result = hf.fit_jointly(data, sites=[range(1, each.n_sites + 1) for each in data])
+        gaps = " | ".join(f"{error:.2f}" for error in result.gaps.mean_errors.values())
+        print(
+            f"| {series} | {result.status} | {result.agreement:.0e} | {gaps} "
+            f"| {time.process_time() - start:.0f} |",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
-    study = {"choice": choice, "errors": errors, "signs": signs}[sys.argv[1]]
-    study(int(sys.argv[2]) if len(sys.argv) > 2 else 20)
+    if sys.argv[1] == "measured":
+        measured_chains(sys.argv[2])
+    else:
+        study = {"choice": choice, "errors": errors, "atoms": atoms, "signs": signs}[sys.argv[1]]
+        study(int(sys.argv[2]) if len(sys.argv) > 2 else 20)

@@ -10,6 +10,3 @@ data = hf.simulate(truth, stm)
 
 result = hf.fit(hf.Chain(8, J=hf.Free(period=2)), data, temperature=4.5)
 print(result)
-
-# Had the pattern not been known, the data would have shown it.
-print(hf.compare(data, temperature=4.5).message)

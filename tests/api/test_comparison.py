@@ -9,6 +9,7 @@ from benchmarks.models import measured
     ("name", "truth", "words"),
     [
         ("uniform", hf.Chain(6, J=38), "support equal bonds (J"),
+        ("alternating", hf.Chain(6, J=[42, 34, 42, 34, 42]), "support alternating bonds (J"),
         ("bond by bond", hf.Chain(6, J=[42, 41, 33, 38, 31]), "support unequal bonds (J"),
         ("second neighbour", hf.Chain(6, J=38, J2=7), "with a second neighbour (J"),
     ],

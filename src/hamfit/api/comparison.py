@@ -45,13 +45,10 @@ def compare(
         unknowns = Unknowns(candidate.model(base))
         experiment = Experiment.of(unknowns.model, data, unknowns.coefficients, solver)
         problems[candidate] = unknowns, experiment
-    with threadpool_limits(1 if experiment.solver.effort < 10_000 else None):
+    with threadpool_limits(1):
         solutions = fit_candidates(problems, progress)
         fits = {candidate.name: summarise(solution) for candidate, solution in solutions.items()}
-    widest = solutions[candidate]
-    chances = probabilities(
-        list(solutions), unknowns.names, widest.data_values, widest.data_covariance
-    )
+    chances = probabilities(solutions)
     settings = {
         "max_bias": max_bias,
         "temperature": data.temperature,

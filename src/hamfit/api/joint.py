@@ -60,8 +60,7 @@ def fit_jointly(
     problem = JointProblem(whole, measurements, solver)
     if not len(problem.unknowns):
         raise HamfitError("The model has no Free parameter, so there is nothing to fit.")
-    effort = max(experiment.solver.effort for experiment in problem.experiments)
-    with threadpool_limits(1 if effort < 10_000 else None):
+    with threadpool_limits(1):
         result = problem.solve(progress)
     settings = {
         "max_bias": max_bias,

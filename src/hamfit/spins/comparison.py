@@ -20,13 +20,14 @@ _MEANINGS = {
     "second neighbour": "equal bonds with a second neighbour",
     "bond by bond with second neighbour": "unequal bonds with a second neighbour",
 }
-_CONTAINED_IN = {
-    "uniform": list(_MEANINGS),
-    "alternating": ["bond by bond", "bond by bond with second neighbour"],
-    "bond by bond": ["bond by bond with second neighbour"],
-    "second neighbour": ["bond by bond with second neighbour"],
-    "bond by bond with second neighbour": [],
+# What each model has beyond equal bonds.
+_FEATURES: dict[str, tuple[str, ...]] = {
+    "uniform": (),
+    "alternating": ("alternation",),
+    "bond by bond": ("alternation", "other differences between bonds"),
+    "second neighbour": ("a second neighbour",),
 }
+_FEATURES["bond by bond with second neighbour"] = (*_FEATURES["bond by bond"], "a second neighbour")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -104,20 +105,17 @@ def _statement(best: str, fits: dict[str, SpinFit], probabilities: dict[str, flo
     values = f"J = {fit.coupling_range()} meV"
     if "J2" in fit.parameters:
         values += f", J2 = {_second(fit, 'meV')}"
-    wider = [name for name in open_ if name in _CONTAINED_IN[best]]
-    rivals = [name for name in open_ if name not in wider]
-
-    def listed(names: list[str]) -> str:
-        return " or ".join(f"{_MEANINGS[x]} ({_percent(probabilities[x])})" for x in names)
-
+    own = set(_FEATURES[best])
+    rivals = [name for name in open_ if not own <= set(_FEATURES[name])]
+    extras = {x for name in open_ if name not in rivals for x in _FEATURES[name]} - own
     verb = "only favour" if rivals else "support"
     text = f"The data {verb} {_MEANINGS[best]} ({values}; {_percent(probabilities[best])})."
     if rivals:
-        text += f" They do not rule out {listed(rivals)}."
-    if wider:
-        text += (
-            f" They do not need {listed(wider)}, though a small effect could hide in the errors."
-        )
+        listed = (f"{_MEANINGS[name]} ({_percent(probabilities[name])})" for name in rivals)
+        text += f" They do not rule out {' or '.join(listed)}."
+    if extras:
+        text += f" They do not need {' or '.join(sorted(extras))}"
+        text += ", though a little could hide in the errors."
     if not open_:
         text += f" Every other model is at least {1 / RULED_OUT:.0f} times less likely."
     return text

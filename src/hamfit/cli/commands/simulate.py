@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from hamfit.cli import options
-from hamfit.cli.terminal import tell
+from hamfit.cli.terminal import progress_display, tell
 from hamfit.core.errors import HamfitError
 
 
@@ -85,7 +85,8 @@ def simulate(
         noise=noise,
         seed=seed,
     )
-    spectra = hamfit.simulate(chain, stm, solver=solver)
+    with progress_display("simulate") as progress:
+        spectra = hamfit.simulate(chain, stm, solver=solver, progress=progress)
     content = as_csv(long_table(spectra))
     for warning in spectra.warnings:
         tell(f"warning. {warning}")

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from hamfit.core.arrays import Array
 from hamfit.core.parameters import Free
 from hamfit.core.progress import Progress, silent
 from hamfit.spins.fit.experiment import Experiment
@@ -69,13 +68,13 @@ def fit_candidates(
     return {candidate: solved[candidate] for candidate in problems}
 
 
-def probabilities(
-    among: list[Candidate], names: Array, values: Array, covariance: Array
-) -> dict[Candidate, float]:
-    """From the widest candidate's unknowns, as the data alone give them. Prior odds are even."""
+def probabilities(solutions: dict[Candidate, Solution]) -> dict[Candidate, float]:
+    """Of each candidate, from even prior odds."""
+    among, widest = list(solutions), solutions.get(WIDEST) or solutions[BOND_BY_BOND]
+    names = widest.state.coordinates.unknowns.names
     kept = np.isin(names, ("J", "J2"))
-    coupling, covariance = names[kept] == "J", covariance[np.ix_(kept, kept)] * _DOUBT**2
-    values = values[kept]
+    coupling, values = names[kept] == "J", widest.data_values[kept]
+    covariance = widest.data_covariance[np.ix_(kept, kept)] * _DOUBT**2
     scale = np.abs(values[coupling]).mean()
     parity = (-1.0) ** np.arange(len(values)) * coupling
     shapes = {1: np.zeros_like(covariance), 2: np.outer(parity, parity), None: np.diag(coupling)}

@@ -42,9 +42,12 @@ class Conventions:
 
     @property
     def even(self) -> Array:
-        """The unknowns that can be zero and whose sign is a convention."""
+        """The unknowns that the spectra see only by their squares, near their neutral values."""
         reversible = np.any([np.diag(matrix) < -0.999 for matrix in self._maps], axis=0)
-        return reversible & np.isin(self._unknowns.names, ("E", *_DM))
+        names = self._unknowns.names
+        # Too weak an anisotropy only widens the steps of a chain, whatever its sign.
+        weak = np.isin(names, ("delta", "D")) & (self._unknowns.model.n_sites > 1)
+        return weak | (reversible & np.isin(names, ("E", *_DM)))
 
     def to_canonical(self, values: Array) -> Array:
         """The matrix that takes `values` to the equivalent ones that are reported."""

@@ -1,4 +1,4 @@
-"""Errors near the zero of a term, such as E, that the spectra see only by its square.
+"""Errors near the zero of a term, such as E or delta − 1, that the spectra see only by its square.
 
 At zero such a term has no first-order effect. A linear error analysis would call it free of any
 bound, and would also miss how it trades against the other parameters.
@@ -12,26 +12,29 @@ from hamfit.core.arrays import Array
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.refine import Solution
 
+# A value within this many errors of zero counts as small.
+_NEAR = 2.5
+
 
 def with_even_terms(solution: Solution, even: Array) -> Solution:
     """The solution with the errors of its small `even` unknowns found from their squares."""
     state = solution.state
-    small = even & (np.abs(state.values) < 2 * np.sqrt(np.diag(solution.data_covariance)))
-    if not small.any():
+    errors = np.sqrt(np.diag(solution.data_covariance)) / state.coordinates.units
+    at = np.flatnonzero(even & (np.abs(state.unknown) < _NEAR**2 * errors))
+    if not len(at):
         return solution
-    x, at, size = state.x, np.flatnonzero(small), np.full(small.sum(), 0.05)
+    x, size = state.x, np.full(len(at), 0.05)
     for _ in range(3):
         x[at] = size
         moved = State(state.coordinates, state.blocks, x)
         covariance = np.linalg.inv(moved.information()[0] + state.coordinates.precision)
-        errors = np.sqrt(np.diag(covariance))[at]
-        # The root of the square's error, which hardly depends on where it is taken.
-        size = np.sqrt(2 * size * errors)
-    rates = state.coordinates.rates(state.unknown).copy()
-    rates[at] *= size / errors
+        # Towards the value that equals its own error. Two such errors bound the square as two of
+        # its own would.
+        size = np.sqrt(size * np.sqrt(np.diag(covariance))[at])
     # A large value with a larger error lies in a long valley, which the probes have left.
-    if not len(at := at[np.abs(state.unknown[at]) < 1.5 * size]):
+    if not len(at := at[np.abs(state.unknown[at]) < _NEAR * size]):
         return solution
+    rates = state.coordinates.rates(state.unknown)
     trade = _through(covariance, at) * np.outer(rates, rates)
     return replace(
         solution,

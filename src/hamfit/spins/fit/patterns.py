@@ -11,8 +11,12 @@ from hamfit.spins.unknowns import Unknowns
 _WEAK = 0.55
 
 
-def patterns(unknowns: Unknowns, rng: np.random.Generator) -> Iterator[Array]:
+def patterns(
+    unknowns: Unknowns, rng: np.random.Generator, *, in_field: bool = False
+) -> Iterator[Array]:
     """At unit energy scale, the likeliest first."""
+    # Where nothing else singles out z, a choice of axes brings E below |D|/3.
+    most_rhombic = 1.0 if in_field or unknowns.model.has("delta") else 1 / 3
     names, coupling = unknowns.names, unknowns.is_coupling
     leading = coupling if coupling.any() else names == "D"
     # Not zero: the spectra are even in some terms, and a fit would never leave that point.
@@ -40,7 +44,7 @@ def patterns(unknowns: Unknowns, rng: np.random.Generator) -> Iterator[Array]:
         sizes = {
             "J": couplings * rng.choice([1, -1], p=[0.8, 0.2]),
             "D": axial * np.sign(shared),
-            "E": axial * rng.uniform(0.02, 1 / 3),
+            "E": axial * rng.uniform(0.02, rng.choice([1 / 3, most_rhombic])),
             "delta": 1 + shared / 2,
             "beta": shared / 8,
             "g": 2 * np.exp(shared / 8),
@@ -67,4 +71,17 @@ def reversals(unknowns: Unknowns, values: Array, *, misfit: bool) -> list[Array]
         even = np.where(np.isin(range(len(values)), unsigned), strong, values)
         for group in [unsigned, *(unsigned[:, None] if len(unsigned) > 1 else ())]:
             trials.append(np.where(np.isin(range(len(values)), group), -0.4 * even, even))
+    return trials
+
+
+def both_signs(unknowns: Unknowns, values: Array, name: str, least: float) -> list[Array]:
+    """`values` with the anisotropy `name` at either sign, and at `least` that far from neutral."""
+    chosen = unknowns.names == name
+    here = np.mean((values - unknowns.neutral)[chosen])
+    trials = []
+    for there in np.array([1, -1]) * max(abs(here), least):
+        trials.append(values + (there - here) * chosen)
+        if name == "delta" and abs(there) < 1:
+            # The exchange keeps its mean over the three axes.
+            trials[-1][unknowns.is_coupling] *= (3 + here) / (3 + there)
     return trials

@@ -11,7 +11,7 @@ from hamfit.core.progress import Progress
 from hamfit.spins.fit.conventions import Conventions
 from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.patterns import patterns, reversals
+from hamfit.spins.fit.patterns import both_signs, patterns, reversals
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.scan import Scanner
 from hamfit.spins.fit.stages import energy_scale, rough_blocks, rough_state
@@ -29,12 +29,13 @@ def search(
     """Distinct rough minima, best first. `hints` are tried beside the search's own starts."""
     effort = sum(experiment.solver.effort for experiment in experiments)
     n_kinds = len(set(unknowns.names) - {"J"})
-    n_starts = int(np.clip(800 / effort**0.65, 1, 8 + 2 * n_kinds))
+    n_starts = int(np.clip(800 / effort**0.65, 1, 8 + 4 * n_kinds))
     rng = np.random.default_rng(0)
     trials = _Trials(unknowns, experiments)
     # A trial costs far less than a descent, and other terms than J need many.
     n_trials = 6 * n_starts - 5 + 2 * (not hints) + 4 * n_kinds
-    shapes = list(patterns(unknowns, rng))[:n_trials]
+    in_field = any(experiment.model.field_vector.any() for experiment in experiments)
+    shapes = list(patterns(unknowns, rng, in_field=in_field))[:n_trials]
     scored: list[tuple[float, Array]] = []
     for pattern in shapes:
         progress("Finding the energy scale", 0.1 * len(scored) / len(shapes))
@@ -44,7 +45,7 @@ def search(
     valleys = _Valleys(unknowns, experiments, _energy_scale(unknowns, experiments, best_trial))
 
     plain = [scored[0][1]] if n_starts > 1 else [best_trial]
-    starts = [*hints, *plain, *ranked][:n_starts]
+    starts = [*hints, *plain, *(_varied(unknowns, ranked) if n_kinds else ranked)][:n_starts]
     for attempt in range(n_starts + n_starts // 2):
         progress("Searching", 0.1 + 0.3 * attempt / (1.5 * n_starts))
         if attempt < len(starts):
@@ -55,6 +56,9 @@ def search(
             start = unknowns.neutral + (valleys.minima[0].values - unknowns.neutral) * factors
         valleys.explore(start)
     _try_other_signs(unknowns, valleys, trials, n_starts)
+    for name in ("delta", "D"):
+        if name in unknowns.names and unknowns.model.n_sites > 1:
+            valleys.reverse(name)
     return valleys.minima
 
 
@@ -81,19 +85,49 @@ class _Valleys:
         if state.cost >= below:
             return
         values = self._conventions.to_canonical(state.values) @ state.values
-        if not np.array_equal(values, state.values):
-            coordinates = Coordinates.around(self._unknowns, state.coordinates.scale, values)
-            x = np.append(coordinates.of(values), state.x[len(values) :])
-            state = State(coordinates, self._blocks, x)
-        self.minima = _merged(self.minima, state)
+        self.minima = _merged(self.minima, self._moved(state, values))
+
+    def reverse(self, name: str) -> None:
+        """Try the other sign of an anisotropy, which splits each level by about as much."""
+        best = self.minima[0]
+        least = 0.15 if name == "delta" else 0.05 * best.coordinates.scale
+        starts = both_signs(self._unknowns, best.values, name, least)
+        for start in starts:
+            self.explore(start)
+        size = np.mean((best.values - self._unknowns.neutral)[self._unknowns.names == name])
+        if abs(size) < least and _alike(best, self.minima[0]):
+            # Blurred spectra pull a weak one to zero, so the full fit starts on both sides.
+            sides = [self._moved(best, start) for start in starts]
+            self.minima = sorted(sides, key=lambda state: state.cost) + self.minima[1:3]
+
+    def _moved(self, state: State, values: Array) -> State:
+        if np.array_equal(values, state.values):
+            return state
+        coordinates = Coordinates.around(self._unknowns, state.coordinates.scale, values)
+        x = np.append(coordinates.of(values), state.x[len(values) :])
+        return State(coordinates, self._blocks, x)
+
+
+def _varied(unknowns: Unknowns, ranked: list[Array]) -> list[Array]:
+    """Trials that are much like a better one go last, since they would end in its valley."""
+    first: list[Array] = []
+    last: list[Array] = []
+    for values in ranked:
+        size = np.abs(values[unknowns.is_energy]).max(initial=1e-9)
+        reach = np.where(unknowns.is_energy, 0.15 * size, np.where(unknowns.names == "g", 0.6, 0.1))
+        repeats = any((np.abs(values - other) < reach).all() for other in first)
+        (last if repeats else first).append(values)
+    return first + last
 
 
 def _try_other_signs(unknowns: Unknowns, valleys: _Valleys, trials: "_Trials", effort: int) -> None:
     for _ in range(3):
         best = valleys.minima[0]
-        misfit = best.cost > _MISFIT * sum(block.data.observed.sum() for block in best.blocks)
+        n_points = sum(block.data.observed.sum() for block in best.blocks)
+        # A large model cannot afford to try every bond, and the verdict reports its misfit.
+        misfit = effort > 1 and best.cost > _MISFIT * n_points
         starts = reversals(unknowns, best.values, misfit=misfit)
-        if misfit and effort > 1:
+        if misfit:
             size = np.abs(best.values[unknowns.is_energy]).max(initial=1e-9)
             shapes = [np.where(unknowns.is_energy, x / size, x) for x in starts[: 3 * effort]]
             ranked = sorted(map(trials.at_best_scale, shapes), key=lambda pair: pair[0])

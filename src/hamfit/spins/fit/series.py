@@ -1,37 +1,40 @@
 """What only several measurements together can show: whether they agree, and the gap's trend."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import chdtrc
 
 from hamfit.core.arrays import Array
 from hamfit.spins.fit.folding import Folded
+from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.refine import Solution
 
 DISAGREEMENT_LEVEL = 1e-4
-# Where a level lies within its step differs between tips by about this fraction of its energy.
-_CALIBRATION = 0.01
+# Differences in χ² are divided by this, since a model is never quite right.
+_DOUBT = 2.0
 
 
-def agreement(alone: list[Solution]) -> float:
-    """The chance that one Hamiltonian would give separate fits that differ this much."""
-    precisions, centres, n_fixed = [], [], 0
-    units = alone[0].state.coordinates.units
-    for solution in alone:
-        energies = solution.data_values * solution.state.coordinates.unknowns.is_energy
-        covariance = solution.data_covariance + np.outer(energies, energies) * _CALIBRATION**2
-        # Only combinations that a measurement fixes count: along the others it is not linear.
-        variances, axes = np.linalg.eigh(covariance / np.outer(units, units))
-        fixed = variances < 0.15**2
-        precisions.append(axes[:, fixed].T / np.sqrt(variances[fixed])[:, None])
-        centres.append(precisions[-1] @ (solution.data_values / units))
-        n_fixed += int(fixed.sum())
-    design, target = np.vstack(precisions), np.concatenate(centres)
-    if not n_fixed:
-        return np.nan
-    common, _, rank, _ = np.linalg.lstsq(design, target, rcond=1e-4)
-    misfit = np.sum((target - design @ common) ** 2)
-    return float(chdtrc(n_fixed - rank, misfit)) if n_fixed > rank else np.nan
+def agreement(together: Solution, alone: list[Solution]) -> float:
+    """The chance that one Hamiltonian would give separate fits that differ this much.
+
+    It is a likelihood ratio, with each measurement's noise and shortfall as its own fit learnt
+    them: the joint fit would have learnt to excuse the disagreement.
+    """
+    chi2 = 0.0
+    for shared, own in zip(together.state.points, alone, strict=True):
+        state = own.state
+        held = replace(state.blocks[0], held=shared.excitations)
+        forced = State(state.coordinates, [held], state.x).descended(0.05, 20)
+        chi2 += 2 * max(forced.points[0].cost - state.points[0].cost, 0)
+    surplus = sum(map(_n_fixed, alone)) - _n_fixed(together)
+    return float(chdtrc(surplus, chi2 / _DOUBT)) if surplus > 0 else np.nan
+
+
+def _n_fixed(solution: Solution) -> int:
+    """How many combinations of the unknowns the data fix."""
+    return int(np.sum(np.linalg.eigvalsh(solution.state.information()[0]) > 0.3**-2))
 
 
 def first_step(data: Folded, near: Array) -> float:

@@ -48,7 +48,7 @@ class JointProblem:
             progress("Fitting each alone", 0.6 + 0.25 * done / len(fits))
             minima = search_near(self.unknowns, [experiment], [solution.state.values])
             alone.append(refine(minima, silent))
-        agreement = series.agreement(alone)
+        agreement = series.agreement(solution, alone)
         progress("Comparing the gaps", 0.85)
         fault = _fault(fits, answer, agreement)
         worst = max(fit.map_error for fit in fits)
