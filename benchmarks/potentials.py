@@ -72,9 +72,7 @@ def _cases(n_seeds):
     x, density, truth = systems.image(systems.coupled_trap)
     images = [hf.Density((x, x), noisy(density, 0.01, seed)) for seed in seeds[:3]]
     yield "128 × 128 image, 1% noise", None, images, truth, density
-    print(
-        f"| (peak memory so far: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB) |"
-    )
+    row(f"Peak memory so far: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB")
     x, density, truth = systems.cube()
     yield "64³ cube, clean", None, [hf.Density((x, x, x), density)], truth, density
     cube = hf.Density((x, x, x), noisy(density, 0.01))

@@ -52,7 +52,9 @@ def test_one_electron_ions(ions):
     for density, external in zip(ions["densities"][:4], ions["external_potentials"], strict=False):
         result = hf.fit(hf.Particle(), hf.Density(ions["grids"], density))
         assert result.status == "ok"
-        assert score(result.potential, result.error, external, density)[0] < 0.01
+        rmse, coverage, _ = score(result.potential, result.error, external, density)
+        assert rmse < 0.01
+        assert coverage > 0.85
 
 
 def test_ions_of_several_electrons(ions):

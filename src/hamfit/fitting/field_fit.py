@@ -84,27 +84,40 @@ def _weighed(problem: Problem, priors: Priors, fit: FieldFit) -> FieldFit:
     return replace(fit, posterior=posterior, log_evidence=float(evidence))
 
 
+@dataclass(frozen=True)
+class _Point:
+    """The problem in the prior's principal axes, where the prior is diagonal."""
+
+    prediction: Prediction
+    residual: Array
+    noise: GridNoise
+    rotation: Array
+    precision: Array
+    rotated: Array
+
+    @property
+    def cost(self) -> float:
+        cost = (self.residual @ self.residual + self.precision @ self.rotated**2) / 2
+        return cost if np.isfinite(cost) else np.inf
+
+    def normal_equations(self) -> tuple[Array, Array]:
+        rows, rotation = self.noise.whiten(self.prediction.jacobian), self.rotation
+        gradient = self.residual @ rows @ rotation + self.precision * self.rotated
+        return gradient, rotation.T @ (rows.T @ rows) @ rotation + np.diag(self.precision)
+
+
 def _descended(problem: Problem, fit: FieldFit, max_evaluations: int) -> FieldFit:
     assert fit.posterior is not None
     variances, rotation = np.linalg.eigh(fit.posterior.prior)
     precision = 1 / np.maximum(variances, 1e-15 * variances[-1])
     start = rotation.T @ fit.x
 
-    class Point:
-        def __init__(self, rotated: Array) -> None:
-            self.rotated = rotated
-            known = rotated is start
-            self.prediction = fit.prediction if known else problem.predict(rotation @ rotated)
-            self.residual = _residual(problem, self.prediction, fit.noise)
-            cost = (self.residual @ self.residual + precision @ rotated**2) / 2
-            self.cost = cost if np.isfinite(cost) else np.inf
+    def evaluate(rotated: Array) -> _Point:
+        prediction = fit.prediction if rotated is start else problem.predict(rotation @ rotated)
+        residual = _residual(problem, prediction, fit.noise)
+        return _Point(prediction, residual, fit.noise, rotation, precision, rotated)
 
-        def normal_equations(self) -> tuple[Array, Array]:
-            rows = fit.noise.whiten(self.prediction.jacobian)
-            gradient = self.residual @ rows @ rotation + precision * self.rotated
-            return gradient, rotation.T @ (rows.T @ rows) @ rotation + np.diag(precision)
-
-    found = minimise(Point, start, max_step=10.0, tolerance=0.1, max_evaluations=max_evaluations)
+    found = minimise(evaluate, start, max_step=10.0, tolerance=0.1, max_evaluations=max_evaluations)
     x, prediction = rotation @ found.x, found.point.prediction
     return replace(fit, x=x, prediction=prediction, converged=found.converged)
 

@@ -47,6 +47,8 @@ def invert_density(
         precision = np.clip(0.05 * (physics.charge * spacing) ** 2, picture.precision, 5e-3)
         picture = replace(picture, precision=float(precision))
     found = _best_route(picture, physics, blur, background, progress)
+    if found.method == "direct":
+        found = direct.with_shared_error(found, picture, physics)
     found = _with_window_checked(found, picture, background)
     if physics.state is not None and found.state not in (None, physics.state):
         fault = (
