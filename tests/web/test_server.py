@@ -129,3 +129,13 @@ def test_the_command_serves_until_ctrl_c(tmp_path):
     assert process.returncode == 0
     assert "default-src 'self'" in page.headers["content-security-policy"]
     assert (tmp_path / "hamfit-workspace" / "results").is_dir()
+
+
+def test_a_model_file_is_uploaded_beside_the_spectra(client, chain_csv):
+    files = {"chain.csv": chain_csv, "model.toml": b'J = [30, "free", 38]'}
+    form = {"verb": "fit", "upload": upload(client, files), "model": "model.toml"}
+    client.post("/results", json=form)
+    entry = ended(client)
+    assert entry["status"] == "ok"
+    assert "--model" in entry["command"]
+    assert client.get(f"/results/{entry['id']}/result.json").json()["labels"] == ["J 2-3"]
