@@ -76,7 +76,7 @@ def survey(picture: Picture, *, pedestal: bool = True) -> Cloud:
     strength = np.where(picture.signed, np.abs(signal), signal)
     real = np.isin(parts, labels[strength > 6 * ripple])
     if not np.any(real) or np.ptp(smooth) < 7 * np.median(ripple):
-        if min(values.shape) < (24 if values.ndim == 1 else 12) or not np.ptp(values):
+        if max(values.shape) < (24 if values.ndim == 1 else 12) or not np.ptp(values):
             raise HamfitError(
                 "The grid is too coarse: with so few points across it, the cloud cannot be told "
                 "from noise."

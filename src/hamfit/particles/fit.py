@@ -102,8 +102,8 @@ def _meaning(regime: Regime, data: Density, found: Inversion) -> tuple[str, list
     )
     if data.counts or total < 2.5 or not (whole or data.length_unit in ("bohr", "angstrom")):
         return meaning, []
-    return "a many-electron density taken as one orbital", [
-        f"The density integrates to {total:.3g}. If that counts electrons, this is the effective "
-        "potential of √ρ as one orbital, and not the Kohn-Sham potential: pass --electrons for "
+    return "√ρ taken as one orbital", [
+        f"The density integrates to {total:.3g}. If it is a many-electron density, this is the "
+        "effective potential of one orbital, and not the Kohn-Sham potential: pass --electrons for "
         "that, in 1D or in a sphere."
     ]

@@ -48,7 +48,8 @@ def reliable_region(found: Inversion, frame: Frame) -> Array:
         return np.zeros(core.shape, bool)
     error = np.where(known, found.error, np.inf)
     steady = core & (error <= np.quantile(error[core & known], 0.75))
-    span = max(found.scale, np.ptp(np.quantile(found.potential[steady], [0.02, 0.98])))
+    # A flat potential has no range. A harmonic one rises by about four times the scale.
+    span = max(3 * found.scale, np.ptp(np.quantile(found.potential[steady], [0.02, 0.98])))
     precise = error < 0.35 * span
     worst = np.quantile(error[core & known], 0.99)
     tails = (error <= max(worst, 1e-5 * span)) & (found.density > 0)
