@@ -11,6 +11,8 @@ from hamfit.spins.fit.stages import detailed_state
 
 # Evidence from a model that is never quite right overstates its case by about this power.
 _DOUBT = 3.0
+# A bond of the other sign than the rest loses a tie, but still counts as a rival.
+_ODD_SIGN = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,9 @@ def refine(minima: list[State], progress: Progress) -> Solution:
                 break
         state.converged |= _distance(before, state) < 0.3
         if not repeats:
-            finished.append((cost, state))
+            couplings = state.values[state.coordinates.unknowns.is_coupling]
+            odd_signs = min(np.sum(couplings < 0), np.sum(couplings > 0))
+            finished.append((cost + _ODD_SIGN * odd_signs, state))
     return _combined(sorted(finished, key=lambda pair: pair[0]))
 
 

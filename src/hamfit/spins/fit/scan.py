@@ -16,7 +16,7 @@ class Scanner:
     def __init__(self, folded: Folded, *, wide: bool = False) -> None:
         """In a `wide` model, with other terms than J, levels can lie at very different energies."""
         # One level could be put on any step and the rest out of sight, so that costs extra.
-        self._thrift, self._reach = 3.0 * wide, folded.bias[-1]
+        self._thrift, self._reach = 3.0 if wide else 1.5, folded.bias[-1]
         data = folded.binned(96, folded.bias[-1] / 6)
         lowest = max(2 * np.diff(data.bias).min(), data.bias[0])
         self.scales = np.exp(np.arange(np.log(lowest), np.log(1.5 * data.bias[-1]), _LOG_STEP))

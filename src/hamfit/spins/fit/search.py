@@ -26,18 +26,28 @@ _SIGN_MARGIN = 3.0
 def search(
     unknowns: Unknowns, experiments: list[Experiment], hints: Sequence[Array], progress: Progress
 ) -> list[State]:
-    """Distinct rough minima, best first. `hints` are tried beside the search's own starts."""
+    """Distinct rough minima, best first. `hints` are tried before the search's own starts."""
     effort = sum(experiment.solver.effort for experiment in experiments)
     n_kinds = len(set(unknowns.names) - {"J"})
     n_starts = int(np.clip(800 / effort**0.65, 1, 8 + 4 * n_kinds))
     rng = np.random.default_rng(0)
     trials = _Trials(unknowns, experiments)
     # A trial costs far less than a descent, and other terms than J need many.
-    n_trials = 6 * n_starts - 5 + 2 * (not hints) + 4 * n_kinds
+    n_trials = max(6 * n_starts - 5, 5) + 4 * n_kinds
     in_field = any(experiment.model.field_vector.any() for experiment in experiments)
     shapes = list(patterns(unknowns, rng, in_field=in_field))[:n_trials]
-    scored: list[tuple[float, Array]] = []
-    for pattern in shapes:
+    progress("Finding the energy scale", 0.05)
+    scored = [trials.at_best_scale(shapes[0])]
+    if hints:
+        valleys = _Valleys(unknowns, experiments, _energy_scale(unknowns, experiments, hints[0]))
+        for start in [*hints, scored[0][1]][: max(n_starts, len(hints))]:
+            valleys.explore(start)
+        # Independent starts that meet in a good fit leave little to search for.
+        if len(valleys.minima) == 1 and not _misfits(valleys.minima[0]):
+            _try_other_signs(unknowns, valleys, trials, n_starts)
+            return valleys.minima
+        hints = [valleys.minima[0].values]
+    for pattern in shapes[1:]:
         progress("Finding the energy scale", 0.1 * len(scored) / len(shapes))
         scored.append(trials.at_best_scale(pattern))
     ranked = [values for _, values in sorted(scored[1:], key=lambda pair: pair[0])]
@@ -45,9 +55,10 @@ def search(
     valleys = _Valleys(unknowns, experiments, _energy_scale(unknowns, experiments, best_trial))
 
     plain = [scored[0][1]] if n_starts > 1 else [best_trial]
-    starts = [*hints, *plain, *(_varied(unknowns, ranked) if n_kinds else ranked)][:n_starts]
-    for attempt in range(n_starts + n_starts // 2):
-        progress("Searching", 0.1 + 0.3 * attempt / (1.5 * n_starts))
+    others = [*plain, *(_varied(unknowns, ranked) if n_kinds else ranked)]
+    starts = [*hints, *others[: max(n_starts - len(hints), 1)]]
+    for attempt in range(len(starts) + n_starts // 2):
+        progress("Searching", 0.1 + 0.3 * attempt / (1.5 * len(starts)))
         if attempt < len(starts):
             start = starts[attempt]
         else:
@@ -123,9 +134,8 @@ def _varied(unknowns: Unknowns, ranked: list[Array]) -> list[Array]:
 def _try_other_signs(unknowns: Unknowns, valleys: _Valleys, trials: "_Trials", effort: int) -> None:
     for _ in range(3):
         best = valleys.minima[0]
-        n_points = sum(block.data.observed.sum() for block in best.blocks)
         # A large model cannot afford to try every bond, and the verdict reports its misfit.
-        misfit = effort > 1 and best.cost > _MISFIT * n_points
+        misfit = effort > 1 and _misfits(best)
         starts = reversals(unknowns, best.values, misfit=misfit)
         if misfit:
             size = np.abs(best.values[unknowns.is_energy]).max(initial=1e-9)
@@ -153,6 +163,10 @@ def _descended(state: State, known: list[State]) -> State:
         if state.converged or any(_alike(state, x) and x.cost < state.cost for x in known):
             break
     return state
+
+
+def _misfits(state: State) -> bool:
+    return state.cost > _MISFIT * sum(block.data.observed.sum() for block in state.blocks)
 
 
 def _alike(first: State, second: State) -> bool:

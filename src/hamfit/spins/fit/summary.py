@@ -118,7 +118,8 @@ def _instrument(point: BlockPoint, comparison: Comparison) -> dict[str, Estimate
     """Descriptive values. They trade against one another, so they carry no error."""
     effects, conditions = point.effects, point.block.grid.conditions
     found = {}
-    for name, energy in (("the gap", point.excitations.gap), ("twice J", 2 * conditions.scale)):
+    upper = float(f"{2 * conditions.scale:.2g}")
+    for name, energy in (("the gap", point.excitations.gap), (f"{upper:g} meV", upper)):
         powers = energy_coordinate(np.array(min(energy, 1e300)), conditions.scale) ** np.arange(3)
         width, eta = np.exp(effects["width"] @ powers), effects["lorentz"] @ powers[:2]
         lorentz = max(eta, 0) * width * conditions.scale

@@ -11,11 +11,13 @@ from hamfit.spins.fit.posterior import BlockPoint
 from hamfit.spins.fit.rebuild import Comparison
 from hamfit.spins.fit.refine import Solution
 
-MAX_MISFIT = 0.045
-MAX_SITE_MISFIT = 0.09
+MAX_MISFIT = 0.03
+MAX_SITE_MISFIT = 0.055
 # Errors, as fractions of the energy scale, past which a value is poorly fixed or not at all.
 POOR, UNDETERMINED = 0.3, 0.7
-UNEQUAL_LEVEL = 0.005
+UNEQUAL_LEVEL = 0.001
+# The size of the model's shortfall is itself uncertain, which fattens the tail of χ².
+_CHI2_ALLOWANCE = 1.3
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def uniformity(values: Array, covariance: Array) -> Uniformity:
     differences = np.diff(np.eye(len(values)), axis=0)
     apart = differences @ values
     chi2 = apart @ np.linalg.solve(differences @ covariance @ differences.T, apart)
-    p_value = float(chdtrc(len(apart), chi2))
+    p_value = float(chdtrc(len(apart), chi2 / _CHI2_ALLOWANCE))
     return Uniformity(p_value, p_value < UNEQUAL_LEVEL)
 
 

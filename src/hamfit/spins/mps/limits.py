@@ -9,6 +9,9 @@ from hamfit.spins.mps.ground import Ground
 MAX_SITES = 100
 MAX_CROSSING = 6
 MAX_SHARPNESS = 2000
+MAX_LOAD = 5000
+"""Σ (2S + 1)², times the couplings across a bond, times 4 if S^z is not conserved."""
+_NOT_AXIAL = ("rhombic", "dm_x", "dm_y", "spin_x", "spin_y")
 _MAX_BASIS_BYTES = 1e9
 _MAX_LANCZOS_VECTORS = 5000
 
@@ -34,6 +37,14 @@ def refusal(hamiltonian: Hamiltonian, window: Window) -> str | None:
             f"it, and the MPS solver takes {MAX_CROSSING}: a chain or ring with up to third "
             "neighbours, or a ladder numbered rung by rung. Number the sites so that coupled ones "
             "are close."
+        )
+    tilted = any(term.operator in _NOT_AXIAL for term in hamiltonian.terms)
+    states = sum(round(2 * spin + 1) ** 2 for spin in hamiltonian.spins)
+    if (load := states * max(crossing) * (4 if tilted else 1)) > MAX_LOAD:
+        return (
+            f"These {n_sites} sites are a load of {load:,} for the MPS solver, which takes "
+            f"{MAX_LOAD:,}: about {n_sites * MAX_LOAD // load} such sites. Smaller spins, shorter "
+            "couplings and symmetry about z all lighten it."
         )
     return None
 
