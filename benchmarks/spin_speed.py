@@ -5,21 +5,18 @@ environment of its own, and put that environment's `bin` at the end of PATH.
 """
 
 import shutil
-import subprocess
-import sys
-import tempfile
 import time
 import timeit
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-import psutil
 from threadpoolctl import threadpool_limits
 
 import hamfit as hf
 from benchmarks.spin_accuracy import PUBLISHED
 from benchmarks.tables import print_table
+from benchmarks.timing import HAMFIT, run_command
 
 BIAS, WIDTH = np.linspace(0, 100, 200), 2.0
 
@@ -76,32 +73,11 @@ def maps():
     print_table(rows)
 
 
-def run_command(command):
-    """Wall seconds, and the peak memory in MB of the command and its children together."""
-    with tempfile.TemporaryDirectory() as folder:
-        began, peak = time.perf_counter(), 0
-        process = psutil.Popen(
-            command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        while process.poll() is None:
-            try:
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            except psutil.NoSuchProcess:
-                pass
-            time.sleep(0.02)
-        if process.returncode:
-            raise RuntimeError(f"{command} exited with status {process.returncode}")
-        return time.perf_counter() - began, peak / 1e6
-
-
 def commands():
     hamlet, rows = shutil.which("hamlet-analyze"), []
     for name in ("ChainH_L12_SYM.csv", "ChainIH_L16_SYM.csv"):
         path = PUBLISHED / name
-        ours = min(
-            run_command([Path(sys.executable).with_name("hamfit"), "fit", path]) for _ in range(3)
-        )
+        ours = min(run_command([HAMFIT, "fit", path]) for _ in range(3))
         row = {"File": name, "hamfit": f"{ours[0]:.2f} s, {ours[1]:.0f} MB"}
         if hamlet:
             (artifact,) = Path(hamlet).parents[1].glob("lib/*/*/hamlet*/resources/models/inhomog*")
