@@ -101,7 +101,7 @@ def harsh(values, rng):
     """Wider and noisier than the measured chains, with rougher backgrounds and drifting gains."""
     energies, weights = levels(values)
     n_sites, position = len(weights), BIAS / 100
-    growth = rng.uniform(0.3, 1.2) * (energies[:, None] / 60) ** rng.uniform(1, 2)
+    growth = rng.uniform(0.3, 1.2) * np.abs(energies[:, None] / 60) ** rng.uniform(1, 2)
     w = np.minimum(rng.uniform(1.5, 3) * (1 + growth), 12)
     step_of = list(HARSH_STEPS.values())[rng.integers(len(HARSH_STEPS))]
     overshoot_of = list(HARSH_OVERSHOOTS.values())[rng.integers(len(HARSH_OVERSHOOTS))]

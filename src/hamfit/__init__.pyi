@@ -17,6 +17,7 @@ from .core.results import Result
 from .core.spectra import Spectra
 from .core.waves import Film, WaveFunction, Wigner
 from .particles.model import Particle
+from .particles.regimes import Condensate, Electrons, Single, Thermal
 from .particles.result import PotentialFit
 from .spins.comparison import ModelComparison
 from .spins.instrument import STM
@@ -28,7 +29,9 @@ __version__: str
 __all__ = [
     "STM",
     "Chain",
+    "Condensate",
     "Density",
+    "Electrons",
     "Estimate",
     "Film",
     "Free",
@@ -38,8 +41,10 @@ __all__ = [
     "Particle",
     "PotentialFit",
     "Result",
+    "Single",
     "Spectra",
     "SpinFit",
+    "Thermal",
     "WaveFunction",
     "Wigner",
     "compare",

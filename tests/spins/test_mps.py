@@ -198,7 +198,7 @@ ALL_TO_ALL = tuple(Term("exchange", (i, j)) for j in range(30) for i in range(j)
         (heisenberg_chain([38] * 100), WINDOW, "100 sites, and this model has 101"),
         (heisenberg_chain([38] * 30), Window(100, 0.01), "at least 0.05 meV"),
         (Hamiltonian((0.5,) * 30, ALL_TO_ALL, np.ones(435)), WINDOW, "coupled ones are close"),
-        (model((2.5,) * 100, J=3, E=1), WINDOW, "about 34 such sites"),
+        (model((2.5,) * 100, J=3, rhombic=1), WINDOW, "about 34 such sites"),
     ],
 )
 def test_refusal_says_what_would_fit(hamiltonian, window, words):

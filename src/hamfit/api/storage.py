@@ -23,6 +23,7 @@ CLASSES = {
     "model_comparison": "hamfit.spins.comparison:ModelComparison",
     "joint_fit": "hamfit.spins.joint:JointFit",
     "potential_fit": "hamfit.particles.result:PotentialFit",
+    "qpnn": "hamfit.particles.qpnn.result:PaperRun",
 }
 """The class of each kind of result, imported only when one is read."""
 
