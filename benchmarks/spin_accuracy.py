@@ -98,7 +98,7 @@ def score_line(label, outcomes):
     }
 
 
-def published(count=50):
+def published(count=150):
     maps = dict(np.load(PUBLISHED / "published-maps.npz"))
     spectra = [hf.Spectra(maps["bias_mev"], didv) for didv in maps["didv"][-count:]]
     ideal = list(zip(maps["couplings_mev"][-count:], spectra, strict=True))

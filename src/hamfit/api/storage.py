@@ -24,6 +24,7 @@ CLASSES = {
     "joint_fit": "hamfit.spins.joint:JointFit",
     "potential_fit": "hamfit.particles.result:PotentialFit",
     "qpnn": "hamfit.particles.qpnn.result:PaperRun",
+    "paper_studies": "hamfit.api.training:PaperStudies",
 }
 """The class of each kind of result, imported only when one is read."""
 

@@ -75,8 +75,8 @@ def effects(detail: Detail, *, elastic: bool, third_order: bool, span: float) ->
         return table
     waves = 1 / (1 + (BACKGROUND_WAVES * np.pi / span * 0.25) ** 2) / np.sqrt(span)
     return table | {
-        # In step widths. A small peak on a threshold looks just like a shift of it.
-        "shift": Effect(0.06),
+        # In step widths: a bias offset on one polarity, or a small peak on every threshold.
+        "shift": Effect(0.1, learnt=True),
         # A model is least sure of its upper levels.
         "level_shift": Effect(0.4 * LEVEL_KNOTS, learnt=True),
         "shape": Effect(np.outer(np.ones(2 * len(SHAPE_TIMES)), [0.1, 0.06, 0.03]), learnt=True),

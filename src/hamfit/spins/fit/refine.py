@@ -74,7 +74,7 @@ def _threshold_doubt(state: State) -> Array:
     the steps' width, larger the more correction their shape needed.
     """
     shifts = [
-        block.grid.conditions.width * (0.005 + 0.07 * block.learnt_size("shape"))
+        block.grid.conditions.width * (0.005 + 0.05 * block.learnt_size("shape"))
         for block in state.blocks
     ]
     energies = state.values * state.coordinates.unknowns.is_energy
