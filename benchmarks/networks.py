@@ -62,7 +62,7 @@ def cases(rng, count):
         "Realistic, one site unmeasured",
         sample(lambda: foreign.couplings("random", rng), with_site_lost),
     )
-    for n, share in ((24, 0.03), (25, 0.03), (50, 0)):
+    for n, share in ((24, 0.1), (25, 0.1), (50, 0.025)):
         yield (
             f"Realistic, {n} sites",
             sample(

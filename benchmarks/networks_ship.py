@@ -1,4 +1,4 @@
-"""Train the network that ships with hamfit: about half an hour of one core, and 2 GB of disk."""
+"""Train the network that ships with hamfit: about 25 minutes of one core, and 2 GB of disk."""
 
 import argparse
 from pathlib import Path

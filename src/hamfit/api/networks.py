@@ -1,5 +1,6 @@
 """Couplings from a trained network, at once. Neither JAX nor xarray is loaded."""
 
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -55,9 +56,7 @@ def network_fit(data: Spectra, network: str | Path | None = None) -> SpinFit:
     np.fill_diagonal(covariance, found.errors**2)
     return SpinFit(
         status="unreliable" if fault else "ok",
-        message=fault
-        or "The data are like the network's training set. Its answer was not checked against "
-        "them, as a fit's is.",
+        message=fault or _good_news(model),
         source=data.source,
         warnings=(*data.warnings, *folded.warnings),
         parameters={"J": couplings, "gap": gap},
@@ -82,6 +81,13 @@ def _folded(data: Spectra) -> Folded:
             f"A network takes chains of 2 to {MAX_SITES} sites, and the data have {data.n_sites}."
         )
     return fold(data)
+
+
+def _good_news(model: Chain) -> str:
+    return (
+        f"The data are like the network's training set. It assumes an open chain of spins "
+        f"{Fraction(model.spins[0])}, and only --method fit checks that against the data."
+    )
 
 
 def _fault(model: Chain, found: Prediction) -> str:

@@ -119,9 +119,11 @@ def paper_studies(
     with threadpool_limits(1, "blas"):
         studies = run_studies(sets[0], sets[1], **sizes, seed=seed, progress=progress)
     ideal, distorted = studies["scores"]["fidelity"]
+    averaged = " and ".join(f"{x:.3f}" for x in studies["scores"]["ensemble_fidelity"])
     return PaperStudies(
         status="ok",
-        message=f"Fidelity is {ideal:.3f} on ideal maps and {distorted:.3f} on distorted ones.",
+        message=f"Fidelity is {ideal:.3f} on ideal maps and {distorted:.3f} on distorted ones for "
+        f"one network on windows, and {averaged} after averaging.",
         source="simulated chains",
         settings=sizes | {"count": count, "seed": seed},
         studies=studies,

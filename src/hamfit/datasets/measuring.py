@@ -97,7 +97,8 @@ def _in_a_lab(chains: Solved, instrument: Instrument, draw: _Draws) -> Array:
     bias, n_sites = instrument.bias.astype(np.float32), chains.n_sites
     scale = np.sqrt(np.mean(chains.couplings**2, axis=1))[:, None, None]
     full_step = chains.weights.sum(axis=2, keepdims=True)
-    blur = 1.177 * blur_width(instrument.temperature, instrument.modulation)
+    # The half-width at which the step below has the variance of that blur.
+    blur = 0.97 * blur_width(instrument.temperature, instrument.modulation)
     width = np.hypot(draw.sized(instrument.width), max(blur, 0.1 * float(bias[1])))
     overshoot, background = draw.within(instrument.overshoot), draw.within(instrument.background)
 

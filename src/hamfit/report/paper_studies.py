@@ -20,6 +20,7 @@ HEADINGS = {
     "cutoff_mV": "Cutoff (mV)",
     "members": "Members",
     "fidelity": "Fidelity",
+    "ensemble_fidelity": "After averaging",
     "one_network_error_meV": "Error of one (meV)",
     "ensemble_error_meV": "Error of the ensemble (meV)",
     "lab_error_meV": "Error on lab-like maps (meV)",

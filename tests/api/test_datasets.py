@@ -1,0 +1,120 @@
+import os
+import signal
+from multiprocessing import active_children
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import xarray
+
+from hamfit.api.datasets import generate, load_recipe
+from hamfit.core.errors import HamfitError
+from hamfit.datasets import store
+from hamfit.datasets.recipe import Recipe
+
+STORED = Path(__file__).parents[1] / "networks" / "version1" / "set.nc"
+RECIPE = Recipe.from_dict(
+    {"chains": {"count": 24, "sites": [2, 3, 4, 5, 6, 7], "J": [30, 45], "weak_links": 0.3}}
+)
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    return generate(RECIPE, tmp_path_factory.mktemp("set") / "set.nc", jobs=1)
+
+
+def assert_same(first, second):
+    xarray.testing.assert_identical(xarray.load_dataset(first), xarray.load_dataset(second))
+
+
+def stop_halfway(stage, fraction):
+    if fraction >= 0.5:
+        raise KeyboardInterrupt
+
+
+def test_xarray_opens_the_set(whole):
+    chains = xarray.load_dataset(whole)
+    assert chains.didv.dims == ("chain", "site", "bias")
+    assert list(chains.didv.notnull().all("bias").sum("site")) == list(chains.n_sites)
+    dimer = chains.isel(chain=0)
+    assert float(dimer.energies[0]) == pytest.approx(float(dimer.couplings.sel(bond=1)))
+    assert list(whole.parent.iterdir()) == [whole]
+
+
+def test_a_stopped_run_leaves_no_set_and_computes_only_the_rest(whole, tmp_path, monkeypatch):
+    out = tmp_path / "set.nc"
+    with pytest.raises(KeyboardInterrupt):
+        generate(RECIPE, out, jobs=1, progress=stop_halfway)
+    assert not out.exists()
+    with pytest.raises(HamfitError, match="another recipe"):
+        generate(RECIPE, out, seed=1, jobs=1)
+    damaged = min(tmp_path.glob("*/*.piece"))
+    damaged.write_bytes(damaged.read_bytes()[:-10])
+
+    starts, compute = [], store.compute
+    monkeypatch.setattr(store, "compute", lambda r, x: starts.append(x.start) or compute(r, x))
+    assert_same(generate(RECIPE, out, jobs=1), whole)
+    assert starts == [0, 12, 16, 20]
+
+
+def test_two_workers_give_the_same_set_even_if_one_is_killed(tmp_path):
+    recipe = Recipe.from_dict({"chains": {"count": 160, "sites": [8] * 40, "J": [30, 45]}})
+    killed = []
+
+    def kill_once(stage, fraction):
+        if not killed:
+            killed.append(next(x.pid for x in active_children() if "Loky" in x.name))
+            os.kill(killed[0], signal.SIGKILL)
+
+    shared = generate(recipe, tmp_path / "two.nc", jobs=2, progress=kill_once)
+    assert killed
+    assert_same(shared, generate(recipe, tmp_path / "one.nc", jobs=1))
+
+
+def test_another_file_is_replaced_only_by_force(whole, tmp_path):
+    assert generate(RECIPE, whole, progress=stop_halfway) == whole
+    with pytest.raises(HamfitError, match="--force"):
+        generate(RECIPE, whole, seed=1)
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(HamfitError, match="--force"):
+        generate(RECIPE, tmp_path / "notes")
+    assert_same(generate(RECIPE, tmp_path / "notes", force=True, jobs=1), whole)
+
+
+def test_a_model_reaches_the_solver(tmp_path):
+    chains = {"count": 1, "sites": 2, "J": 18}
+    recipe = Recipe.from_dict({"chains": chains, "model": {"spin": 1, "beta": 0.09}})
+    (dimer,) = store.read(generate(recipe, tmp_path / "set.nc")).groups
+    assert dimer.energies[0, 0] == pytest.approx(13.14)
+
+
+def test_a_bad_set_is_refused_with_its_cause(whole, tmp_path):
+    content, path = whole.read_bytes(), tmp_path / "bad.nc"
+
+    def assert_refused(cause):
+        with pytest.raises(HamfitError, match=f"bad.nc.*{cause}"):
+            store.read(path)
+
+    assert_refused("not a file")
+    path.write_bytes(content[: len(content) // 2])
+    assert_refused("cut short")
+    path.write_text("site,bias_meV,didv\n")
+    assert_refused("not a netCDF-4 file")
+    h5py.File(path, "w").close()
+    assert_refused("did not write")
+    value = store.read(whole).groups[0].couplings[0].tobytes()
+    path.write_bytes(content.replace(value, bytes(4)))
+    assert_refused("damaged")
+    path.write_bytes(content)
+    with h5py.File(path, "r+") as file:
+        file.attrs["format_version"] = 2
+    assert_refused("newer hamfit")
+
+
+def test_a_set_of_format_version_1_still_opens():
+    chains = store.read(STORED)
+    assert chains.recipe == load_recipe(STORED.with_name("recipe.toml"))
+    dimers, trimers = chains.groups
+    assert dimers.energies[:, 0] == pytest.approx(dimers.couplings[:, 0])
+    assert trimers.weights.sum(axis=2) == pytest.approx(np.full((len(trimers), 3), 0.25))
