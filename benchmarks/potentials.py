@@ -98,10 +98,17 @@ def _cases(n_seeds):
     r, density, xc = systems.hookes_atom()
     regime = Electrons(2, external=lambda r: r**2 / 8)
     yield "Hooke's atom", regime, [hf.Density(r, density, radial=True)], xc, r**2 * density
+    grids = {
+        "even step of 0.01": 0.01 * np.arange(1, 1501),
+        "even step of 0.02": 0.02 * np.arange(1, 751),
+        "walled logarithmic grid": np.geomspace(1e-5, 25, 1500),
+    }
     for z in (4, 10):
-        r, density, xc = systems.atom(z)
-        data = [hf.Density(r, density, radial=True)]
-        yield f"{z}-electron atom", Electrons(z, nuclear_charge=z), data, xc, r**2 * density
+        atoms = {"": systems.atom(z)}
+        atoms |= {f", {name}": systems.atom_between_walls(z, r) for name, r in grids.items()}
+        for name, (r, density, xc) in atoms.items():
+            regime, data = Electrons(z, nuclear_charge=z), [hf.Density(r, density, radial=True)]
+            yield f"{z}-electron atom{name}", regime, data, xc, r**2 * density
     if not IONS.is_dir():
         print(f"| The 1D ions were skipped: there is no folder {IONS.name}. |")
         return

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import constants as si
 from scipy.integrate import cumulative_trapezoid
+from scipy.interpolate import CubicSpline
 from scipy.linalg import eigh, eigh_tridiagonal, expm
 from scipy.sparse.linalg import LinearOperator, eigsh
 from scipy.special import erf
@@ -104,16 +105,17 @@ def hookes_atom():
     return r[24::25], density(r)[24::25], xc[24::25]
 
 
+SHELLS = {4: [(0, 2)], 10: [(0, 2), (1, 1)], 18: [(0, 3), (1, 2)]}
+
+
 @cache
-def atom(charge):
-    """r, the density and the exchange potential of a closed-shell atom with local exchange."""
+def _fine_atom(charge):
     log = np.linspace(np.log(1e-6), np.log(25), 4001)
     r, h = np.exp(log), log[1] - log[0]
-    shells = {4: [(0, 2)], 10: [(0, 2), (1, 1)], 18: [(0, 3), (1, 2)]}[charge]
     screening = np.zeros_like(r)
     for _ in range(45):
         density = np.zeros_like(r)
-        for ell, count in shells:
+        for ell, count in SHELLS[charge]:
             diagonal = (1 / h**2 + (ell + 0.5) ** 2 / 2) / r**2 - charge / r + screening
             diagonal[0] -= np.exp(-(ell + 0.5) * h) / (2 * h**2 * r[0] ** 2)
             states = eigh_tridiagonal(
@@ -122,8 +124,29 @@ def atom(charge):
             density += 2 * (2 * ell + 1) * (states**2).sum(axis=1) / (4 * np.pi * r**3 * h)
         hartree, exchange = radial_hartree(r, density), -((3 * density / np.pi) ** (1 / 3))
         used, screening = screening, screening + 0.4 * (hartree + exchange - screening)
-    kept = slice(1200, None, 7)
-    return r[kept], density[kept], (used - hartree)[kept]
+    return r, density, used, hartree
+
+
+def atom(charge):
+    """r, the density and the exchange potential of a closed-shell atom with local exchange."""
+    r, density, screening, hartree = (part[1200::7] for part in _fine_atom(charge))
+    return r, density, screening - hartree
+
+
+def atom_between_walls(charge, r):
+    """The same atom from a three-point solver on `r`, which is even or logarithmic."""
+    fine, _, screening, hartree = _fine_atom(charge)
+    screening, hartree = (CubicSpline(fine, part)(r) for part in (screening, hartree))
+    logarithmic = np.ptp(np.diff(r)) > 1e-9
+    widths = r * np.log(r[1] / r[0]) if logarithmic else np.full(len(r), r[0])
+    density = np.zeros_like(r)
+    for ell, count in SHELLS[charge]:
+        barrier = (ell * (ell + 1) + logarithmic / 4) / (2 * r**2)
+        diagonal = 1 / widths**2 + barrier - charge / r + screening
+        beside = -0.5 / (widths[1:] * widths[:-1])
+        states = eigh_tridiagonal(diagonal, beside, False, "i", (0, count - 1), tol=1e-11)[1]
+        density += 2 * (2 * ell + 1) * (states**2).sum(axis=1) / (4 * np.pi * r**2 * widths)
+    return r, density, screening - hartree
 
 
 def anharmonic(x):

@@ -4,6 +4,7 @@ import tifffile
 
 from hamfit.api.potentials import read_density
 from hamfit.core.errors import HamfitError
+from hamfit.formats.densities import read_curve
 
 X, Y = np.linspace(-3, 3, 13), np.linspace(0, 1, 9)
 LINE = np.exp(-(X**2))
@@ -106,3 +107,12 @@ def test_pickles_and_ambiguous_tables_are_refused(tmp_path):
     with pytest.raises(HamfitError, match="--column"):
         read_density(path)
     assert read_density(path, column="after").values == pytest.approx(2 * LINE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["potential,x\n5,1\n6,2\n7,3\n", "r,density,v_ext\n1,0,5\n2,0,6\n3,0,7\n", "1 5\n2 6\n3 7\n"],
+)
+def test_an_external_potential_is_found_by_its_name(tmp_path, text):
+    (tmp_path / "trap.csv").write_text(text)
+    assert np.array_equal(read_curve(tmp_path / "trap.csv"), [[1, 2, 3], [5, 6, 7]])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import hamfit as hf
-from benchmarks.potentials_systems import atom, hookes_atom, noisy
+from benchmarks.potentials_systems import atom, atom_between_walls, hookes_atom, noisy
 from benchmarks.potentials_traps import score
 from hamfit.particles.regimes import Electrons
 
@@ -34,6 +34,25 @@ def test_atoms(charge, limit):
     result = invert(r, density, Electrons(charge, nuclear_charge=charge))
     assert result.status == "ok"
     assert score(result.xc_potential, result.xc_error, xc, r**2 * density)[0] < limit
+    # The constant too: these atoms' exchange is local, and so has no 1/r tail.
+    assert abs(np.average(result.xc_potential - xc, weights=r**2 * density)) < 0.005
+
+
+@pytest.mark.parametrize("r", [0.01 * np.arange(1, 1501), np.geomspace(1e-5, 25, 1500)])
+def test_a_solvers_grid_is_not_taken_for_potential(r):
+    r, density, xc = atom_between_walls(10, r)
+    result = invert(r, density, Electrons(10, nuclear_charge=10))
+    assert result.status == "ok"
+    assert score(result.xc_potential, result.xc_error, xc, r**2 * density)[0] < 0.02
+
+
+def test_the_charge_is_checked_for_one_orbital():
+    r = np.linspace(0, 12, 241)
+    hydrogen = np.exp(-2 * r) / np.pi
+    assert invert(r, hydrogen, Electrons(1, nuclear_charge=1)).status == "ok"
+    wrong = invert(r, hydrogen, Electrons(1, nuclear_charge=2))
+    assert wrong.status == "unreliable"
+    assert "charge of about 1.0, not 2" in wrong.message
 
 
 def test_the_count_is_checked():

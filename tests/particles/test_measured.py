@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage, signal
+from scipy.ndimage import gaussian_filter1d
 
 import hamfit as hf
 from benchmarks.potentials_systems import noisy
@@ -176,3 +177,18 @@ def test_a_ripple_on_a_pedestal_is_not_a_trap():
     result = fit(noisy(1 + 0.2 * np.cos(2 * X), 3e-3))
     assert result.status == "unreliable"
     assert "--background" in result.message
+
+
+def test_smoothed_noise_is_not_taken_for_potential():
+    x = np.linspace(-2, 2, 201)
+    noise = gaussian_filter1d(np.random.default_rng(0).standard_normal(201), 6)
+    data = hf.Density(x, np.exp(-(x**2)) + 1e-3 * noise / noise.std())
+    result = hf.fit(hf.Particle(), data)
+    assert result.status == "unreliable"
+    assert "smoothed noise" in result.message
+
+
+def test_a_wave_function_is_not_taken_for_a_density():
+    x = np.linspace(-5, 5, 201)
+    with pytest.raises(hf.HamfitError, match="name the column psi"):
+        hf.fit(hf.Particle(), hf.Density(x, x * np.exp(-(x**2) / 2)))

@@ -154,7 +154,9 @@ class DensityRecipe:
         if self.regime not in (None, "single", "thermal", "condensate"):
             raise HamfitError(f"--regime is single, thermal or condensate, not {self.regime!r}.")
         name = self.regime or "single"
-        if self.electrons is not None and name == "single":
+        if self.electrons is not None:
+            if name != "single":
+                raise HamfitError(f"--electrons and --regime {name} are two models. Keep one.")
             name = "electrons"
         for owner, options in _OPTIONS.items():
             for option in options:

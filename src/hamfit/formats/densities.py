@@ -32,6 +32,7 @@ _NAMES = {
     "samples": "samples",
 }
 ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+_EXTERNAL = "v vext potential external externalpotential"
 _AXES = "txyzrp"
 _SIGNALS = ("wigner", "psi", "counts", "density")
 _NO_UNIT = ("", "px", "pixel", "pixels", "1", "-")
@@ -67,9 +68,16 @@ def read_measurement(path: Path, column: str | None, pixel_size: float | None) -
 def read_curve(path: Path) -> tuple[Array, Array]:
     """The two columns, position and value, of an external potential."""
     if path.suffix.lower() in (".npy", ".npz"):
-        columns = [row for a in binary.read_numpy(path).values() for row in _as_rows(a)]
+        items = [(key, row) for key, a in binary.read_numpy(path).items() for row in _as_rows(a)]
     else:
-        columns = [column.values for column in read_table(path).numeric]
+        items = [(column.heading, column.values) for column in read_table(path).numeric]
+    named = [(name_and_unit(heading)[0].replace(" ", ""), values) for heading, values in items]
+    positions = [values for name, values in named if _role(name) in ("x", "r")]
+    others = [(name, values) for name, values in named if _role(name) not in ("x", "r")]
+    potentials = [v for name, v in others if len(others) == 1 or name in _EXTERNAL.split()]
+    columns = positions + potentials
+    if not len(positions) == len(potentials) == 1:
+        columns = [values for _, values in items]
     if len(columns) != 2 or columns[0].shape != columns[1].shape:
         raise HamfitError(
             f"{path.name} must hold two columns, position and potential, and has {len(columns)}."

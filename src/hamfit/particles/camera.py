@@ -55,6 +55,11 @@ def reduced(picture: Picture, support: Box) -> tuple[Picture, list[sparse.csr_ar
     if picture.error is not None:
         squares = transform([g**2 for g in gathers], np.where(present, picture.error, 0) ** 2)
         smaller = replace(smaller, error=np.nan_to_num(np.sqrt(squares) / share, nan=1))
+    if len(gathers) == 1:
+        # The model of a bin is the mean over the points that it really holds.
+        bins = gathers[0].tocoo()
+        bins.data *= np.nan_to_num(present[bins.col] / share[bins.row], nan=1)
+        gathers = [bins.tocsr()]
     return smaller, gathers
 
 
@@ -74,10 +79,13 @@ def camera_for(
             points, gather = _over_bins(points, gather, picture.radial)
         used = np.unique(gather.indices)
         points, gather = points[used], gather[:, used]
-        if sharp and len(points) == gather.shape[0]:
+        binned = len(points) != gather.shape[0]
+        # No polynomial follows what a solver's grid does to an atom's density.
+        if sharp and (not binned or (picture.radial and exposure is None and len(points) < 8192)):
             inside = (points >= low) & (points <= high)
             axes.append(points[inside])
-            matrices.append(None if inside.all() else gather[:, np.flatnonzero(inside)])
+            whole = inside.all() and not binned
+            matrices.append(None if whole else gather[:, np.flatnonzero(inside)])
             continue
         n_fine = min(round(1.6 * n_nodes), _MAX_NODES[len(domain) - 1])
         line = Line(low, high, n_fine, (True, True), even=not picture.radial)

@@ -9,9 +9,10 @@ from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.particles import direct
-from hamfit.particles.cloud import Picture
+from hamfit.particles.cloud import Picture, filled
 from hamfit.particles.inversion import Inversion, Physics
 from hamfit.particles.likelihood import fit_picture
+from hamfit.particles.misfit import echoes_noise
 from hamfit.particles.regions import core_of
 
 # Relative noise under which derivatives of the data are tried, and error under which they win.
@@ -30,7 +31,12 @@ def invert_density(
 ) -> Inversion:
     """With `signed`, the values are a real wave function."""
     values = data.values - (background or 0)
+    if physics.charge and not physics.one_orbital:
+        # These points hold a hundred-thousandth of an electron, and show a solver's boundary.
+        values = np.where(physics.charge * data.x < 0.02, np.nan, values)
     _check(values)
+    if not signed:
+        _check_sign(values)
     top = float(np.nanmax(np.abs(values)))
     exposure = None
     if data.counts and (data.radial or np.ptp(data.volumes) > 0 or data.values.ndim < 3):
@@ -41,18 +47,25 @@ def invert_density(
         # The solver's polynomials converge slowly at the cusp of a 1D nucleus.
         picture = replace(picture, precision=2e-4)
     elif physics.charge:
-        # The solver that made such data errs by a share of (Z × spacing)² in the innermost shell,
-        # differently for s and p. Only a wild potential could follow that.
+        # The solver that made such data may err by a share of (Z × spacing)² in the innermost
+        # shell, in a way that the fit does not model. Only a wild potential could follow that.
         spacing = np.interp(1 / physics.charge, data.x, np.gradient(data.x))
-        precision = np.clip(0.05 * (physics.charge * spacing) ** 2, picture.precision, 5e-3)
+        precision = np.clip(0.003 * (physics.charge * spacing) ** 2, picture.precision, 5e-3)
         picture = replace(picture, precision=float(precision))
     found = _best_route(picture, physics, blur, background, progress)
+    if echoes_noise(found, core_of(found.density, picture)):
+        fault = (
+            "The potential has ripples that grow as the density falls, as smoothed noise would "
+            "give it. Fit the data as they were before any smoothing or interpolation."
+        )
+        found = replace(found, faults=(fault, *found.faults))
     if found.method == "direct":
         found = direct.with_shared_error(found, picture, physics)
     found = _with_window_checked(found, picture, background)
     if physics.state is not None and found.state not in (None, physics.state):
+        nodes = f"{found.state} node{'s' * (found.state != 1)}"
         fault = (
-            f"The data show {found.state} nodes, but state {physics.state} was stated. Leave out "
+            f"The data show {nodes}, but state {physics.state} was stated. Leave out "
             "--state, which also suits a window that shows only some of the nodes."
         )
         found = replace(found, faults=(*found.faults, fault))
@@ -90,6 +103,21 @@ def _check(values: Array) -> None:
     if np.ptp(values[present]) <= 1e-12 * np.abs(values[present]).max():
         raise HamfitError(
             "The values are constant, so they show no trap. Check that this is the right column."
+        )
+
+
+def _check_sign(values: Array) -> None:
+    """A deep, smooth dip below both zero and the picture's borders is no noise or background."""
+    values = filled(values)
+    border = np.median(
+        np.concatenate([np.take(values, [0, -1], i).ravel() for i in range(values.ndim)])
+    )
+    jitter = np.sqrt(np.mean(np.diff(values, 2) ** 2))
+    depth = min(border, 0) - np.quantile(values, 0.03)
+    if depth > max(0.5 * (values.max() - border), 10 * jitter):
+        raise HamfitError(
+            "The values go far below zero, which a density does not. If this is a wave function, "
+            "name the column psi. If it is an absorption signal, turn its sign."
         )
 
 

@@ -4,6 +4,7 @@ Units have ħ²/m = 1. Coefficients are in units of each model's `energy`.
 """
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +18,7 @@ from hamfit.core.arrays import Array
 from hamfit.core.grids import Axes, outer
 from hamfit.fitting.prior_averaging import average
 from hamfit.particles.basis import Basis
+from hamfit.particles.grid_errors import Flaw, grid_errors
 from hamfit.particles.mesh import Mesh
 from hamfit.particles.regions import between
 from hamfit.particles.states import (
@@ -284,6 +286,24 @@ class KohnSham(Forward):
 
     electrons: int = 1
     known: Callable[[Array], Array] = np.zeros_like
+    flaws: tuple[Flaw, ...] = ()
+    """Of the solver that computed the density. A parameter for each adjusts its amount."""
+
+    @property
+    def edge_sizes(self) -> Array:
+        return np.array([flaw.doubt for flaw in self.flaws])
+
+    def as_computed_on(self, grid: Array, x: Array) -> list["KohnSham"]:
+        """This model with each set of flaws that a solver on these radii may have had."""
+
+        def potential(r: Array) -> Array:
+            return self.energy * self.basis.combine((r,), x) + self.known(r)
+
+        models = []
+        for flaws in grid_errors(grid, self.mesh.lines[0].high, potential, self.fillings):
+            models.append(copy(self))
+            models[-1].flaws = flaws
+        return models
 
     def reference(self, axes: Axes) -> Array:
         return self.known(axes[0])
@@ -301,11 +321,19 @@ class KohnSham(Forward):
         return x
 
     def solve(self, x: Array, axes: Axes | None = None) -> Profile:
+        x, amounts = np.split(x, [self.basis.size])
         potential = self.columns @ x + self.reference(self.mesh.axes)
         levels = shells(self.mesh, potential, len(self.fillings))
         density, respond = occupied_density(levels, self.fillings, self._sampler(axes)[0])
         top = max(s.energies[len(f) - 1] for s, f in zip(levels, self.fillings, strict=True))
-        return Profile(density, lambda: respond(self.columns), top)
+        (r,) = self.axes if axes is None else axes
+        flaws = np.reshape([np.interp(r, f.radii, f.change) for f in self.flaws], (-1, len(r))).T
+        factor = np.exp(flaws @ (amounts + [flaw.amount for flaw in self.flaws]))
+
+        def derive() -> Array:
+            return factor[:, None] * np.c_[respond(self.columns), density[:, None] * flaws]
+
+        return Profile(factor * density, derive, top)
 
 
 def resampled(axes: Axes, values: Array, wanted: Axes) -> Array:

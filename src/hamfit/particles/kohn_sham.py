@@ -19,6 +19,7 @@ from hamfit.particles.model import Particle
 from hamfit.particles.regimes import Electrons
 from hamfit.particles.regions import continued
 from hamfit.particles.result import PotentialFit, as_function
+from hamfit.particles.tails import tail_constant
 from hamfit.particles.verdict import Frame, conclude, reliable_region
 
 Function = Callable[[Array], Array]
@@ -85,15 +86,14 @@ def invert_electrons(
     outside = external(np.maximum(x, 1e-9 * x[-1]) if data.radial else x)
     xc = found.potential - outside - hartree
     if electrons.ionisation_energy is None:
-        tail = _tail(frame.shares(found.density), reliable, data.radial)
-        shift = -np.average((xc + hartree / count)[tail], weights=(found.error[tail] + 1e-4) ** -2)
-        constant = (
-            "The potential is known up to a constant. It is set so that exchange and correlation "
-            "cancel one electron's Hartree potential in the outermost tail, which is approximate."
-        )
+        offset, constant = tail_constant(found, frame, reliable, xc, hartree, count)
+        shift = -offset
     else:
         shift = -electrons.ionisation_energy - found.level
         constant = "The constant is set so that the highest level is minus the ionisation energy."
+    if stated and physics.one_orbital:
+        faults = _cusp_faults(x[reliable], xc[reliable], found.error[reliable], charge)
+        found = replace(found, faults=(*found.faults, *faults))
     found = replace(
         found, potential=found.potential + shift, level=found.level + shift, constant=constant
     )
@@ -137,6 +137,21 @@ def _cusp_charge(r: Array, density: Array) -> float:
     return float(-slope / 2) if -slope > 2 * abs(bend) * r[inner[-1]] else 0.0
 
 
+def _cusp_faults(r: Array, xc: Array, error: Array, charge: float) -> list[str]:
+    """Exchange and correlation are finite at a nucleus, so a 1/r in them is a wrong charge."""
+    near = (charge * r > 0.1) & (charge * r < 1.2)
+    if near.sum() < 5:
+        return []
+    row = np.linalg.pinv(r[near, None] ** [0, 1, 3])[0] * r[near]
+    excess = -row @ xc[near]
+    if abs(excess) < 0.1 * charge + 3 * np.abs(row) @ error[near]:
+        return []
+    return [
+        f"The density's cusp is that of a nuclear charge of about {charge + excess:.1f}, not "
+        f"{charge:g}. Check --nuclear-charge. A small Gaussian basis also spoils the cusp."
+    ]
+
+
 def _interaction(electrons: Electrons, radial: bool) -> str | None:
     if electrons.interaction is None:
         if not radial and electrons.nuclear_charge:
@@ -145,7 +160,7 @@ def _interaction(electrons: Electrons, radial: bool) -> str | None:
                 "Pass --interaction exponential or --interaction soft-coulomb."
             )
         return "coulomb" if radial else None
-    name = electrons.interaction.lower().replace("_", "-")
+    name = electrons.interaction.lower().replace("_", "-").replace("softc", "soft-c")
     allowed = ("coulomb", "none") if radial else ("exponential", "soft-coulomb", "none")
     if name not in allowed:
         raise HamfitError(
@@ -219,11 +234,3 @@ def _hartree_noise(data: Density, noise: Array | None, count: int, name: str) ->
     kernel = INTERACTIONS[name](np.maximum(grid, middles) if data.radial else grid - x)
     kernel = kernel - kernel.mean(axis=0)
     return np.interp(x, grid[:, 0], np.sqrt(kernel**2 @ (cloud * spread**2)))
-
-
-def _tail(shares: Array, reliable: Array, radial: bool) -> Array:
-    """The outermost tenth of the reliable points."""
-    below = np.cumsum(shares)
-    beyond = np.cumsum(shares[::-1])[::-1]
-    depth = beyond if radial else np.minimum(below, beyond)
-    return reliable & (depth <= np.quantile(depth[reliable], 0.03 if radial else 0.1))

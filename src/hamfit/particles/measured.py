@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 from scipy import sparse
@@ -129,10 +130,15 @@ class Trial:
         return bool(self.fit and self.fit.noise.memory and not self.fit.noise.correlated)
 
     @property
+    def n_flaws(self) -> int:
+        return len(self.model.flaws) if isinstance(self.model, forward.KohnSham) else 0
+
+    @property
     def log_evidence(self) -> float:
-        """With odds that lean to fewer nodes, for when a node and a barrier fit equally well."""
+        """With odds that lean to fewer nodes and to a flawless solver, for when both fit well."""
         nodes = self.model.n_nodes if isinstance(self.model, forward.OneOrbital) else 0
-        return self.fit.log_evidence - 1.5 * min(nodes, 2) if self.fit else -np.inf
+        cost = 1.5 * min(nodes, 2) + 3 * min(self.n_flaws, 3)
+        return self.fit.log_evidence - cost if self.fit else -np.inf
 
 
 def contenders(
@@ -152,8 +158,9 @@ def contenders(
         )
     for stage, (rounds, thorough) in enumerate([(8, False), (4, True)]):
         progress("Fitting the potential", 0.5 + 0.2 * stage)
-        best = max(trial.log_evidence for trial in trials)
-        hopeful = [t for t in trials if t.log_evidence > best - _HOPELESS * (2 - stage)]
+        # Only a finished fit can tell a solver's flaws from the potential.
+        best = {t.n_flaws: t.log_evidence for t in sorted(trials, key=lambda t: t.log_evidence)}
+        hopeful = [t for t in trials if t.log_evidence > best[t.n_flaws] - _HOPELESS * (2 - stage)]
         if len(scenes[0].blur) == 1:
             hopeful = [t for t in hopeful if not t.lost_memory] or hopeful
         trials = [trial.refined(rounds, thorough=thorough) for trial in hopeful]
@@ -200,7 +207,11 @@ def _begun(
     signal = cloud.smooth * (1 if picture.exposure is None else picture.exposure)
     unit = float(np.linalg.norm(signal) / np.linalg.norm(shape))
     trial = Trial(scene, model, camera, backdrop(scene, picture), unit)
-    x = np.r_[start, 1, cloud.background / cloud.background_sd, np.zeros(len(cloud.tilts))]
+    rest = np.r_[1, cloud.background / cloud.background_sd, np.zeros(len(cloud.tilts))]
+    starts = [(model, np.r_[start, rest])]
+    if isinstance(model, forward.KohnSham) and scene.physics.charge and picture.exposure is None:
+        flawed = model.as_computed_on(scene.original.axes[0], start)
+        starts += [(each, np.r_[start, 0 * each.edge_sizes, rest]) for each in flawed]
     # Precise data are approached through a looser fit, whose valley is less narrow.
     sd = np.maximum(cloud.noise, 1e-3 * cloud.floor / cloud.floor.max())
     sd = np.where(np.isnan(picture.values) | cloud.spikes, np.inf, sd)
@@ -210,9 +221,14 @@ def _begun(
     if sd.ndim == 1:
         # With few points, a fit that begins by taking slow noise for signal never lets go of it.
         noises = [GridNoise(sd), GridNoise(np.maximum(2 * sd, cloud.scatter), (0.8,))]
-    trials = [replace(trial, model=copy(model)) for _ in noises]
-    pairs = zip(trials, noises, strict=True)
-    return [replace(each, fit=FieldFit(x, each.predict(x), noise)) for each, noise in pairs]
+    if len(starts) > 1 and np.median(cloud.noise / cloud.floor) < 1.5:
+        # A computed density has no noise, and its smooth residuals would pass for a slow kind.
+        noises = noises[:1]
+    trials = []
+    for (variant, x), noise in product(starts, noises):
+        each = replace(trial, model=copy(variant))
+        trials.append(replace(each, fit=FieldFit(x, each.predict(x), noise)))
+    return trials
 
 
 def _basis(scene: Scene, domain: Box, n_waves: int) -> Basis:

@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from hamfit.core.arrays import Array
 from hamfit.fitting.field_fit import FieldFit, Problem
+from hamfit.particles.inversion import Inversion
 
 
 def misfit(fit: FieldFit, problem: Problem, scatter: Array) -> str:
@@ -43,6 +44,35 @@ def misfit(fit: FieldFit, problem: Problem, scatter: Array) -> str:
     if (power / level).max() > np.log(inside.sum()) + 8:
         return f"The residuals hold a ripple that the fit cannot follow. {advice}"
     return ""
+
+
+def echoes_noise(found: Inversion, core: Array) -> bool:
+    """Whether the potential is made of smoothed noise, along the line through the cloud's peak.
+
+    Smoothed noise leaves no residuals. But the ripples that it adds to the potential grow as the
+    density falls, which those of a lattice or of disorder do not.
+    """
+    *rows, _ = np.unravel_index(np.argmax(found.density), core.shape)
+    kept = (core & np.isfinite(found.potential + found.error))[*rows]
+    potential, error, density = (
+        part[*rows][kept] for part in (found.potential, found.error, found.density)
+    )
+    if len(potential) < 16:
+        return False
+    # The trap's own slope would hide the ripples.
+    places = np.flatnonzero(kept)
+    potential = potential - np.polynomial.Polynomial.fit(places, potential, 2)(places)
+    turns = 1 + np.flatnonzero(np.diff(np.diff(potential) > 0))
+    swings = np.abs(np.diff(potential[turns]))
+    clear = swings > np.maximum(error[turns][1:] + error[turns][:-1], 1e-3 * found.scale)
+    if clear.sum() < 6:
+        return False
+    heights = np.log(density[turns])
+    heights = (heights[1:] + heights[:-1])[clear] / 2
+    if np.ptp(heights) < 1:
+        return False
+    (slope, _), covariance = np.polyfit(heights, np.log(swings[clear]), 1, cov=True)
+    return bool(slope < -max(0.5, 2.5 * np.sqrt(covariance[0, 0])))
 
 
 def _rms(values: Array) -> float:
