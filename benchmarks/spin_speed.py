@@ -40,7 +40,7 @@ def quspin_map(n_sites):
         rows = []
         for spin in spins:
             start = 2 * spin * state[:, 0]
-            energies, vectors, _ = lanczos_iter(matrix, start, 150, return_vec_iter=False)
+            energies, vectors = lanczos_iter(matrix, start, 150, return_vec_iter=False)
             distances = np.array([BIAS, -BIAS])[:, None] - (energies - ground)[:, None]
             rows.append(vectors[0] ** 2 / 4 @ (1 + np.arctan(distances / WIDTH).sum(0) / np.pi))
         return np.array(rows)

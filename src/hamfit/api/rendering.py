@@ -1,15 +1,18 @@
 """Drawing a report in a second process, which loads Matplotlib while the fit runs."""
 
 import gc
+import io
+import json
 import os
-import pickle
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pkgutil import resolve_name
+from zipfile import BadZipFile, ZipFile
 
 from hamfit.api.parallel import deaf_children
-from hamfit.api.storage import Files, render
+from hamfit.api.storage import CLASSES, Files, as_json, render
 from hamfit.core.results import Result
 
 
@@ -29,9 +32,9 @@ def renderer_on_standby() -> Iterator[Callable[[Result], Files]]:
         )
 
     def render_there(result: Result) -> Files:
-        answer, _ = process.communicate(pickle.dumps(result))
-        with suppress(pickle.UnpicklingError, EOFError):
-            return pickle.loads(answer)
+        answer, _ = process.communicate(as_json(result).encode())
+        with suppress(BadZipFile), ZipFile(io.BytesIO(answer)) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
         # Whatever stopped it either does not happen here, or is raised where the user sees it.
         return render(result)
 
@@ -60,7 +63,12 @@ def _cores() -> int | None:
 
 def _stand_by() -> None:
     warm_up()
-    sys.stdout.buffer.write(pickle.dumps(render(pickle.load(sys.stdin.buffer))))
+    stored, answer = json.load(sys.stdin.buffer), io.BytesIO()
+    files = render(resolve_name(CLASSES[stored["kind"]]).from_dict(stored))
+    with ZipFile(answer, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    sys.stdout.buffer.write(answer.getvalue())
     sys.stdout.buffer.flush()
     # Unloading Matplotlib in good order takes as long as drawing a figure.
     os._exit(0)

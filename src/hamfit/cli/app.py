@@ -1,5 +1,7 @@
 """Finds the commands and turns errors into exit statuses."""
 
+import atexit
+import gc
 import io
 import pkgutil
 import sys
@@ -55,6 +57,9 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A log in ASCII has no ± sign, which must not cost the user the result.
         sys.stdout.reconfigure(errors="replace")
+    # Loading libraries makes many objects and no garbage, and unloading them gains nothing.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         build_app()(arguments, prog_name="hamfit")
     except (HamfitError, OSError) as error:

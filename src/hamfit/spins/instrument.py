@@ -73,8 +73,10 @@ class STM:
         return Spectra(bias, didv, source="simulated")
 
     def _lorentzian(self, bias: Array, energies: Array, weights: Array) -> Array:
-        angles = sum(np.arctan2(sign * bias - energies[:, None], self.width) for sign in (1, -1))
-        return weights @ (1 + angles / np.pi)
+        # The two polarities' arctangents, added as the argument of one product.
+        levels, width = energies[:, None], max(self.width, 1e-100)
+        angles = np.arctan2(-2 * width * levels, bias**2 + (width**2 - levels**2))
+        return weights.sum(axis=1, keepdims=True) + weights @ angles / np.pi
 
     def _blurred(self, bias: Array, energies: Array, weights: Array) -> Array:
         window = self.window

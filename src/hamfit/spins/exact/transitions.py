@@ -119,4 +119,4 @@ def _diagonal(matrices: Array) -> Array:
 def _lanczos_steps(origin: Origin, window: Window) -> int:
     """Enough for 0.1% of a full step: the need grows with the bandwidth and the sharpness."""
     sharpness = np.abs(origin.coefficients).max() / max(window.resolution, 1e-300)
-    return max(5, ceil(0.3 * origin.basis.quanta * min(sharpness, 1000) ** 0.3))
+    return max(5, ceil(0.34 * (origin.basis.quanta - 3) * min(sharpness, 1000) ** 0.3))
