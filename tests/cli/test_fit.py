@@ -37,6 +37,7 @@ def test_json_has_a_line_per_path_in_order_and_writes_nothing(hamfit, chain, tmp
     assert outcome.status == 2
     assert (failed["source"], failed["status"]) == ("absent.csv", "error")
     assert {"format_version", "warnings", "message"} <= set(failed)
+    assert failed["couplings_mev"] is failed["errors_mev"] is failed["gap_mev"] is None
     assert np.shape(fitted["data"]) == np.shape(fitted["model"]) == (4, len(fitted["bias_mv"]))
     assert len(fitted["couplings_mev"]) == len(fitted["errors_mev"]) == 3
     assert list(tmp_path.iterdir()) == [chain]

@@ -145,6 +145,12 @@ def test_measured_chains(shared_data, name):
     assert result["gap"].value == pytest.approx(spin_accuracy.measured_files()[name], abs=0.7)
 
 
+def test_a_long_chains_smeared_gap_is_not_cut_out_as_a_dip(shared_data):
+    result = hf.fit(hf.read(shared_data / "stm-chains" / "ChainIH_L16_SYM.csv"), max_bias=50)
+    assert result.status == "ok"
+    assert "zero-bias" not in " ".join(result.warnings)
+
+
 def test_a_published_map(shared_data):
     maps = np.load(shared_data / "stm-chains" / "published-maps.npz")
     found = couplings(maps["bias_mev"], maps["didv"][40])

@@ -113,8 +113,15 @@ class SpinRecipe:
         return self._model_of(data.n_sites)
 
     def _model_of(self, n_sites: int) -> Any:
+        from hamfit.spins.model import MAX_SITES
+
         if self.bonds not in PERIODS:
             raise HamfitError(f"--bonds is one of {', '.join(PERIODS)}, not {self.bonds!r}.")
+        if n_sites > MAX_SITES:
+            raise HamfitError(
+                f"The data have {n_sites} sites, and a model has at most {MAX_SITES}. If they are "
+                "a dense line of spectra, pick one per site with --sites, --positions or --order."
+            )
         if self.model is None and n_sites == 1:
             raise HamfitError("Each measurement is one spectrum. Describe the spin with --model.")
         if self.model is None:

@@ -49,9 +49,9 @@ def load(path: str | os.PathLike[str]) -> Result:
     return read_result(path / RECORD if path.is_dir() else path, CLASSES)
 
 
-def as_json(result: Result) -> str:
+def as_json(result: Result, **further_keys: object) -> str:
     """The result as one line of JSON."""
-    return json_line(result)
+    return json_line(result, **further_keys)
 
 
 def as_csv(table: Table) -> bytes:

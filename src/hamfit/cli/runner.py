@@ -38,24 +38,27 @@ def run(
     jobs: int | None = None,
     scheduler: str | None = None,
     suffix: str = "hamfit",
+    keys: Sequence[str] = (),
 ) -> NoReturn:
     """Read and solve each path, show and save the results, and exit with their status.
 
     `table(result)` is shown for a single path, and `summary(result)` is a path's row among
     several. Neither is called on a failure. The options in `context` go into each report.
+    `keys` are null in a failure's JSON, so that scripts find them on every line.
     """
     analysis = Analysis(context.info_name or "", read, solve, _given_flags(context))
     folders = _folders(paths, out, suffix) if out or not as_json else [None] * len(paths)
     targets = list(zip(paths, folders, strict=True))
+    print_json = partial(_print_json, missing=keys)
     if len(paths) == 1 and scheduler is None:
-        show = _print_json if as_json else partial(_print_answer, table)
+        show = print_json if as_json else partial(_print_answer, table)
         statuses = [_run_one(analysis, *targets[0], force, show).status]
     else:
         rows = []
         with closing(_run_many(analysis, targets, force, jobs, scheduler)) as results:
             for result in results:
                 if as_json:
-                    _print_json(result)
+                    print_json(result)
                 _tell_troubles(result, verdict=not as_json)
                 numbers = {} if result.status == "error" else summary(result)
                 rows.append({"source": result.source, "status": result.status, **numbers})
@@ -177,8 +180,9 @@ def _folders(paths: Sequence[Path], out: Path | None, suffix: str) -> Sequence[P
     return [out / name if out else Path(f"{name}-{suffix}") for name in distinct_names(paths)]
 
 
-def _print_json(result: Result) -> None:
-    print(storage.as_json(result), flush=True)
+def _print_json(result: Result, missing: Sequence[str] = ()) -> None:
+    nulls = dict.fromkeys(missing if result.status == "error" else ())
+    print(storage.as_json(result, **nulls), flush=True)
 
 
 def _print_answer(table: Callable[[Any], Table], result: Result) -> None:

@@ -68,9 +68,11 @@ def _by_number(recordings: Sequence[Recording], request: Request, source: str, l
     numbers = sorted(sites)
     first, last = numbers[0], numbers[-1]
     packed = [sites[number] for number in numbers]
+    counted = any(each.counted for each in recordings)
+    if len(numbers) == 1 and not counted and 1 < first <= (request.sites or 0):
+        return [sites.get(number, []) for number in range(1, first + 1)]
     if len(numbers) == 1 or request.sites == len(numbers):
         return packed
-    counted = any(each.counted for each in recordings)
     sparse = last - first >= 3 * len(numbers)
     in_tens = all(number % 10 == 0 for number in numbers)
     if in_tens or (counted and (sparse or first > 2)):
@@ -83,7 +85,7 @@ def _by_number(recordings: Sequence[Recording], request: Request, source: str, l
         elif first <= len(numbers):
             log.warnings.append(f"The numbers start at {first}, which was taken as site 1.")
         return packed
-    if 1 < first <= len(numbers) + 1 and not counted:
+    if first > 1 and not counted and (first <= len(numbers) + 1 or last <= (request.sites or 0)):
         first = 1
     elif first > 1:
         log.warnings.append(f"The numbers start at {first}, which was taken as site 1.")

@@ -68,6 +68,7 @@ def fit(
         as_json=as_json,
         jobs=jobs,
         scheduler=scheduler,
+        keys=("couplings_mev", "errors_mev", "gap_mev", "bias_mv", "data", "model"),
     )
 
 

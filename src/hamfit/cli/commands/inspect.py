@@ -43,6 +43,7 @@ def inspect(
         out=out,
         force=force,
         as_json=as_json,
+        keys=("bias_mv", "data", "channel"),
         # With nothing to draw, workers would have nothing to do.
         jobs=jobs if out or not as_json else 1,
         suffix="hamfit-inspect",

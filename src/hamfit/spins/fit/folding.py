@@ -12,6 +12,8 @@ from hamfit.core.spectra import Spectra
 MIN_POINTS = 12
 # A polarity that covers less of the other's range says too little about their asymmetry.
 _LEAST_OVERLAP = 0.6
+# How much the odd part must grow on either side of a bias offset.
+_SHARP = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +27,22 @@ class Folded:
     offset: float
     """The bias in mV about which the spectra are symmetric."""
     warnings: tuple[str, ...]
+    start: float = 0.0
+    """Measured points nearer to zero bias than this, in mV, were left out."""
 
     @property
     def observed(self) -> Array:
         return np.isfinite(self.values)
+
+    def beyond(self, start: float) -> "Folded":
+        """Without the points below `start`, and scaled to the rise of what is left."""
+        kept = self.bias >= start
+        if kept.all():
+            return self
+        values = _normalised(self.values[:, kept], upright=True)
+        return replace(
+            self, bias=self.bias[kept], values=values, counts=self.counts[kept], start=start
+        )
 
     def binned(self, max_points: int, knee: float) -> "Folded":
         """At most `max_points` bins, of even width up to `knee` and growing beyond it."""
@@ -51,7 +65,14 @@ class Folded:
 def fold(data: Spectra) -> Folded:
     """Averaging the polarities cancels their asymmetry and, to first order, a bias offset."""
     values, warnings = _usable(data)
-    offset = _bias_offset(data.bias, values)
+    found = _bias_offset(data.bias, values)
+    shorter, longer = sorted((-data.bias[0], data.bias[-1]))
+    if found is None and 0.02 * longer < shorter < _LEAST_OVERLAP * longer:
+        warnings += (
+            "No step is seen on both polarities, so the bias offset was taken as zero. "
+            "Each mV of it would move the couplings by up to 1 meV.",
+        )
+    offset = found or 0.0
     bias = data.bias - offset
     if -bias[0] > bias[-1] * (1 + 1e-9):
         bias, values = -bias[::-1], values[:, ::-1]
@@ -85,6 +106,8 @@ def without_spikes(values: Array) -> Array:
 
 
 def _usable(data: Spectra) -> tuple[Array, tuple[str, ...]]:
+    if np.isnan(data.didv).all():
+        raise HamfitError("No site has a spectrum left to fit. Skip fewer with --skip-site.")
     values, warnings = without_spikes(data.didv).copy(), []
     if spikes := int(np.isnan(values).sum() - np.isnan(data.didv).sum()):
         warnings.append(f"{spikes} lone spike{'s were' if spikes > 1 else ' was'} left out.")
@@ -116,13 +139,13 @@ def _bridged(axis: Array, values: Array) -> Array:
     )
 
 
-def _normalised(values: Array) -> Array:
+def _normalised(values: Array, *, upright: bool = False) -> Array:
     """Each site from about 0 to 1, rising with the bias whichever sign its lock-in had."""
     filled = _bridged(np.arange(values.shape[1]), values)
     low, level, high = np.quantile(filled, [0.02, 0.5, 0.98], axis=1)
     trend = filled @ np.linspace(-1, 1, values.shape[1])
     # Only a site whose level and trend are both against the majority's has a reversed lock-in.
-    reversed_ = (level * np.median(level) < 0) & (trend * np.median(trend) < 0)
+    reversed_ = (level * np.median(level) < 0) & (trend * np.median(trend) < 0) & (not upright)
     rise = np.where(high > low, high - low, np.ptp(filled, axis=1) + 1e-300)
     return (values - level[:, None]) / np.where(reversed_, -rise, rise)[:, None]
 
@@ -142,11 +165,11 @@ def _even_part(bias: Array, near: Array, far: Array) -> Array:
     return even
 
 
-def _bias_offset(bias: Array, values: Array) -> float:
-    """The shift that leaves the least odd part, beyond a tilt and unequal step heights."""
+def _bias_offset(bias: Array, values: Array) -> float | None:
+    """The shift with the least odd part beyond a tilt and unequal heights, if it is clear."""
     overlap = min(-bias[0], bias[-1])
-    if overlap < 0.2 * np.abs(bias).max():
-        return 0.0
+    if overlap < 0.1 * np.abs(bias).max():
+        return None
     grid = np.linspace(-overlap, overlap, 401)
     filled = _bridged(bias, values[np.isfinite(values).any(axis=1)])
     # Averaging over cells keeps the noise the same for every trial shift.
@@ -155,18 +178,23 @@ def _bias_offset(bias: Array, values: Array) -> float:
     cells, smooth = grid[4:-4], areas[:, 8:] - areas[:, :-8]
     smooth /= np.ptp(smooth, axis=1, keepdims=True) + 1e-300
     distance = np.linspace(0.02, 0.88, 120) * overlap
+    lines = np.linalg.qr(np.vander(distance, 2))[0]
 
     def odd_part(shift: float) -> float:
         up, down = (
             np.array([np.interp(shift + sign * distance, cells, row) for row in smooth])
             for sign in (1, -1)
         )
-        even = up + down
-        columns = np.stack(np.broadcast_arrays(even, distance, 1.0), axis=2)
-        odd = (up - down)[:, :, None]
-        return float(np.sum((odd - columns @ (np.linalg.pinv(columns) @ odd)) ** 2))
+        even, odd = (part - part @ lines @ lines.T for part in (up + down, up - down))
+        # Without a bound, a step on one side alone would pass for unequal heights.
+        unequal = np.sum(even * odd, axis=1) / (np.sum(even**2, axis=1) + 1e-300)
+        return float(np.sum((odd - unequal.clip(-0.5, 0.5)[:, None] * even) ** 2))
 
     best = 0.0
-    for reach in (0.1, 0.01, 0.002):
-        best = min(best + np.linspace(-1, 1, 21) * reach * overlap, key=odd_part)
+    for reach, count in ((0.25, 51), (0.01, 11), (0.002, 11)):
+        best = min(best + np.linspace(-1, 1, count) * reach * overlap, key=odd_part)
+    # Noise, or the mere foot of a step, has a least odd part too, but no sharp one.
+    aside = min(odd_part(best + sign * 0.04 * np.abs(bias).max()) for sign in (1, -1))
+    if aside <= _SHARP * odd_part(best):
+        return None
     return float(best) if odd_part(best) < 0.8 * odd_part(0.0) - 1e-12 else 0.0

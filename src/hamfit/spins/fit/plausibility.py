@@ -24,7 +24,8 @@ _MAX_PICKUP = 0.5
 _LEAST_STEPS, _LEAST_TYPICAL_STEPS = 0.2, 0.5
 # Other geometries are tried where the misfit or the steps' share is worse than this.
 _SUSPECT_MISFIT, _SUSPECT_STEPS = 0.011, 0.65
-_MAX_STATES = 4000
+# Beyond these sizes the other geometries would take longer than the fit.
+_MAX_STATES, _MAX_PADDED = 4000, 14
 
 
 def doubt(state: State, misfit: float) -> str | None:
@@ -34,9 +35,9 @@ def doubt(state: State, misfit: float) -> str | None:
     unknowns = state.coordinates.unknowns
     is_plain = unknowns.model.is_heisenberg_chain and len(unknowns) == unknowns.model.n_sites - 1
     is_suspect = misfit > _SUSPECT_MISFIT or np.nanmin(shares) < _SUSPECT_STEPS
-    if is_plain and is_suspect and point.block.experiment.solver.effort < _MAX_STATES:
-        if better := _better_geometry(state):
-            return f"The model does not describe the data: they fit much better if {better}"
+    is_quick = point.block.experiment.solver.effort < _MAX_STATES
+    if is_plain and is_suspect and is_quick and (better := _better_geometry(state)):
+        return f"The model does not describe the data: they fit much better if {better}"
     if cause := _implausible_effect(point, shares):
         return (
             f"The model does not describe the data: {cause}. Check the channel, the model, and "
@@ -74,6 +75,7 @@ def _better_geometry(state: State) -> str | None:
         unknowns = Unknowns(Chain(len(rows)))
         data = replace(experiment.data, didv=didv)
         other = Experiment.of(unknowns.model, data, unknowns.coefficients, "auto")
+        other = replace(other, folded=other.folded.beyond(experiment.folded.start))
         return search_near(unknowns, [other], [np.full(len(unknowns), typical), *starts])[0].cost
 
     present = rough_cost(np.arange(experiment.model.n_sites), [state.values])
@@ -89,11 +91,11 @@ def _geometries(point: BlockPoint, typical: float) -> Iterator[tuple[Array, str]
     if not np.array_equal(order := _likeliest_order(point, typical), sites):
         listed = ", ".join(map(str, order + 1))
         yield order, f"the sites are in another order, such as {listed}. Check their numbering."
-    for count in (1, 2) if n_sites <= 12 else (1,):
+    for count in range(1, min(2, _MAX_PADDED - n_sites) + 1):
         more = f"{count} more site{'s' if count > 1 else ''}"
-        remedy = "Add the missing spectra, or leave their site numbers out of the table."
         for where, ends in (("before the first", (count, 0)), ("after the last", (0, count))):
             rows = np.pad(sites, ends, constant_values=-1)
+            remedy = f"Add the spectra, or pass --order {','.join(map(str, rows + 1))}."
             yield rows, f"the chain has {more} {where} spectrum. {remedy}"
 
 

@@ -21,6 +21,8 @@ class Comparison:
     noise: float
     misfits: Array
     """Each site's RMS departure from the model, beyond its noise."""
+    least_misfits: Array
+    """The same if the noise is as large as the scatter of its estimate allows."""
     against_parabola: float
     """The model's squared error over that of a parabola through each spectrum."""
 
@@ -33,16 +35,22 @@ def compare(point: BlockPoint) -> Comparison:
     rebuilt = np.full(data.didv.shape, np.nan)
     measured = np.flatnonzero(folded.observed.any(axis=1))
     errors, squares = np.full((2, 2, data.n_sites), np.nan)
-    for site, values in zip(measured, without_spikes(data.didv[measured]), strict=True):
+    fitted = distance >= folded.start
+    spectra = np.where(fitted, without_spikes(data.didv[measured]), np.nan)
+    for site, values in zip(measured, spectra, strict=True):
         rebuilt[site] = _scaled_to(values, curves[site], signed)
-        rise = np.ptp(rebuilt[site]) or np.inf
+        rise = np.ptp(rebuilt[site, fitted]) or np.inf
         parabola = _scaled_to(values, distance**2, signed)
         residual = (values - rebuilt[site]) / rise
         errors[:, site] = np.nanmean(np.abs(residual)), _noise(residual)
         squares[:, site] = np.nanmean(residual**2), np.nanmean(((values - parabola) / rise) ** 2)
     misfits = np.sqrt(np.maximum(squares[0] - errors[1] ** 2, 0))
     ratio = np.nansum(squares[0]) / max(np.nansum(squares[1]), 1e-300)
-    return Comparison(rebuilt, np.nanmean(errors[0]), np.nanmean(errors[1]), misfits, ratio)
+    # From N points, the estimate of the noise's variance scatters by about 3/√N of itself.
+    counts = np.isfinite(data.didv[:, fitted]).sum(axis=1).clip(100)
+    least = np.sqrt(np.maximum(misfits**2 - 4 / np.sqrt(counts) * errors[1] ** 2, 0))
+    map_error, noise = np.nanmean(errors, axis=1)
+    return Comparison(rebuilt, map_error, noise, misfits, least, ratio)
 
 
 def physical_curves(point: BlockPoint, distance: Array) -> Array:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
+from hamfit.spins.fit.anomaly import beyond_anomaly
 from hamfit.spins.fit.conventions import Conventions
 from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.experiment import Experiment
@@ -27,6 +29,30 @@ def search(
     unknowns: Unknowns, experiments: list[Experiment], hints: Sequence[Array], progress: Progress
 ) -> list[State]:
     """Distinct rough minima, best first. `hints` are tried before the search's own starts."""
+    minima = _search(unknowns, experiments, hints, progress)
+    if not unknowns.is_coupling.all() or not all(x.model.is_heisenberg_chain for x in experiments):
+        return minima
+    without = [replace(x, folded=beyond_anomaly(x.folded) or x.folded) for x in experiments]
+    best, start = minima[0], max(x.folded.start for x in without)
+    # A long chain's smeared gap looks like such a feature, and fits plainly.
+    is_plain = best.values.min() > max(1.2 * start, 0.55 * np.quantile(best.values, 0.75))
+    if not start or (is_plain and not _misfits(best)):
+        return minima
+    # A weak link has low levels too, so the feature stays unless it has led the search astray.
+    others = _search(unknowns, without, [], progress)
+    other = others[0]
+    apart = np.median(np.abs(best.values - other.values) / other.coordinates.units)
+    if _misfits(other) or (apart < 0.2 and not _misfits(best)):
+        return minima
+    # The first answer may be the better one on the remaining points too.
+    again = _descended(rough_state(unknowns, other.blocks, best.values), [])
+    stands = _alike(again, best) and again.cost < other.cost + _SIGN_MARGIN
+    return minima if stands and best.values.min() > 0 and not _misfits(best) else others
+
+
+def _search(
+    unknowns: Unknowns, experiments: list[Experiment], hints: Sequence[Array], progress: Progress
+) -> list[State]:
     effort = sum(experiment.solver.effort for experiment in experiments)
     n_kinds = len(set(unknowns.names) - {"J"})
     n_starts = int(np.clip(800 / effort**0.65, 1, 8 + 4 * n_kinds))

@@ -114,6 +114,8 @@ def _layout(experiment: Experiment, scale: float, detail: Detail) -> Layout:
     model = experiment.model
     # Spin-1 chains end in spins 1/2, so only an even number of those is sure to have no peak.
     elastic = model.n_sites % 2 == 1 or set(model.spins) != {0.5}
+    # The peak's curve, with either sign, also stands for the tail of an anomaly that was left out.
+    elastic |= experiment.folded.start > 0
     span = float(experiment.folded.bias[-1]) / scale
     return Layout(
         effects(detail, elastic=elastic, third_order=experiment.third_order, span=span),

@@ -51,11 +51,13 @@ def misfit_fault(point: BlockPoint, comparison: Comparison) -> str | None:
     worst, typical = int(np.nanargmax(misfits)), np.sqrt(np.nanmean(misfits**2))
     gains = point.effects["gain"][:, 0] * np.sign(point.effects["gain"].sum())
     upside_down = np.flatnonzero(np.isfinite(misfits) & (gains < 0))
-    if typical > MAX_MISFIT or misfits[worst] > MAX_SITE_MISFIT:
+    least = comparison.least_misfits
+    if np.sqrt(np.nanmean(least**2)) > MAX_MISFIT or np.nanmax(least) > MAX_SITE_MISFIT:
         return (
             f"The model does not describe the data: beyond the noise it misses the spectra by "
             f"{typical:.1%} of their rise, and site {worst + 1} by {misfits[worst]:.1%}. Check the "
-            "order and number of the sites and the model, or try --skip-site or --max-bias."
+            "order and number of the sites (--order, --sites), the model and any stated "
+            "temperature or modulation, or try --skip-site or --max-bias."
         )
     if len(upside_down):
         return (
