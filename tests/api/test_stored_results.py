@@ -1,0 +1,36 @@
+"""Results that a release wrote must open, whole, in every later one. Never rewrite these files."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import hamfit as hf
+
+STORED = Path(__file__).with_name("format_1")
+
+
+def assert_holds(found, stored):
+    if isinstance(stored, dict):
+        for key, value in stored.items():
+            assert_holds(found[key], value)
+    elif isinstance(stored, list):
+        for one, other in zip(found, stored, strict=True):
+            assert_holds(one, other)
+    else:
+        assert found == (pytest.approx(stored) if isinstance(stored, float) else stored)
+
+
+@pytest.mark.parametrize("file", sorted(STORED.glob("*.json")), ids=lambda file: file.stem)
+def test_every_stored_value_comes_back(file):
+    stored = json.loads(file.read_text())
+    del stored["format_version"]
+    assert_holds(hf.load(file).to_dict(), stored)
+
+
+def test_stored_models_still_work():
+    chain = hf.load(STORED / "spin_fit.json")
+    assert chain["J"].value == pytest.approx([36, 41], abs=0.5)
+    assert hf.simulate(chain.model, hf.STM(chain.data.bias)).n_sites == 3
+    trap = hf.load(STORED / "potential_fit.json").model
+    assert trap.potential(1.0) - trap.potential(0.0) == pytest.approx(0.5, abs=0.05)
