@@ -86,3 +86,14 @@ def test_a_joint_fit_also_leaves_a_tall_dip_out():
     dip = -0.8 / (1 + (BOTH / 4) ** 2)
     data = [measured(CHAIN, BOTH, background=dip, seed=seed) for seed in (0, 1)]
     assert hf.fit_jointly(hf.Chain(6), data)["J"].value == pytest.approx(CHAIN, abs=1)
+
+
+def test_a_comparison_also_leaves_a_tall_dip_out():
+    result = hf.compare(measured(CHAIN, BOTH, background=-0.8 / (1 + (BOTH / 4) ** 2)))
+    assert result["J"].value == pytest.approx(CHAIN, abs=1.5)
+
+
+def test_a_large_offset_on_one_polarity_is_learnt():
+    data = foreign.realistic(np.array(CHAIN, dtype=float), np.random.default_rng(1))
+    result = hf.fit(hf.Spectra(data.bias + 3, data.didv))
+    assert result["J"].value == pytest.approx(CHAIN, abs=1.2)

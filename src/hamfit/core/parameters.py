@@ -36,7 +36,8 @@ class Estimate:
 
     def __str__(self) -> str:
         pairs = zip(np.atleast_1d(self.value), np.atleast_1d(self.error), strict=True)
-        return f"{', '.join(plus_minus(*pair) for pair in pairs)} {self.unit}".rstrip()
+        unit = self.unit if np.isfinite(self.value).any() else ""
+        return f"{', '.join(plus_minus(*pair) for pair in pairs)} {unit}".rstrip()
 
     def to_dict(self) -> dict[str, Any]:
         return {"value": to_json(self.value), "error": to_json(self.error), "unit": self.unit}

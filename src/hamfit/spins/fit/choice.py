@@ -4,7 +4,7 @@ Every candidate is a special case of the widest one, whose likelihood already al
 and for the model's shortfall. So each is weighed by integrating that likelihood over its prior.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -58,6 +58,10 @@ def fit_candidates(
     for candidate in dict.fromkeys([*searched, *problems]):
         progress(f"Fitting the {candidate.name} model", len(solved) / len(problems))
         unknowns, experiment = problems[candidate]
+        if solved:
+            # The first search may have left a zero-bias feature out, and all must see the same.
+            folded = solved[BOND_BY_BOND].state.blocks[0].experiment.folded
+            experiment = replace(experiment, folded=folded)
         found = [problems[x][0].spread(solved[x].state.values) for x in searched if x in solved]
         starts = [unknowns.gather(values) for values in found]
         if candidate in searched:

@@ -266,4 +266,4 @@ def _real_times_complex(real: Array, matrix: Array) -> Array:
     """The matrix product, at half the cost of promoting `real`."""
     rows = real.reshape(int(np.prod(real.shape[:-1])), real.shape[-1])
     product = rows @ np.ascontiguousarray(matrix).view(float)
-    return product.view(complex).reshape(*real.shape[:-1], -1)
+    return product.view(complex).reshape(*real.shape[:-1], matrix.shape[-1])
