@@ -11,7 +11,7 @@ from hamfit.spins.fit.stages import detailed_state
 
 # Evidence from a model that is never quite right overstates its case by about this power.
 _DOUBT = 3.0
-# A bond of the other sign than the rest loses a tie, but still counts as a rival.
+# A bond of the other sign than the rest loses a tie, but keeps its weight as a rival.
 _ODD_SIGN = 3.0
 
 
@@ -46,10 +46,13 @@ def refine(minima: list[State], progress: Progress) -> Solution:
                 break
         state.converged |= _distance(before, state) < 0.3
         if not repeats:
-            couplings = state.values[state.coordinates.unknowns.is_coupling]
-            odd_signs = min(np.sum(couplings < 0), np.sum(couplings > 0))
-            finished.append((cost + _ODD_SIGN * odd_signs, state))
-    return _combined(sorted(finished, key=lambda pair: pair[0]))
+            finished.append((cost, state))
+    return _combined(sorted(finished, key=lambda pair: pair[0] + _ODD_SIGN * _odd_signs(pair[1])))
+
+
+def _odd_signs(state: State) -> int:
+    couplings = state.values[state.coordinates.unknowns.is_coupling]
+    return int(min(np.sum(couplings < 0), np.sum(couplings > 0)))
 
 
 def _distance(first: State, second: State) -> float:
