@@ -12,7 +12,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.fitting.least_squares import minimise, solve_positive
 from hamfit.fitting.mixed_model import Design, Linearised, VarianceModel, learn_variances
 from hamfit.fitting.noise import RowNoise
-from hamfit.spins.excitations import Excitations, Slopes
+from hamfit.spins.excitations import Excitations, Slopes, Triples
 from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.effects import TIMES_GAIN, Layout
 from hamfit.spins.fit.experiment import Experiment
@@ -35,12 +35,18 @@ class Block:
     gain_penalty: Array | float = 0.0
     """The cost of a unit of each site's gain. A larger gain lets smaller random effects do the
     same work; this is the Occam factor that pays for it, without which gains come out high."""
-    held: Excitations | None = None
+    held: tuple[Excitations, list[Triples] | None] | None = None
     """Given where the Hamiltonian is held and only the effects are fitted."""
 
     @cached_property
     def noise(self) -> RowNoise:
         return self.variances.noise(self.logs)
+
+    def solve(self, values: Array) -> tuple[Excitations, list[Triples] | None]:
+        experiment = self.experiment
+        excitations = experiment.solve(values, self.resolution, rough=self.is_rough)
+        needs_triples = experiment.third_order and not self.is_rough
+        return excitations, experiment.triples(values, self.resolution) if needs_triples else None
 
     def learnt_size(self, effect: str) -> float:
         """How much of its prior's spread a learnt effect uses."""
@@ -57,12 +63,7 @@ class BlockPoint:
 
     def __init__(self, block: Block, coordinates: Coordinates, x: Array, vector: Array) -> None:
         self.block, self._coordinates, self._x = block, coordinates, x
-        values = coordinates.values(x)
-        experiment, resolution = block.experiment, block.resolution
-        self.excitations = block.held or experiment.solve(values, resolution, rough=block.is_rough)
-        self.triples = None
-        if experiment.third_order and not block.is_rough:
-            self.triples = experiment.triples(values, resolution)
+        self.excitations, self.triples = block.held or block.solve(coordinates.values(x))
         self.effects = block.layout.unpack(vector)
         self.signal = self.signal_on(block.grid)
         self.reweigh(block)

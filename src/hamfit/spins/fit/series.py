@@ -25,7 +25,7 @@ def agreement(together: Solution, alone: list[Solution]) -> float:
     chi2 = 0.0
     for shared, own in zip(together.state.points, alone, strict=True):
         state = own.state
-        held = replace(state.blocks[0], held=shared.excitations)
+        held = replace(state.blocks[0], held=(shared.excitations, shared.triples))
         forced = State(state.coordinates, [held], state.x).descended(0.05, 20)
         chi2 += 2 * max(forced.points[0].cost - state.points[0].cost, 0)
     surplus = sum(map(_n_fixed, alone)) - _n_fixed(together)

@@ -80,7 +80,7 @@ def physical_point(state: State, index: int) -> BlockPoint:
         variances=variances,
         logs=logs,
         gain_penalty=0.0,
-        held=point.excitations,
+        held=(point.excitations, point.triples),
     )
     x = np.append(state.unknown, layout.pack(dict(point.effects)))
     return State(state.coordinates, [block], x).descended(0.3, 10).points[0]
