@@ -1,32 +1,49 @@
-"""Every figure in the manual: `python -m benchmarks`, or with topics to run only those.
+"""Measure the tables of docs/figures. With no names, all of them.
 
-Each topic is also a module with options of its own. All of them take about two hours on two cores.
+A comment `<!-- topic.study -->` stands above each table. `study` is the function of the module
+`benchmarks.topic` that returns the table's rows.
 """
 
+import argparse
 import subprocess
 import sys
+import time
+from importlib import import_module
 
-TOPICS = (
-    "features",
-    "spin_speed",
-    "spin_accuracy",
-    "spin_long",
-    "mps",
-    "mps_fit",
-    "models",
-    "networks",
-    "networks_pipeline",
-    "potentials",
-    "potentials_qpnn",
-    "potentials_deepxde",
-    "readers",
-)
+from benchmarks.needs import Skipped
+from benchmarks.tables import markdown, marked_studies, replace_table
 
-failed = []
-for topic in sys.argv[1:] or TOPICS:
-    if topic not in TOPICS:
-        sys.exit(f"The topics are {', '.join(TOPICS)}.")
-    print(f"## {topic}\n", flush=True)
-    if subprocess.run([sys.executable, "-m", f"benchmarks.{topic}"], check=False).returncode:
-        failed.append(topic)
-sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
+
+def measure(study, page):
+    topic, name = study.split(".")
+    began = time.perf_counter()
+    try:
+        table = markdown(getattr(import_module(f"benchmarks.{topic}"), name)())
+    except Skipped as reason:
+        print(f"Skipped {study}: {reason}.\n", flush=True)
+        return
+    print(f"{study} ({time.perf_counter() - began:.0f} s)\n\n{table}", flush=True)
+    if page:
+        replace_table(page, study, table)
+
+
+def main():
+    pages = marked_studies()
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"topics, or studies among {', '.join(pages)}")
+    parser.add_argument("--write", action="store_true", help="put the tables in the manual")
+    given = parser.parse_args()
+    studies = []
+    for name in given.names or pages:
+        found = [study for study in pages if name in (study, study.split(".")[0])]
+        studies += found or parser.error(f"no table is marked {name}")
+    if len(studies) == 1:
+        return measure(studies[0], given.write and pages[studies[0]])
+    # A process each, so that no study finds another's caches, threads or memory.
+    command = [sys.executable, "-m", "benchmarks", *["--write"] * given.write]
+    failed = [x for x in studies if subprocess.run([*command, x], check=False).returncode]
+    return f"Failed: {', '.join(failed)}" if failed else None
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,11 +1,31 @@
-"""Markdown tables, ready for the manual."""
+"""Markdown tables, and their places in the manual."""
+
+import re
+from pathlib import Path
+
+from hamfit.core.files import atomic_path
+
+PAGES = Path(__file__).parents[1] / "docs" / "figures"
+MARKED = re.compile(r"^<!-- (?P<study>\w+\.\w+) -->\n\n(?:\|.*\n)*", re.MULTILINE)
 
 
-def print_table(rows):
+def markdown(rows):
     """Each row maps headings to cells."""
-    lines = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)]
-    print(
-        "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines),
-        end="\n\n",
-        flush=True,
-    )
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    cells = [[row.get(heading, "") for heading in headings] for row in rows]
+    lines = [headings, ["---"] * len(headings), *cells]
+    return "".join("| " + " | ".join(map(str, line)) + " |\n" for line in lines)
+
+
+def marked_studies():
+    """The page of each table, by the name of the study that measures it."""
+    pages = sorted(PAGES.glob("*.md"))
+    return {x["study"]: page for page in pages for x in MARKED.finditer(page.read_text("utf-8"))}
+
+
+def replace_table(page, study, table):
+    def renewed(found):
+        return f"<!-- {study} -->\n\n{table}" if found["study"] == study else found[0]
+
+    with atomic_path(page) as path:
+        path.write_text(MARKED.sub(renewed, page.read_text("utf-8")), "utf-8")
