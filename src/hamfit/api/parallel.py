@@ -1,11 +1,12 @@
 """The one parallel map: local processes through joblib, or a Dask cluster."""
 
+import os
 import signal
 import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -51,10 +52,14 @@ def map_in_order(
 def _map_with_joblib(
     function: Callable[[Item], Answer], items: Iterable[Item], workers: int
 ) -> Iterator[Answer]:
+    from multiprocessing import resource_tracker
+
     from joblib import Parallel, delayed
 
     # joblib warns of unused results when the caller stops early, which here is on purpose.
     warnings.filterwarnings("ignore", r".*tasks (have been|which were)", module="joblib")
+    if os.name == "posix":
+        resource_tracker.ensure_running()
     with Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None) as pool:
         with deaf_children():
             started = pool([delayed(int)()])
@@ -65,15 +70,25 @@ def _map_with_joblib(
 
 @contextmanager
 def deaf_children() -> Iterator[None]:
-    """Processes started here ignore Ctrl-C, which reaches them all, and leave it to this one."""
-    if threading.current_thread() is not threading.main_thread():
+    """Processes started here never hear Ctrl-C, which reaches them all, and leave it to this one.
+
+    One that is pressed meanwhile takes effect afterwards. Start multiprocessing's resource tracker
+    beforehand if they need it, since its start unblocks the signal.
+    """
+    if os.name != "posix":
         yield
         return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
+    with ExitStack() as undo:
+        afterwards = undo.enter_context(ExitStack())
+        if threading.current_thread() is threading.main_thread():
+            # The mask is this thread's alone, and any other may take the signal.
+            handler = signal.signal(
+                signal.SIGINT, lambda number, _: afterwards.callback(signal.raise_signal, number)
+            )
+            undo.callback(signal.signal, signal.SIGINT, handler)
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
 
 
 def _map_on_cluster(

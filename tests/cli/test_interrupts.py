@@ -1,0 +1,90 @@
+"""Ctrl-C as a terminal sends it: to every process of the command."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import xarray
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+
+RECIPE = "[[chains]]\ncount = 640\nsites = 12\nJ = [30, 45]\n"
+PRELUDE = """
+import gc, os, signal, subprocess, sys, time
+from hamfit.api.interrupts import ending_on_ctrl_c
+from hamfit.api.parallel import deaf_children
+
+CHILD = "import time; time.sleep(0.5); print('deaf')"
+
+def press(*_):
+    os.killpg(0, signal.SIGINT)
+    time.sleep(0.2)
+"""
+
+
+def start(code, *words):
+    return subprocess.Popen(
+        [sys.executable, "-c", code, *words],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    )
+
+
+def output_once_stopped(process):
+    # Children hold the pipes too, so this returns only once they are gone.
+    out, err = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert [line for line in err.splitlines() if not line.endswith("%)")] == []
+    return out
+
+
+def test_generate_stops_at_its_start_and_midway_and_then_carries_on(hamfit, tmp_path):
+    (tmp_path / "own.toml").write_text(RECIPE)
+    folder, words = tmp_path / "own.nc.unfinished", ["generate", "own.toml", "--jobs", "2"]
+    for awaited in ("recipe.json", "*.piece"):
+        process = start("from hamfit.cli import main; main()", *words)
+        while process.poll() is None and not any(folder.glob(awaited)):
+            time.sleep(0.005)
+        os.killpg(process.pid, signal.SIGINT)
+        output_once_stopped(process)
+        assert not (tmp_path / "own.nc").exists()
+        assert {path.suffix for path in folder.iterdir()} <= {".json", ".piece"}
+    assert hamfit(*words).status == 0
+    assert hamfit("generate", "own.toml", "--jobs", 1, "--out", "unbroken.nc").status == 0
+    xarray.testing.assert_identical(*map(xarray.load_dataset, ("own.nc", "unbroken.nc")))
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "printed"),
+    [
+        pytest.param(
+            "gc.callbacks.append(lambda *_: press(gc.callbacks.clear())); gc.collect()",
+            "",
+            id="inside the garbage collector",
+        ),
+        pytest.param(
+            "try: press()\n    except KeyboardInterrupt: raise ImportError",
+            "",
+            id="turned into another error",
+        ),
+        pytest.param(
+            "try: press()\n    finally: press(); print('tidy')", "tidy\n", id="pressed twice"
+        ),
+        pytest.param(
+            "with deaf_children(): subprocess.Popen([sys.executable, '-c', CHILD]); press()",
+            "deaf\n",
+            id="while children start",
+        ),
+    ],
+)
+def test_ctrl_c_is_never_lost(body, printed):
+    code = f"{PRELUDE}\nwith ending_on_ctrl_c():\n    {body}\n"
+    code += "    for _ in range(500): time.sleep(0.01)\n    print('carried on')"
+    assert output_once_stopped(start(code)) == printed
