@@ -8,6 +8,7 @@ from hamfit.spins import exact, mps
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import Hamiltonian, Term, heisenberg_chain
 from hamfit.spins.mps import limits
+from hamfit.spins.mps.lanczos import Lanczos
 from tests.spins.brute_force import dot, lorentzian_map, spin_operators
 
 WINDOW = Window(100, 2)
@@ -172,9 +173,23 @@ def test_warm_start_holds_the_size_and_follows_the_slopes():
     predicted = np.tensordot(2 * step, jacobian(first), 1)
     assert np.linalg.norm(didv(ahead) - didv(behind) - predicted) < 0.1 * np.linalg.norm(predicted)
 
-    warm.recheck()
-    mps.solve(chain, WINDOW, warm=warm, progress=lambda stage, _: stages.add(stage))
-    assert len(stages) > 2
+
+def test_warm_start_enlarges_the_state_when_the_couplings_need_it():
+    warm, uniform = mps.WarmStart(), model(HALF * 24, J=[38])
+    dimerised = mps.solve(model(HALF * 24, J=[38, 28]), WINDOW, warm=warm)
+    assert mps.solve(uniform, WINDOW, warm=warm).solver == mps.solve(uniform, WINDOW).solver
+    assert mps.solve(uniform, WINDOW, warm=warm).solver != dimerised.solver
+
+
+def test_a_lanczos_basis_that_is_carried_further_has_no_ghosts():
+    levels = np.append([-30, -20], np.linspace(0, 10, 3000)).astype(np.float32)
+    start = np.random.default_rng(0).normal(size=(len(levels), 3)).astype(np.float32)
+    lanczos = Lanczos(lambda block: levels[:, None] * block, start, 40)
+    lanczos.advance(9)
+    lanczos.advance(40)
+    energies, _, amplitudes = lanczos.ritz(lanczos.size)
+    assert energies[:3] == pytest.approx([-30, -20, 0], abs=0.01)
+    assert np.cos(energies) @ amplitudes**2 == pytest.approx(np.cos(levels) @ start**2, abs=0.1)
 
 
 def test_warm_start_notices_that_the_magnetisation_changed():

@@ -25,8 +25,9 @@ _SETTLED = 0.7
 @dataclass(frozen=True, eq=False)
 class Trial:
     step_map: Array
-    unsettled: float
-    """The part of a step by which the last Lanczos steps changed the map."""
+    steps: int
+    is_settled: bool
+    """Whether memory allowed as many Lanczos steps as the map needs."""
     is_undercut: bool
     """Whether a level lies below the state."""
     levels: Callable[[], list[Levels]]
@@ -52,9 +53,9 @@ class Convergence:
             if is_undercut and (lower := search.descend(ground, size)) is not ground:
                 ground, before = lower, None
                 continue
-            if trial.unsettled > _SETTLED * self.tolerance:
-                steps = round(1.3 * steps)
-                continue
+            if not trial.is_settled:
+                break
+            steps = trial.steps
             change = np.inf if before is None else self._error(trial.step_map - before)
             if ground.state.converged and not is_undercut and change < _SETTLED * self.tolerance:
                 if (lower := self._lower_rival(ground)) is ground:
@@ -81,26 +82,28 @@ class Convergence:
         neglect = 0.1 * self.tolerance * self.full_steps.min()
 
         def tick() -> None:
-            self.progress(stage, next(done) / (steps * len(probes)))
+            self.progress(stage, min(next(done) / (steps * len(probes)), 1))
 
-        maps, changes, lowest = [], [], 0.0
+        settled = _SETTLED * self.tolerance * self.full_steps / len(probes) if check else None
+        maps, lowest, is_settled = [], 0.0, True
         finished: list[Levels] = []
         for probe in probes:
-            krylov = excite(ground, probe, window, steps=steps, check=check, tick=tick)
+            krylov = excite(ground, probe, window, steps=steps, settled=settled, tick=tick)
             maps.append(krylov.step_map(window))
-            changes.append(krylov.unsettled)
+            steps, is_settled = krylov.steps, is_settled and krylov.is_settled
             lowest = krylov.energies.min(initial=lowest)
             if probe is not probes[-1]:  # Only one Lanczos basis at a time fits in memory.
                 finished.append(krylov.levels(window, neglect))
                 del krylov
         return Trial(
             np.sum(maps, axis=0),
-            self._error(sum(changes)),
+            steps,
+            is_settled,
             lowest < -self.tolerance * window.resolution,
             lambda: [*finished, krylov.levels(window, neglect)],
         )
 
-    def _error(self, difference: Array | float) -> float:
+    def _error(self, difference: Array) -> float:
         return np.abs(difference / self.full_steps).max()
 
     def _lower_rival(self, ground: Ground) -> Ground:

@@ -5,6 +5,7 @@ import numpy as np
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.mps.ground import Ground
+from hamfit.spins.mps.space import Space
 
 MAX_SITES = 100
 MAX_CROSSING = 6
@@ -49,9 +50,13 @@ def refusal(hamiltonian: Hamiltonian, window: Window) -> str | None:
     return None
 
 
+def most_steps(space: Space, growth: float = 1.0) -> int:
+    """The Lanczos steps whose basis would fit in memory, in a space `growth` times larger."""
+    size = growth * space.size
+    vectors = min(_MAX_LANCZOS_VECTORS, _MAX_BASIS_BYTES / (size * np.dtype(space.dtype).itemsize))
+    # A space that fits whole is exhausted within as many steps as it has dimensions.
+    return int(vectors if size <= vectors else vectors // len(space.left))
+
+
 def affordable(ground: Ground, steps: int, growth: float = 1.0) -> bool:
-    """Whether the Lanczos basis would fit in memory, in a tangent space `growth` times larger."""
-    space = ground.space(ground.symmetry.probes[0].charge)
-    vectors = min(steps * len(ground.operators), growth * space.size)
-    size = growth * space.size * vectors * np.dtype(space.dtype).itemsize
-    return vectors <= _MAX_LANCZOS_VECTORS and size <= _MAX_BASIS_BYTES
+    return steps <= most_steps(ground.space(ground.symmetry.probes[0].charge), growth)

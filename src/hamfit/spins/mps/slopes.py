@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import get_blas_funcs
 
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Window
@@ -32,8 +33,11 @@ from hamfit.spins.mps.terms import act_on_ground, local_terms, spread_left, spre
 
 _TERMS_AT_ONCE = 33
 _DRIFT_STEPS = 12
-# Combinations of distant terms that are this much weaker than the strongest are left out.
+# Combinations of distant operators that are this much weaker than the strongest are left out.
 _FAR = 0.1
+# And so are the coordinates that together hold this much of the levels' weight at a site.
+_UNUSED = 0.05
+_UPDATES_AT_ONCE = 32
 
 
 class Response:
@@ -69,6 +73,7 @@ class Response:
         for part, drift in zip(self._parts(levels.space, levels.vectors), drifts, strict=True):
             terms.add(part)
             probes.add(part, drift)
+        terms.flush()
 
         weights, shifts = np.empty((2, len(self.terms), *amplitudes.T.shape))
         moves = np.empty((len(self.terms), n_levels))
@@ -95,6 +100,29 @@ class _Part:
     out_of_right: Blocks
 
 
+def _weighed(stack: Array, bras: Array, kets: Array) -> Array:
+    """A row for each matrix, in which a state of the basis counts as much as it is used."""
+    uses = (np.linalg.norm(x.reshape(len(x), -1), axis=1) for x in (bras, kets))
+    return (stack * np.outer(*uses)).reshape(len(stack), -1)
+
+
+def _combinations(rows: Array) -> Array:
+    """Distant operators all look much alike from one site, so a few combinations stand for them."""
+    sizes, axes = np.linalg.eigh((rows @ adjoint(rows)).real)
+    return axes[:, sizes > _FAR**2 * sizes[-1]]
+
+
+def _by_coordinate(batch: Array) -> Array:
+    return batch.swapaxes(1, 2).reshape(-1, batch.shape[1])
+
+
+def _used(vectors: Array) -> Array:
+    """The rows that hold all but a trace of the weight. Most of a large basis is hardly used."""
+    weights = np.einsum("ij,ij->i", vectors.conj(), vectors).real
+    order = np.argsort(weights)
+    return np.sort(order[np.cumsum(weights[order]) > _UNUSED * weights.sum()])
+
+
 class _Terms:
     """Adds up ⟨f|h_k − ⟨h_k⟩|g⟩, as term × level × level."""
 
@@ -103,6 +131,19 @@ class _Terms:
         self.lefts, self.rights = zip(
             *(x.beyond(levels.space) for x in response.terms), strict=True
         )
+        self._shares = np.zeros((len(matrices), _UPDATES_AT_ONCE), matrices.dtype)
+        self._updates = np.empty((_UPDATES_AT_ONCE, *matrices.shape[1:]), matrices.dtype)
+        self._waiting = 0
+
+    def flush(self) -> None:
+        """Add the waiting updates. One at a time, each would pass through all of the matrices."""
+        count, self._waiting = self._waiting, 0
+        shares, updates = self._shares[:, :count], self._updates.reshape(_UPDATES_AT_ONCE, -1)
+        total = self.matrices.reshape(len(shares), -1)
+        if count:  # In place, which NumPy's product cannot do.
+            gemm = get_blas_funcs("gemm", [total])
+            gemm(1, updates[:count].T, shares.T, 1, total.T, overwrite_c=True)
+        shares[:] = 0
 
     def add(self, part: _Part) -> None:
         space, n = self.levels.space, part.n
@@ -121,7 +162,6 @@ class _Terms:
                 matrix += sum(map(overlap, sites, images))
 
     def _add_far(self, operators: list[Blocks | None], batches: Blocks) -> None:
-        """Distant terms all look much alike from here, so a few combinations stand for them."""
         present = [k for k, operator in enumerate(operators) if operator is not None]
         batches = {c: x for c, x in batches.items() if x.size}
         if not present or not batches:
@@ -132,23 +172,21 @@ class _Terms:
             - means[:, None, None] * np.eye(len(batch))
             for c, batch in batches.items()
         ]
-        # Each state of the basis counts as much as the levels use it.
-        uses = [np.linalg.norm(x.reshape(len(x), -1), axis=1) for x in batches.values()]
-        weighed = np.hstack(
-            [(x * np.outer(u, u)).reshape(len(x), -1) for x, u in zip(stacks, uses, strict=True)]
-        )
-        sizes, axes = np.linalg.eigh((weighed @ adjoint(weighed)).real)
-        axes = axes[:, sizes > _FAR**2 * sizes[-1]]
-        bras = np.hstack([flat(x) for x in batches.values()]).conj()
-        results = np.empty((axes.shape[1], len(bras), len(bras)), bras.dtype)
-        for axis, result in zip(axes.T, results, strict=True):
+        weighed = [_weighed(stack, x, x) for stack, x in zip(stacks, batches.values(), strict=True)]
+        axes = _combinations(np.hstack(weighed))
+        bras = np.vstack([_by_coordinate(x) for x in batches.values()])
+        used = _used(bras)
+        bras = adjoint(bras[used])
+        for axis in axes.T:
             kets = [
-                flat(on_rows(cast(np.tensordot(axis, stack, 1)), x))
+                _by_coordinate(on_rows(cast(np.tensordot(axis, stack, 1)), x))
                 for stack, x in zip(stacks, batches.values(), strict=True)
             ]
-            np.matmul(bras, np.hstack(kets).T, out=result)
-        for k, row in zip(present, cast(axes), strict=True):
-            self.matrices[k] += np.tensordot(row, results, 1)
+            np.matmul(bras, np.vstack(kets)[used], out=self._updates[self._waiting])
+            self._shares[present, self._waiting] = axis
+            self._waiting += 1
+            if self._waiting == _UPDATES_AT_ONCE:
+                self.flush()
 
 
 class _Probes:
@@ -196,9 +234,13 @@ class _Probes:
                     self._add_far(bra[rows].T, operators, drift.out_of_left[a].T)
 
     def _add_far(self, bras: Array, operators: dict[int, Array], kets: Array) -> None:
-        if operators:
-            stack = self.levels.space.cast(np.stack(list(operators.values())))
-            images = np.tensordot(stack, kets, 1).swapaxes(1, 2)
-            count, n_terms, rows, columns = images.shape
-            overlaps = images.reshape(count * n_terms, rows * columns) @ adjoint(flat(bras))
-            self.probed[list(operators)] += overlaps.reshape(count, n_terms, -1)
+        if not operators or not bras.size or not kets.size:
+            return
+        cast, stack = self.levels.space.cast, np.stack(list(operators.values()))
+        axes = cast(_combinations(_weighed(stack, bras, kets)))
+        images = np.tensordot(cast(np.tensordot(axes.T, stack, 1)), kets, 1).swapaxes(1, 2)
+        count, n_terms, rows, columns = images.shape
+        overlaps = images.reshape(count * n_terms, rows * columns) @ adjoint(flat(bras))
+        overlaps = overlaps.reshape(count, n_terms, bras.shape[1])
+        for site, added in zip(operators, np.tensordot(axes, overlaps, 1), strict=True):
+            self.probed[site] += added

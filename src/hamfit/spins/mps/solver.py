@@ -22,6 +22,8 @@ TOLERANCE = 0.01
 ROUGH = 0.05
 """A tolerance for the early part of a search and for training sets."""
 
+_FOLLOWED = 15
+"""In tolerances of the largest coefficient: a move over which a held size stays enough."""
 _MAX_MEMBERS = 3
 _EMPTY = 6
 """A level this many kT above the ground state is not worth following."""
@@ -49,7 +51,7 @@ class _Held:
             and 0.8 * self.window.temperature <= window.temperature <= 1.2 * self.window.temperature
             and window.max_energy <= 1.1 * self.window.max_energy
             and np.abs(hamiltonian.coefficients - checked.coefficients).max(initial=0)
-            <= 0.5 * np.abs(checked.coefficients).max(initial=0)
+            <= min(_FOLLOWED * tolerance, 0.5) * np.abs(checked.coefficients).max(initial=0)
         )
 
 
@@ -59,15 +61,11 @@ class WarmStart:
     The first call finds the bond dimension that the tolerance needs. Later calls hold it and begin
     at the last ground state, which is faster and makes the map smooth in the coefficients.
     Convergence is checked anew if the tolerance or the symmetry changes, if the window changes
-    much, or if a coefficient moves by half of the largest one.
+    much, or if a coefficient moves far enough to need another size.
     """
 
     def __init__(self) -> None:
         self._held: _Held | None = None
-
-    def recheck(self) -> None:
-        """Make the next call check its convergence. Do this before reporting a result."""
-        self._held = None
 
 
 def solve(

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 from scipy.linalg import eigh
 
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Window
-from hamfit.spins.krylov import adjoint, block_lanczos
+from hamfit.spins.krylov import adjoint
 from hamfit.spins.mps.ground import Ground
+from hamfit.spins.mps.lanczos import Lanczos
+from hamfit.spins.mps.limits import most_steps
 from hamfit.spins.mps.space import Space
 from hamfit.spins.mps.symmetry import Probe
 from hamfit.spins.mps.tangent import TangentOperator
@@ -18,6 +19,7 @@ from hamfit.spins.mps.tensors import Tensor
 
 VISIBLE = 1e-6
 """The least weight on some site for which a level counts as excited."""
+_MORE_STEPS = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,8 @@ class Krylov:
     amplitudes: Array
     basis: Array
     rotation: Array
-    unsettled: Array | float
-    """How the map changed over the last quarter of the Lanczos steps, if that was asked for."""
+    steps: int
+    is_settled: bool
 
     def step_map(self, window: Window) -> Array:
         elastic, weights = self.elastic, np.abs(self.amplitudes.T) ** 2
@@ -83,38 +85,43 @@ def excite(
     window: Window,
     *,
     steps: int,
-    check: bool,
+    settled: Array | None,
     tick: Callable[[], None],
 ) -> Krylov:
-    """`tick` is called at every Lanczos step."""
-    space, n_sites = ground.space(probe.charge), len(ground.operators)
+    """At least `steps` Lanczos steps, with a call of `tick` at each.
+
+    Given `settled`, more are taken until the last quarter changes no site's map by that much.
+    """
+    space = ground.space(probe.charge)
     start, own = _probed(ground, probe, space), ground.own_coordinates(space, probe.charge)
     vectors = np.zeros((space.size, len(own)), space.dtype)
     elastic = Levels(probe, space, np.zeros(len(own)), start[own], vectors)
     vectors[own], start[own] = 1, 0
     if np.abs(start).max(initial=0) < 1e-5:  # Rounding alone, as for S^z on a saturated chain.
-        return Krylov(elastic, np.zeros(0), start[:0], start[:, :0], np.eye(0), 0.0)
+        return Krylov(elastic, np.zeros(0), start[:0], start[:, :0], np.eye(0), steps, True)
 
     operator = TangentOperator(ground.operators, space, ground.state.energy).without(own)
-    taken = count()
 
     def apply(block: Array) -> Array:
         tick()
-        next(taken)
         return operator(block)
 
-    energies, basis, rotation = block_lanczos(apply, start, steps)
-    # In double precision from here on, since the slopes divide by small energy differences.
-    energies, rotation = energies.astype(float), rotation.astype(np.result_type(rotation, float))
-    overlaps = adjoint(basis[:, :n_sites]) @ start
-    amplitudes = adjoint(rotation[:n_sites]) @ overlaps
-    change: Array | float = 0.0
-    if check and next(taken) == steps and len(energies) < space.size - len(own):
-        early = space.cast(rotation[: max(len(overlaps), 3 * len(energies) // 4)])
-        before, axes = eigh(space.cast(early * energies) @ adjoint(early), driver="evd")
-        change = step_map(energies, np.abs(amplitudes.T) ** 2, window)
-        change -= step_map(before, np.abs(adjoint(overlaps) @ axes[:n_sites]) ** 2, window)
-    return Krylov(elastic, energies, amplitudes, basis, rotation, probe.share * change)
+    most = steps if settled is None else max(steps, most_steps(space))
+    lanczos, before = Lanczos(apply, start, most), None
+    while True:
+        lanczos.advance(steps)
+        energies, rotation, amplitudes = lanczos.ritz(lanczos.size)
+        is_whole = lanczos.steps < steps or lanczos.size >= space.size - len(own)
+        is_settled = is_whole or settled is None
+        if settled is not None and not is_whole:
+            if before is None:
+                early, _, on_sites = lanczos.ritz(3 * lanczos.size // 4)
+                before = step_map(early, np.abs(on_sites.T) ** 2, window)
+            latest = step_map(energies, np.abs(amplitudes.T) ** 2, window)
+            is_settled, before = (probe.share * np.abs(latest - before) < settled).all(), latest
+        if is_settled or round(_MORE_STEPS * steps) > most:
+            return Krylov(elastic, energies, amplitudes, lanczos.basis, rotation, steps, is_settled)
+        steps = round(_MORE_STEPS * steps)
 
 
 def _probed(ground: Ground, probe: Probe, space: Space) -> Array:
