@@ -38,12 +38,22 @@ def test_atoms(charge, limit):
     assert abs(np.average(result.xc_potential - xc, weights=r**2 * density)) < 0.005
 
 
-@pytest.mark.parametrize("r", [0.01 * np.arange(1, 1501), np.geomspace(1e-5, 25, 1500)])
-def test_a_solvers_grid_is_not_taken_for_potential(r):
-    r, density, xc = atom_between_walls(10, r)
-    result = invert(r, density, Electrons(10, nuclear_charge=10))
+@pytest.mark.parametrize(
+    ("charge", "r", "limit"),
+    [
+        (10, 0.01 * np.arange(1, 1501), 0.02),
+        (10, np.geomspace(1e-5, 25, 1500), 0.02),
+        (4, 0.005 * np.arange(1, 3001), 0.005),
+        (4, 0.02 * np.arange(1, 751), 0.005),
+    ],
+)
+def test_a_solvers_grid_is_not_taken_for_potential(charge, r, limit):
+    r, density, xc = atom_between_walls(charge, r)
+    result = invert(r, density, Electrons(charge, nuclear_charge=charge))
+    rmse, coverage, _ = score(result.xc_potential, result.xc_error, xc, r**2 * density)
     assert result.status == "ok"
-    assert score(result.xc_potential, result.xc_error, xc, r**2 * density)[0] < 0.02
+    assert rmse < limit
+    assert coverage > 0.85
 
 
 def test_the_charge_is_checked_for_one_orbital():

@@ -4,9 +4,11 @@ from scipy import ndimage, signal
 from scipy.ndimage import gaussian_filter1d
 
 import hamfit as hf
+from benchmarks.potentials_awkward import AWKWARD
 from benchmarks.potentials_systems import noisy
 from benchmarks.potentials_traps import NAMED, Trap, X, random_trap, score
 from hamfit.particles.regimes import Single
+from hamfit.particles.result import WALLS
 
 BUMP, WELL, EXCITED = NAMED["bump"], NAMED["double well"], NAMED["bump, state 2"]
 
@@ -192,3 +194,34 @@ def test_a_wave_function_is_not_taken_for_a_density():
     x = np.linspace(-5, 5, 201)
     with pytest.raises(hf.HamfitError, match="name the column psi"):
         hf.fit(hf.Particle(), hf.Density(x, x * np.exp(-(x**2) / 2)))
+
+
+@pytest.mark.parametrize("name", ["slow noise, no empty border", "tilt, no empty border"])
+def test_bands_allow_for_a_drift_that_the_fit_absorbs(name):
+    assert np.mean([AWKWARD[name].scored(seed)[2] for seed in range(3)]) > 0.92
+
+
+@pytest.mark.parametrize(
+    "name", ["steep tilt", "saturated detector", "whole numbers on an uneven grid"]
+)
+def test_awkward_data_lose_little(name):
+    status, rmse, coverage, _ = AWKWARD[name].scored(1)
+    assert status == "ok"
+    assert rmse < 0.04
+    assert coverage > 0.85
+
+
+@pytest.mark.parametrize("name", ["box", "box that fills the window"])
+def test_hard_walls_are_found_and_kept(name, tmp_path):
+    result = hf.fit(hf.Particle(), AWKWARD[name].measured(0))
+    assert result.status == "ok"
+    assert [result[side].value for side in WALLS] == pytest.approx([0, 1], abs=0.01)
+    model = hf.load(hf.save(result, tmp_path / "box")).model
+    assert model.potential(1.1) == np.inf
+    # The first gap of 10x² in a unit box.
+    assert np.diff(model.solve(2).energies) == pytest.approx(15.40, abs=0.5)
+
+
+def test_a_smooth_trap_is_given_no_wall():
+    for trap in (WELL, BUMP, Trap(lambda x: x**4)):
+        assert not set(WALLS) & set(fit(trap.measured(1e-2, 3)).parameters)

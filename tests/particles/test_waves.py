@@ -45,6 +45,25 @@ def test_wigner_function_of_a_well(level, limit):
     assert rmse(Wigner(x, p, t, noisy(values, level)), well(x), density) < limit
 
 
+@pytest.mark.parametrize("other", [0, 0.3])
+def test_a_few_pure_states_sharpen_a_wigner_fit(other):
+    t = np.linspace(0, 3, 31)
+    x, p, values, density = wigner_function(anharmonic, t)
+    values = (1 - other) * values + other * wigner_function(anharmonic, t + 2)[2]
+    result = hf.fit(hf.Particle(), Wigner(x, p, t, noisy(values, 0.003, 1)))
+    miss, coverage, _ = score(result.potential, result.error, anharmonic(x), density)
+    assert result.method == "propagator"
+    assert miss < 0.004
+    assert coverage > 0.85
+
+
+def test_a_wigner_function_that_fades_keeps_the_weak_form():
+    t = np.linspace(0, 3, 31)
+    x, p, values, _ = wigner_function(anharmonic, t)
+    fading = noisy(values * np.exp(-0.03 * t)[:, None, None], 0.01)
+    assert hf.fit(hf.Particle(), Wigner(x, p, t, fading)).method == "weak form"
+
+
 def test_wigner_function_that_does_not_fit():
     t = np.linspace(0, 3, 31)
     x, p, values, _ = wigner_function(anharmonic, t)

@@ -27,7 +27,8 @@ class Density:
     radial: bool = False
     """`x` is the radius of a spherical density: ρ itself, or counts in shells."""
     counts: bool | None = None
-    """Whether values are counts in bins centred on `x`. By default, whole numbers are."""
+    """Whether values are counts in bins centred on `x`. By default, whole numbers are, unless
+    they lie on an uneven grid and are too smooth for counts."""
     error: Array | None = None
     """One standard deviation at each point. By default the noise is learnt from the data."""
     length_unit: str | None = None
@@ -57,9 +58,18 @@ class Density:
         object.__setattr__(self, "values", fields[0])
         object.__setattr__(self, "error", fields[1] if len(fields) > 1 else None)
         if self.counts is None:
-            seen = values[np.isfinite(values)]
-            whole = (seen == np.round(seen)).all() and (seen >= 0).all()
-            object.__setattr__(self, "counts", bool(whole))
+            object.__setattr__(self, "counts", self._could_be_counts())
+
+    def _could_be_counts(self) -> bool:
+        seen = self.values[np.isfinite(self.values)]
+        if (seen != np.round(seen)).any() or (seen < 0).any():
+            return False
+        if self.radial or all(np.ptp(np.diff(a)) < 0.01 * np.ptp(a) / len(a) for a in self.axes):
+            return True
+        # Uneven bins would change the meaning, so the values must also scatter as counts do.
+        roots = np.sqrt(np.where(self.values > 5, self.values, np.nan))
+        jitter = np.abs(np.diff(roots, 4)) / np.sqrt(70) / 0.6745
+        return not np.isfinite(jitter).any() or bool(np.nanmedian(jitter) > 0.3)
 
     @classmethod
     def from_positions(

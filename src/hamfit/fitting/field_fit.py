@@ -66,13 +66,13 @@ def refine(
     return fit
 
 
-def _residual(problem: Problem, prediction: Prediction, noise: GridNoise) -> Array:
+def whitened_residual(problem: Problem, prediction: Prediction, noise: GridNoise) -> Array:
     misfit = np.where(np.isnan(problem.data), 0, prediction.values - problem.data)
     return noise.whiten(misfit)[:, 0]
 
 
 def _weighed(problem: Problem, priors: Priors, fit: FieldFit) -> FieldFit:
-    residual = _residual(problem, fit.prediction, fit.noise)
+    residual = whitened_residual(problem, fit.prediction, fit.noise)
     rows = fit.noise.whiten(fit.prediction.jacobian)
     posterior = average(priors, fit.x, residual @ rows, rows.T @ rows)
     # A point that is left out costs what a wild one would, or leaving it out would pay.
@@ -114,7 +114,7 @@ def _descended(problem: Problem, fit: FieldFit, max_evaluations: int) -> FieldFi
 
     def evaluate(rotated: Array) -> _Point:
         prediction = fit.prediction if rotated is start else problem.predict(rotation @ rotated)
-        residual = _residual(problem, prediction, fit.noise)
+        residual = whitened_residual(problem, prediction, fit.noise)
         return _Point(prediction, residual, fit.noise, rotation, precision, rotated)
 
     found = minimise(evaluate, start, max_step=10.0, tolerance=0.1, max_evaluations=max_evaluations)

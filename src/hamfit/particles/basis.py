@@ -121,14 +121,19 @@ class Basis:
             sizes = np.r_[_DEGREE_SIZES[total] * (total <= top), np.zeros(len(self._orders))]
             sizes = np.r_[sizes, [coulomb] * self.coulomb, extra]
             trends.append(np.diag(sizes)[:, sizes > 0])
-        shapes = self._stationary(thorough)
-        if thorough and len(self.cloud) == 1:
-            shapes += [self._bumps(), self._walls(), *self._lattices()]
+        shapes = self._shapes if thorough else self._stationary(thorough=False)
         padding = (0, 0), (len(total), self.coulomb + len(extra)), (0, 0)
         padded = [Shapes(np.pad(s.factors, padding), s.weight, s.cautious) for s in shapes]
         return Priors(trends, padded)
 
-    def _stationary(self, thorough: bool) -> list[Shapes]:
+    @cached_property
+    def _shapes(self) -> list[Shapes]:
+        shapes = self._stationary(thorough=True)
+        if len(self.cloud) == 1:
+            shapes += [self._bumps(), self._walls(), *self._lattices()]
+        return shapes
+
+    def _stationary(self, *, thorough: bool) -> list[Shapes]:
         """Matérn processes, from once differentiable to analytic, on a range of lengths."""
         dimensions = len(self.cloud)
         squares = ((np.pi * self._orders / np.diff(self._spans).T) ** 2).sum(axis=1)

@@ -45,7 +45,9 @@ class Cloud:
     background: float
     background_sd: float
     tilts: tuple[float, ...]
-    """How far the background may slope along each axis."""
+    """How far the background rises along each axis, judged by its two ends."""
+    tilted: bool
+    """Whether the borders slope that way too, so that the tilt has been taken off `smooth`."""
     support: Box
     core: Box
     scatter: float
@@ -68,6 +70,11 @@ def survey(picture: Picture, *, pedestal: bool = True) -> Cloud:
     background, scatter, tilts, all_round = _background(picture, smooth, noise)
     if not pedestal:
         background, scatter, tilts = 0.0, 0.0, (0.0,) * smooth.ndim
+    levelled = smooth - ramps(picture.axes, picture.axes) @ tilts
+    level, rest, _, _ = _background(picture, levelled, noise)
+    tilted = picture.exposure is None and 0 < 4 * rest < scatter
+    if tilted:
+        smooth, background, scatter = levelled, level, rest
     signal = smooth - background
     ripple = np.maximum(np.maximum(noise * passed, scatter * ceiling), floor / 4)
 
@@ -101,6 +108,7 @@ def survey(picture: Picture, *, pedestal: bool = True) -> Cloud:
         background,
         float(background_sd),
         tilts,
+        tilted,
         bounds(picture.axes, inside),
         bounds(picture.axes, weight > CORE * weight.max()),
         scatter,
@@ -117,6 +125,20 @@ def bounds(axes: Axes, mask: Array) -> Box:
         (float(axis[max(span.start - 1, 0)]), float(axis[min(span.stop, len(axis) - 1)]))
         for axis, span in zip(axes, spans, strict=True)
     )
+
+
+def ramps(axes: Axes, window: Axes) -> Array:
+    """As (*grid, axis), planes that rise by 1 from one border strip of `window` to the other."""
+    lines = []
+    for axis, seen in zip(axes, window, strict=True):
+        low, high = seen[[_strip(len(seen)), -1 - _strip(len(seen))]]
+        lines.append((axis - (low + high) / 2) / (high - low))
+    return np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1)
+
+
+def _strip(n_points: int) -> int:
+    """Half the width of a border."""
+    return max(2, n_points // 14) if n_points > 5 else 1
 
 
 def filled(values: Array) -> Array:
@@ -210,7 +232,7 @@ def _background(
     lowest = 0 if picture.signed else smooth.min()
     levels, scatters, tilts = [], [], []
     for axis, n in enumerate(smooth.shape):
-        width, found = max(2, n // 14), []
+        width, found = _strip(n), []
         for side in (-1,) if picture.radial else (1, -1):
             strip, sd = (np.moveaxis(a, axis, 0)[::side][: 2 * width] for a in (exposed, noise))
             level, scatter = float(np.median(strip)), float(np.std(strip))
@@ -222,7 +244,7 @@ def _background(
                 found.append(level)
                 scatters.append(scatter)
         levels += found
-        tilts.append(float(np.ptp(found)) if len(found) == 2 else 0.0)
+        tilts.append(found[1] - found[0] if len(found) == 2 else 0.0)
     if not levels:
         return 0.0, 0.0, tuple(tilts), False
     scatter = float(np.hypot(np.median(scatters), np.std(levels) / 2))

@@ -37,6 +37,8 @@ def invert_density(
     _check(values)
     if not signed:
         _check_sign(values)
+    saturated = _saturated(values)
+    values = np.where(saturated, np.nan, values)
     top = float(np.nanmax(np.abs(values)))
     exposure = None
     if data.counts and (data.radial or np.ptp(data.volumes) > 0 or data.values.ndim < 3):
@@ -62,6 +64,9 @@ def invert_density(
     if found.method == "direct":
         found = direct.with_shared_error(found, picture, physics)
     found = _with_window_checked(found, picture, background)
+    if saturated.any():
+        warning = f"Left out {saturated.sum()} points at the top, where the detector saturates."
+        found = replace(found, warnings=(*found.warnings, warning))
     if physics.state is not None and found.state not in (None, physics.state):
         nodes = f"{found.state} node{'s' * (found.state != 1)}"
         fault = (
@@ -104,6 +109,16 @@ def _check(values: Array) -> None:
         raise HamfitError(
             "The values are constant, so they show no trap. Check that this is the right column."
         )
+
+
+def _saturated(values: Array) -> Array:
+    """Points that share the highest value, if noise would have spread them over many."""
+    levels, repeats = np.unique(values[np.isfinite(values)], return_counts=True)
+    # Symmetry and rounding repeat the next values as often.
+    piled = len(levels) > 12 and repeats[-1] > 2 + 3 * repeats[-12:-1].max()
+    steps = np.diff(values)
+    noisy = np.mean(steps[..., 1:] * steps[..., :-1] < 0) > 0.1
+    return (values == levels[-1]) & (piled and noisy)
 
 
 def _check_sign(values: Array) -> None:

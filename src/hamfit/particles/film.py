@@ -14,11 +14,12 @@ from hamfit.fitting.grid_noise import GridNoise
 from hamfit.particles.bands import banded
 from hamfit.particles.basis import Basis
 from hamfit.particles.cloud import CORE, Cloud, Picture, bounds, filled, survey
+from hamfit.particles.evolution import Evolution
 from hamfit.particles.inversion import Inversion
 from hamfit.particles.mesh import Line, Mesh
 from hamfit.particles.misfit import misfit
 
-_N_NODES, _N_LEVELS, _N_MODES, _N_WAVES = 120, 80, 56, 48
+_N_NODES, _N_MODES, _N_WAVES = 120, 56, 48
 _MAX_POINTS = 30_000
 
 
@@ -40,7 +41,8 @@ def fit_film(t: Array, x: Array, values: Array, progress: Progress) -> Inversion
             break
     *_, packet, fit, fault = min(attempts, key=lambda attempt: attempt[:2])
     assert fit.posterior is not None
-    psi = packet.evolve(fit.x, t - packet.t[packet.anchor], x)[0]
+    evolution, state = packet.evolve(fit.x, t - packet.t[packet.anchor], x)
+    psi = evolution.psi(state)
     density = (np.abs(psi) ** 2).mean(axis=0)
     core = density > CORE * density.max()
     found = banded("propagator", packet.basis, packet.energy, fit.posterior, (x,), density, core)
@@ -187,29 +189,25 @@ class _Packet:
 
     def evolve(
         self, x: Array, times: Array, points: Array, *, walled: bool = False
-    ) -> tuple[Array, tuple[Array, ...]]:
-        """ψ, and what its derivatives need. With `walled`, V may not fall beyond the cloud."""
+    ) -> tuple[Evolution, Array]:
+        """Also the anchor frame's modes. With `walled`, V may not fall beyond the cloud."""
         n, columns = self.basis.size, self._columns
         if walled:
             edges = columns[self._nearest_in_cloud]
             columns = np.where((columns @ x[:n] < edges @ x[:n])[:, None], edges, columns)
-        energies, states = np.linalg.eigh(self.mesh.kinetic + np.diag(columns @ x[:n]))
-        energies, states = energies[:_N_LEVELS], states[:, :_N_LEVELS]
-        overlaps = states.T @ self._modes
-        amplitudes = overlaps @ (x[n : n + _N_MODES] + 1j * x[n + _N_MODES : -1])
-        phases = np.exp(-1j * np.outer(times, energies))
-        sampled = self.mesh.sampler((points,))[0] @ states
-        parts = columns, energies, states, overlaps, amplitudes, phases, sampled
-        return phases * amplitudes @ sampled.T, parts
+        (sampler,) = self.mesh.sampler((points,))
+        evolution = Evolution.of(self.mesh.kinetic, columns, x[:n], times, self._modes, sampler)
+        return evolution, x[n : n + _N_MODES] + 1j * x[n + _N_MODES : -1]
 
     def problem(self, frames: slice, *, walled: bool = False) -> Problem:
         times = self.t[frames] - self.t[self.anchor]
 
         def predict(x: Array) -> Prediction:
-            psi, parts = self.evolve(x, times, self.x, walled=walled)
+            evolution, state = self.evolve(x, times, self.x, walled=walled)
+            psi = evolution.psi(state)
 
             def derive() -> Array:
-                change = self._change(times, *parts)
+                change = evolution.change(state)
                 if self.has_phase:
                     rows = np.stack([change.real, change.imag], axis=2)
                 else:
@@ -227,18 +225,3 @@ class _Packet:
     @staticmethod
     def _seen(psi: Array) -> Array:
         return np.stack([psi.real, psi.imag], axis=-1)
-
-    def _change(self, times: Array, *parts: Array) -> Array:
-        """dψ by each parameter but the background, by first-order perturbation theory."""
-        columns, energies, states, overlaps, amplitudes, phases, sampled = parts
-        elements = states.T @ (columns.T[:, :, None] * states)
-        gaps = energies - energies[:, None]
-        mixing = elements / np.where(np.abs(gaps) < 1e-7 * self.energy, np.inf, gaps)
-        moving = (phases * amplitudes).T
-        by_potential = mixing @ moving.real + 1j * (mixing @ moving.imag)
-        by_potential -= (mixing @ amplitudes)[..., None] * phases.T
-        by_potential -= 1j * np.einsum("kii->ki", elements)[..., None] * (moving * times)
-        by_mode = phases[:, :, None] * overlaps
-        stacked = np.concatenate([by_potential.T, by_mode], axis=2)
-        change = (sampled @ np.ascontiguousarray(stacked).view(float)).view(complex)
-        return np.concatenate([change, 1j * change[..., -_N_MODES:]], axis=2)

@@ -1,7 +1,7 @@
 """What every route to a potential takes and gives, in units with ħ²/m = 1."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -56,6 +56,10 @@ class Inversion:
     project: Callable[[Array], Array] | None = None
     """Gives the covariance of weighted sums of the potential, one per row of weights."""
     background: tuple[float, float] | None = None
+    flawless: Array | None = None
+    """`density` without the errors of the solver that computed the data, if it made any."""
+    walls: dict[int, tuple[float, float]] = field(default_factory=dict)
+    """The position and error of a hard wall at the low end (0) or the high end (1)."""
     faults: tuple[str, ...] = ()
     """Reasons not to trust the result."""
     warnings: tuple[str, ...] = ()

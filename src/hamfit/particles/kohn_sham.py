@@ -103,12 +103,18 @@ def invert_electrons(
     potential = rest + outside + (1 - 1 / count) * hartree
     if charge and x[0] == 0:
         potential[0] = potential[1]
+    doubt = _hartree_noise(data, found.noise, count, name)
+    if found.flawless is not None:
+        # The solver may have taken its Hartree potential from either density.
+        gap = _hartree(x, found.flawless, count, name, data.radial)(x) - hartree
+        doubt = np.hypot(doubt, gap - gap[reliable].mean())
+    function = as_function(frame.coordinates, potential, reliable, result.parameters)
     return replace(
         result,
-        model=replace(result.model, potential=as_function(frame.coordinates, potential, reliable)),
+        model=replace(result.model, potential=function),
         potential=potential,
         xc_potential=rest - hartree / count,
-        xc_error=np.hypot(result.error, _hartree_noise(data, found.noise, count, name)),
+        xc_error=np.hypot(result.error, doubt),
         hartree=hartree,
         external=np.where(data.radial & (x == 0) & bool(charge), np.nan, outside),
     )

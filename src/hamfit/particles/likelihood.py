@@ -1,5 +1,6 @@
 """Run the likelihood fit at a resolution that the data accept, and read the potential off it."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.special import softmax
 from hamfit.core.arrays import Array
 from hamfit.core.grids import outer
 from hamfit.core.progress import Progress
+from hamfit.fitting.drift import allowing_for_drift
 from hamfit.fitting.prior_averaging import Posterior
 from hamfit.particles import forward
 from hamfit.particles.bands import banded, within
@@ -19,6 +21,7 @@ from hamfit.particles.inversion import Inversion, Physics
 from hamfit.particles.measured import RESOLUTIONS, Scene, Trial, backdrop, contenders
 from hamfit.particles.misfit import misfit
 from hamfit.particles.regions import core_of
+from hamfit.particles.walls import Walled
 
 # Below this ħω/kT the sum over levels differs from the classical density by under 0.1%.
 _CLASSICAL = 0.1
@@ -95,13 +98,19 @@ def _of_stated_state(trials: list[Trial], stated: int | None) -> list[Trial]:
 
 def _combined(trials: list[Trial]) -> Inversion:
     """The best fit, with a band that also reaches the other states as far as they are likely."""
-    best = _read_off(trials[0])
-    weights = softmax([trial.log_evidence / 2 for trial in trials])
+    found = [_read_off(trial) for trial in trials]
+    logs = np.array([trial.log_evidence for trial in trials])
+    best, reach = found[0], 1.0
+    if trials[0].scene.physics.charge_stated and len(trials) > 1:
+        # A solver's flaw and a slightly wrong cusp fit equally well. Kato's condition decides.
+        cusps = [_stray_charge(trial) for trial in trials]
+        best = found[np.argmax(logs - 3 * np.log(np.abs(cusps) + 1e-12))]
+        # It can decide wrongly, so the band reaches well past the loser.
+        reach = 1.5
     core = core_of(best.density, trials[0].scene.original)
-    variance, warnings = weights[0] * best.error**2, []
-    for trial, weight in zip(trials[1:], weights[1:], strict=True):
-        other = _read_off(trial)
-        shift = other.potential - best.potential
+    variance, warnings = np.zeros(()), []
+    for other, weight in zip(found, softmax(logs / 2), strict=True):
+        shift = reach * (other.potential - best.potential)
         variance = variance + weight * (other.error**2 + (shift - shift[core].mean()) ** 2)
         if weight > 0.1 and other.state != best.state:
             warnings.append(
@@ -111,9 +120,25 @@ def _combined(trials: list[Trial]) -> Inversion:
     return replace(best, error=np.sqrt(variance), warnings=(*best.warnings, *warnings))
 
 
+def _stray_charge(trial: Trial) -> float:
+    """The 1/r in the fitted part of an atom's potential, whichever functions make it up."""
+    assert trial.fit is not None and trial.fit.posterior is not None
+    (grid,), charge, basis = (
+        trial.scene.original.axes,
+        trial.scene.physics.charge,
+        trial.model.basis,
+    )
+    first = grid[charge * grid >= 0.02][0]
+    r = first + np.linspace(0, np.clip(8 * first, 0.3 / charge, 1 / charge), 30)
+    potential = trial.model.energy * basis.combine((r,), trial.fit.posterior.mean[: basis.size])
+    return float(np.polynomial.Polynomial.fit(r, r * potential, 4)(0))
+
+
 def _read_off(trial: Trial) -> Inversion:
     assert trial.fit is not None and trial.fit.posterior is not None
     scene, model, fit, posterior = trial.scene, trial.model, trial.fit, trial.fit.posterior
+    if scene.background is None:
+        posterior = allowing_for_drift(trial.problem, fit, scene.picture.axes, trial.priors)
     picture, basis, n = scene.original, model.basis, trial.n_model
     axes = picture.axes
     profile = model.solve(fit.x[:n], axes)
@@ -140,9 +165,29 @@ def _read_off(trial: Trial) -> Inversion:
         level=profile.level + model.energy * shift,
         state=_state_index(trial),
         background=background if scene.background is None else None,
+        flawless=_flawless(trial),
+        walls=_walls(trial, posterior),
         faults=faults,
         warnings=_noise_warnings(trial),
     )
+
+
+def _flawless(trial: Trial) -> Array | None:
+    assert trial.fit is not None
+    if not isinstance(trial.model, forward.KohnSham) or not trial.n_flaws:
+        return None
+    model, x = copy(trial.model), trial.fit.x[: trial.model.basis.size]
+    model.flaws = ()
+    return model.solve(x, trial.scene.original.axes).density
+
+
+def _walls(trial: Trial, posterior: Posterior) -> dict[int, tuple[float, float]]:
+    model, n = trial.model, trial.n_model
+    if not isinstance(model, Walled):
+        return {}
+    errors = model.reach * np.sqrt(np.diag(posterior.band)[n - len(model.sides) : n])
+    places = model.walls(posterior.mean[:n])
+    return {side: (places[side], error) for side, error in zip(places, errors, strict=True)}
 
 
 def _without_cusp_error(trial: Trial, posterior: Posterior) -> tuple[Posterior, tuple[str, ...]]:

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import ndtr
 
@@ -15,13 +16,15 @@ from hamfit.core.grids import cell_edges, outer
 from hamfit.core.progress import Progress
 from hamfit.fitting.field_fit import FieldFit, Prediction, Problem, refine
 from hamfit.fitting.grid_noise import GridNoise
+from hamfit.fitting.prior_averaging import Priors
 from hamfit.particles import forward
 from hamfit.particles.basis import Basis, Box
 from hamfit.particles.camera import Camera, camera_for, reduced
-from hamfit.particles.cloud import Cloud, Picture, survey
+from hamfit.particles.cloud import Cloud, Picture, ramps, survey
 from hamfit.particles.inversion import Physics
 from hamfit.particles.mesh import Line, Mesh
 from hamfit.particles.nodes import sign_patterns
+from hamfit.particles.walls import Walled, Walls, between_walls, possible_walls
 
 # Waves in the potential and nodes in the solver along one axis, by dimension, in rising order.
 RESOLUTIONS: tuple[tuple[tuple[int, int], ...], ...] = (
@@ -118,11 +121,22 @@ class Trial:
         picture = self.scene.picture
         return Problem(self.predict, picture.values, self.scene.cloud.floor, picture.error)
 
+    def priors(self, more: ArrayLike = (), *, thorough: bool = True) -> Priors:
+        """`more` are the standard deviations of parameters beyond the trial's own."""
+        extra = np.r_[self.model.edge_sizes, 30, np.ones(self.backdrop.shape[-1]), more]
+        return self.model.basis.priors(extra, thorough=thorough)
+
     def refined(self, rounds: int, *, thorough: bool) -> "Trial":
         assert self.fit is not None
-        extra = np.r_[self.model.edge_sizes, 30, np.ones(self.backdrop.shape[-1])]
-        priors = self.model.basis.priors(extra, thorough=thorough)
-        return replace(self, fit=refine(self.problem, priors, self.fit, rounds=rounds))
+        trial, fit = self, self.fit
+        if isinstance(self.model, forward.KohnSham) and self.n_flaws and fit.posterior:
+            # A solver's flaws depend on the potential, which is now better known.
+            grid, x = self.scene.original.axes[0], fit.x[: self.model.basis.size]
+            same = [m for m in self.model.as_computed_on(grid, x) if len(m.flaws) == self.n_flaws]
+            trial = replace(self, model=same[0])
+            fit = replace(fit, prediction=trial.predict(fit.x))
+        priors = trial.priors(thorough=thorough)
+        return replace(trial, fit=refine(trial.problem, priors, fit, rounds=rounds))
 
     @property
     def lost_memory(self) -> bool:
@@ -135,9 +149,10 @@ class Trial:
 
     @property
     def log_evidence(self) -> float:
-        """With odds that lean to fewer nodes and to a flawless solver, for when both fit well."""
+        """With odds that lean to fewer nodes, no walls and a flawless solver, for close calls."""
         nodes = self.model.n_nodes if isinstance(self.model, forward.OneOrbital) else 0
-        cost = 1.5 * min(nodes, 2) + 3 * min(self.n_flaws, 3)
+        walled = isinstance(self.model, Walled)
+        cost = 1.5 * min(nodes, 2) + min(self.n_flaws, 3) ** 2 + 3 * walled
         return self.fit.log_evidence - cost if self.fit else -np.inf
 
 
@@ -145,13 +160,13 @@ def contenders(
     scenes: list[Scene], resolution: tuple[int, int], progress: Progress, *, quantum_gas: bool
 ) -> list[Trial]:
     """A finished fit for each state and kind of noise that the data allow, the best first."""
-    starts = [(scene, guess) for scene in scenes for guess in _guesses(scene)]
+    starts = [
+        (scene, *pair) for scene in scenes for pair in product(_guesses(scene), _walls(scene))
+    ]
     trials = []
-    for index, (scene, guess) in enumerate(starts):
+    for index, start in enumerate(starts):
         progress("Finding the state", 0.1 + 0.4 * index / len(starts))
-        trials += [
-            t.refined(2, thorough=False) for t in _begun(scene, guess, resolution, quantum_gas)
-        ]
+        trials += [t.refined(2, thorough=False) for t in _begun(*start, resolution, quantum_gas)]
     if not trials:
         raise HamfitError(
             "No stationary state resembles this density. Check the regime and the column."
@@ -177,20 +192,24 @@ def _guesses(scene: Scene) -> list[Array]:
     return [root * signs for signs in sign_patterns(cloud, bool(scene.blur.any()), physics.state)]
 
 
+def _walls(scene: Scene) -> list[Walls]:
+    picture, physics = scene.picture, scene.physics
+    if len(picture.axes) > 1 or picture.radial or physics.thomas_fermi or not physics.one_orbital:
+        return [{}]
+    density = scene.cloud.smooth ** (1 + picture.signed)
+    return [{}, *possible_walls(picture.axes[0], density)]
+
+
 def backdrop(scene: Scene, picture: Picture) -> Array:
     """An offset and a tilt along each axis, scaled to unit priors."""
-    ones = [np.ones(len(axis)) for axis in picture.axes]
-    columns = [outer(ones) * scene.cloud.background_sd]
-    for index, (axis, tilt) in enumerate(zip(picture.axes, scene.cloud.tilts, strict=True)):
-        seen = scene.picture.axes[index]
-        ramp = (axis - seen.mean()) / np.ptp(seen)
-        columns.append(tilt * outer([*ones[:index], ramp, *ones[index + 1 :]]))
+    tilts = ramps(picture.axes, scene.picture.axes) * scene.cloud.tilts
+    offset = np.full((*picture.values.shape, 1), scene.cloud.background_sd)
     exposure = 1 if picture.exposure is None else picture.exposure[..., None]
-    return np.stack(columns, axis=-1) * exposure * (scene.background is None)
+    return np.concatenate([offset, tilts], axis=-1) * exposure * (scene.background is None)
 
 
 def _begun(
-    scene: Scene, guess: Array, resolution: tuple[int, int], quantum_gas: bool
+    scene: Scene, guess: Array, walls: Walls, resolution: tuple[int, int], quantum_gas: bool
 ) -> list[Trial]:
     picture, cloud = scene.picture, scene.cloud
     n_waves, n_nodes = resolution
@@ -199,7 +218,11 @@ def _begun(
     camera = camera_for(
         scene.original, scene.gathers, picture.exposure, domain, scene.blur, n_nodes
     )
+    if walls:
+        mesh = Mesh((between_walls(mesh.lines[0], walls),))
     model = _model(scene, mesh, _basis(scene, domain, n_waves), camera, guess, quantum_gas)
+    if walls:
+        model = Walled(**vars(model), sides=tuple(walls))
     start = model.start()
     shape = camera.record(model.solve(start).density)
     if not np.isfinite(shape).all() or not shape.any():
@@ -207,7 +230,7 @@ def _begun(
     signal = cloud.smooth * (1 if picture.exposure is None else picture.exposure)
     unit = float(np.linalg.norm(signal) / np.linalg.norm(shape))
     trial = Trial(scene, model, camera, backdrop(scene, picture), unit)
-    rest = np.r_[1, cloud.background / cloud.background_sd, np.zeros(len(cloud.tilts))]
+    rest = np.r_[1, cloud.background / cloud.background_sd, [cloud.tilted] * len(cloud.tilts)]
     starts = [(model, np.r_[start, rest])]
     if isinstance(model, forward.KohnSham) and scene.physics.charge and picture.exposure is None:
         flawed = model.as_computed_on(scene.original.axes[0], start)

@@ -75,6 +75,8 @@ class Particle:
             raise HamfitError("Give the grid to solve on: solve(n, x).")
         if radial:
             box[0, 0] = 0
+        if fitted:
+            box[0] = np.clip(box[0], *fitted.walls)
         kinetic = self.units.kinetic
         energies, mesh, states = eigenstates(
             lambda *points: potential(*points) / kinetic,

@@ -28,6 +28,8 @@ class Potential:
     radial: bool = False
     moving: bool = False
     """The last axis is time."""
+    walls: tuple[float, float] = (-np.inf, np.inf)
+    """Hard walls along the first axis. Beyond them the potential is infinite."""
 
     @cached_property
     def _spline(self) -> NdBSpline:
@@ -61,7 +63,8 @@ class Potential:
         if (edge != points).any():
             for index, order in enumerate(np.eye(len(low), dtype=int)):
                 rise += self._spline(edge, nu=order) * (points - edge)[..., index]
-        return (self._spline(edge) + np.maximum(rise, 0))[()]
+        beyond = (points[..., 0] < self.walls[0]) | (points[..., 0] > self.walls[1])
+        return np.where(beyond, np.inf, self._spline(edge) + np.maximum(rise, 0))[()]
 
 
 @dataclass(frozen=True, eq=False)

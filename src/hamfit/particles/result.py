@@ -1,5 +1,6 @@
 """The result of a fit for a potential."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -8,6 +9,7 @@ import numpy as np
 from hamfit.core.arrays import Array, from_json, to_json
 from hamfit.core.density import Density
 from hamfit.core.grids import Axes
+from hamfit.core.parameters import Estimate
 from hamfit.core.results import Result, Table
 from hamfit.core.waves import Measurement, measurement_from_dict
 from hamfit.particles.model import Particle
@@ -17,6 +19,7 @@ from hamfit.particles.regions import between
 if TYPE_CHECKING:
     import xarray
 
+WALLS = "left_wall", "right_wall"
 _OPTIONAL = ("rebuilt", "noise", "xc_potential", "xc_error", "hartree", "external")
 
 
@@ -135,8 +138,9 @@ class PotentialFit(Result):
     def _fields_from(cls, stored: dict[str, Any]) -> dict[str, Any]:
         coordinates = {name: from_json(stored[name]) for name in stored["axes"]}
         values, reliable = from_json(stored["potential"]), np.array(stored["reliable"], bool)
-        potential = as_function(coordinates, values, reliable)
-        return super()._fields_from(stored) | {
+        common = super()._fields_from(stored)
+        potential = as_function(coordinates, values, reliable, common["parameters"])
+        return common | {
             "model": Particle.from_dict(stored["particle"], potential),
             "data": measurement_from_dict(stored["measurement"]),
             "coordinates": coordinates,
@@ -151,10 +155,12 @@ class PotentialFit(Result):
         }
 
 
-def as_function(coordinates: dict[str, Array], values: Array, reliable: Array) -> Potential | None:
+def as_function(
+    coordinates: dict[str, Array], values: Array, reliable: Array, found: Mapping[str, Estimate]
+) -> Potential | None:
     if not reliable.any():
         return None
-    known = between(reliable)
-    return Potential(
-        tuple(coordinates.values()), values, known, "r" in coordinates, "t" in coordinates
-    )
+    ends = zip(WALLS, (-np.inf, np.inf), strict=True)
+    low, high = (float(found[name].value) if name in found else none for name, none in ends)
+    axes, known = tuple(coordinates.values()), between(reliable)
+    return Potential(axes, values, known, "r" in coordinates, "t" in coordinates, (low, high))

@@ -14,7 +14,7 @@ from hamfit.particles.inversion import Inversion
 from hamfit.particles.model import Particle
 from hamfit.particles.regimes import Electrons
 from hamfit.particles.regions import between, continued, core_of, towards_centre
-from hamfit.particles.result import PotentialFit, as_function
+from hamfit.particles.result import WALLS, PotentialFit, as_function
 
 _MIN_POINTS = (12, 8, 7)
 _MIN_SHARE = 0.7
@@ -101,13 +101,16 @@ def conclude(
             parameters |= _trap_frequency(found, frame, np.where(reliable, shares, 0), model)
     if found.background:
         parameters["background"] = Estimate(*found.background)
+    for side, wall in found.walls.items():
+        parameters[WALLS[side]] = Estimate(*wall, model.length_unit or "")
+    function = as_function(frame.coordinates, potential, reliable, parameters)
     result = PotentialFit(
         status="unreliable" if faults else "ok",
         message=" ".join(faults),
         source=data.source,
         warnings=(*data.warnings, *found.warnings),
         parameters=parameters,
-        model=replace(model, potential=as_function(frame.coordinates, potential, reliable)),
+        model=replace(model, potential=function),
         data=data,
         coordinates=frame.coordinates,
         potential=potential,

@@ -21,6 +21,7 @@ from hamfit.particles.bands import banded
 from hamfit.particles.basis import Basis
 from hamfit.particles.cloud import CORE, bounds
 from hamfit.particles.inversion import Inversion
+from hamfit.particles.mixture import Mixture
 
 _N_TESTS = (10, 24, 12)
 _MAX_AXIS = 128
@@ -59,7 +60,16 @@ def fit_wigner(t: Array, x: Array, p: Array, values: Array) -> Inversion:
             "of time and momentum, the order of the axes (t, x, p), and that frames are close."
         )
         return replace(found, faults=(fault,))
-    return found
+    if noise < 1e-4 or scatter > 1.2 * noise:
+        return found
+    given = equation.basis, equation.energy
+    sharper = Mixture(t, x, p, values, noise, *given, posterior.mean).posterior()
+    if sharper is None:
+        return found
+    better = banded("propagator", *given, sharper, (x,), density, core)
+    gap = (better.potential - found.potential)[core]
+    agree = (np.abs(gap - gap.mean()) < 4 * found.error[core]).all()
+    return better if agree and better.error[core].mean() < found.error[core].mean() else found
 
 
 def _cropped(axis: Array, low: float, high: float) -> Array:

@@ -18,7 +18,7 @@ _METHODS = {
     "so there are no residuals to show.",
     "weak form": "The equation of motion was averaged over smooth test functions and solved for "
     "the potential, with each average weighted by its noise.",
-    "propagator": "The potential and the first frame's wave function were fitted so that the "
+    "propagator": "The potential and the state at one instant were fitted so that the "
     "Schrödinger equation gives every frame.",
 }
 _TITLES = {
