@@ -13,6 +13,8 @@ def test_whitening_matches_the_covariance():
     noise = GridNoise(sd, (0.5, 0.8))
     matrix = noise.whiten(np.eye(12))
     assert matrix @ covariance @ matrix.T == pytest.approx(np.eye(12))
+    patchy = GridNoise(np.where(sd == 3, np.inf, sd), (0.5, 0.8), sd < 1.5)
+    assert patchy.pull(np.eye(12)) == pytest.approx(patchy.whiten(np.eye(12)).T)
     # The ends of each axis are counted like its middle, which is a small error on real grids.
     long = GridNoise(np.ones(400), (0.8,))
     assert long.log_determinant == pytest.approx(

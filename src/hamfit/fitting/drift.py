@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from hamfit.core.arrays import Array
 from hamfit.core.grids import Axes, outer
-from hamfit.fitting.field_fit import FieldFit, Problem, whitened_residual
+from hamfit.fitting.field_fit import FieldFit, Problem, held_spread, whitened_residual
 from hamfit.fitting.prior_averaging import Posterior, Priors, average
 
 # By dimension: the waves along one axis, and the orders beyond which a drift's waves fade.
@@ -32,11 +32,13 @@ def allowing_for_drift(
     """`priors(sizes)` are the fit's, followed by parameters of these standard deviations."""
     assert fit.posterior is not None
     waves, orders = _waves(axes)
-    rows = fit.noise.whiten(fit.prediction.jacobian)
     drifts = fit.noise.whiten(fit.noise.sd.min() * waves)
-    residual, cross = whitened_residual(problem, fit.prediction, fit.noise), rows.T @ drifts
-    gradient = np.r_[residual @ rows, residual @ drifts]
-    curvature = np.block([[rows.T @ rows, cross], [cross.T, drifts.T @ drifts]])
+    residual = whitened_residual(problem, fit.prediction, fit.noise)
+    gradient = np.r_[fit.prediction.gradient(fit.noise, residual), residual @ drifts]
+    cross = fit.prediction.gradient(fit.noise, drifts)
+    curvature = np.block(
+        [[fit.prediction.curvature(fit.noise), cross.T], [cross, drifts.T @ drifts]]
+    )
     x, n = np.r_[fit.x, np.zeros(len(orders))], len(fit.x)
     candidates = _candidates(_screen(fit, gradient, curvature), orders, len(axes))
     found = [fit.posterior, *(average(priors(c), x, gradient, curvature) for c in candidates)]
@@ -59,17 +61,11 @@ def _waves(axes: Axes) -> tuple[Array, Array]:
 
 def _screen(fit: FieldFit, gradient: Array, curvature: Array) -> Callable[[Array], float]:
     """A quick log evidence for waves of given sizes, with the prior held as the fit learnt it."""
-    assert fit.posterior is not None
-    n = len(fit.x)
-    variances, rotation = np.linalg.eigh(fit.posterior.prior)
-    kept = variances > 1e-15 * variances[-1]
-    variances, rotation = variances[kept], rotation[:, kept]
-    factor = rotation * np.sqrt(variances)
-    strengths, modes = np.linalg.eigh(factor.T @ curvature[:n, :n] @ factor)
-    spread = factor @ modes / np.sqrt(1 + np.maximum(strengths, 0))
+    n, spread = len(fit.x), held_spread(fit)
     overlaps = spread.T @ curvature[:n, n:]
-    slope = gradient[:n] + rotation @ (fit.x @ rotation / variances)
-    pull = gradient[n:] - slope @ spread @ overlaps
+    # The best fit under that prior is spread @ spread.T @ (curvature @ x - gradient).
+    target = curvature[:, :n] @ fit.x - gradient
+    pull = target[n:] - target[:n] @ spread @ overlaps
     left = curvature[n:, n:] - overlaps.T @ overlaps
 
     def log_evidence(sizes: Array) -> float:

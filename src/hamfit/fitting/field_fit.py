@@ -1,7 +1,7 @@
 """Fit a smooth unknown function through a nonlinear model, learning its roughness and the noise."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,10 +21,22 @@ class Prediction:
     """The part of `values` with which the noise may grow."""
     derive: Callable[[], Array]
     """The derivatives of `values`, with the parameters on a last axis."""
+    _curvatures: dict[GridNoise, Array] = field(default_factory=dict, init=False)
 
     @cached_property
     def jacobian(self) -> Array:
         return self.derive()
+
+    def curvature(self, noise: GridNoise) -> Array:
+        """Of half χ². It is kept, since on an image it is most of the work."""
+        if noise not in self._curvatures:
+            rows = noise.whiten(self.jacobian)
+            self._curvatures[noise] = rows.T @ rows
+        return self._curvatures[noise]
+
+    def gradient(self, noise: GridNoise, residual: Array) -> Array:
+        """Of half χ², for a whitened residual, or for each column of several."""
+        return noise.pull(residual).T @ self.jacobian.reshape(len(residual), -1)
 
 
 @dataclass(frozen=True)
@@ -73,8 +85,8 @@ def whitened_residual(problem: Problem, prediction: Prediction, noise: GridNoise
 
 def _weighed(problem: Problem, priors: Priors, fit: FieldFit) -> FieldFit:
     residual = whitened_residual(problem, fit.prediction, fit.noise)
-    rows = fit.noise.whiten(fit.prediction.jacobian)
-    posterior = average(priors, fit.x, residual @ rows, rows.T @ rows)
+    gradient = fit.prediction.gradient(fit.noise, residual)
+    posterior = average(priors, fit.x, gradient, fit.prediction.curvature(fit.noise))
     # A point that is left out costs what a wild one would, or leaving it out would pay.
     dropped = np.isinf(fit.noise.sd) & np.isfinite(problem.data)
     typical = np.log(np.median(fit.noise.sd[np.isfinite(fit.noise.sd)]))
@@ -101,9 +113,9 @@ class _Point:
         return cost if np.isfinite(cost) else np.inf
 
     def normal_equations(self) -> tuple[Array, Array]:
-        rows, rotation = self.noise.whiten(self.prediction.jacobian), self.rotation
-        gradient = self.residual @ rows @ rotation + self.precision * self.rotated
-        return gradient, rotation.T @ (rows.T @ rows) @ rotation + np.diag(self.precision)
+        gradient = self.prediction.gradient(self.noise, self.residual) @ self.rotation
+        curvature = self.rotation.T @ self.prediction.curvature(self.noise) @ self.rotation
+        return gradient + self.precision * self.rotated, curvature + np.diag(self.precision)
 
 
 def _descended(problem: Problem, fit: FieldFit, max_evaluations: int) -> FieldFit:
@@ -122,18 +134,23 @@ def _descended(problem: Problem, fit: FieldFit, max_evaluations: int) -> FieldFi
     return replace(fit, x=x, prediction=prediction, converged=found.converged)
 
 
+def held_spread(fit: FieldFit) -> Array:
+    """A square root of the parameters' covariance, with the prior held as the fit learnt it."""
+    assert fit.posterior is not None
+    variances, rotation = np.linalg.eigh(fit.posterior.prior)
+    factor = rotation * np.sqrt(np.maximum(variances, 0))
+    strengths, modes = np.linalg.eigh(factor.T @ fit.prediction.curvature(fit.noise) @ factor)
+    return factor @ (modes / np.sqrt(1 + np.maximum(strengths, 0)) @ modes.T)
+
+
 def _learnt_noise(problem: Problem, fit: FieldFit) -> GridNoise:
     """One step of expectation-maximisation.
 
     Residuals lack the noise that the fit absorbed. Draws from the posterior put it back.
     """
-    assert fit.posterior is not None
-    rows = fit.noise.whiten(fit.prediction.jacobian)
-    variances, rotation = np.linalg.eigh(fit.posterior.prior)
-    factor = rotation * np.sqrt(np.maximum(variances, 0))
-    strengths, modes = np.linalg.eigh(factor.T @ (rows.T @ rows) @ factor)
+    spread = held_spread(fit)
     white = np.random.default_rng(0).standard_normal((len(fit.x), 4))
-    draws = factor @ (modes / np.sqrt(1 + np.maximum(strengths, 0)) @ modes.T @ white)
+    draws = spread @ white
     absorbed = fit.prediction.jacobian @ np.hstack([draws, -draws])
     residual = problem.data - fit.prediction.values
     residuals = residual[..., None] + absorbed

@@ -12,7 +12,7 @@ from hamfit.core.arrays import Array
 from hamfit.core.grids import transform
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class GridNoise:
     sd: Array
     """Infinite at points that are left out."""
@@ -37,6 +37,15 @@ class GridNoise:
             kept = (self.independent | np.isinf(self.sd))[..., None]
             scaled = np.where(kept, scaled, transform(self._filters, scaled))
         return scaled.reshape(self.sd.size, -1)
+
+    def pull(self, whitened: Array) -> Array:
+        """The transpose of `whiten`, for one column or several."""
+        values = whitened.reshape(*self.sd.shape, -1)
+        if self.correlated:
+            kept = (self.independent | np.isinf(self.sd))[..., None]
+            transposed = [None if matrix is None else matrix.T for matrix in self._filters]
+            values = values * kept + transform(transposed, values * ~kept)
+        return (values / self.sd[..., None]).reshape(whitened.shape)
 
     @property
     def log_determinant(self) -> float:

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import ndimage
-from scipy.signal import find_peaks
 
 from hamfit.core.arrays import Array
 from hamfit.particles.cloud import Cloud
@@ -13,8 +12,8 @@ def sign_patterns(cloud: Cloud, blurred: bool, stated: int | None) -> list[Array
     density = cloud.smooth
     if density.ndim > 1:
         return [np.ones(density.shape), *_alternating_lobes(density, cloud.ripple)]
-    dips, found = find_peaks(-density, prominence=4 * cloud.ripple)
-    heights = np.maximum(density[dips] + found["prominences"], cloud.ripple[dips])
+    dips, rims = _dips(density, 4 * cloud.ripple)
+    heights = np.maximum(rims, cloud.ripple[dips])
     # Between two points, or under the smoothing, a node need not reach zero.
     bottom = 2 * density[dips] - np.maximum(density[dips - 1], density[dips + 1])
     depths = (np.minimum(bottom, density[dips]) - 3 * cloud.ripple[dips]) / heights
@@ -28,6 +27,21 @@ def sign_patterns(cloud: Cloud, blurred: bool, stated: int | None) -> list[Array
         counts.add(min(stated, len(dips)))
     steps = np.arange(len(density))[:, None] - dips
     return [np.prod(np.sign(steps[:, :n]), axis=1) for n in sorted(counts, reverse=True)]
+
+
+def _dips(density: Array, least: Array) -> tuple[Array, Array]:
+    """Minima at least this deep, and the lower rim of each.
+
+    SciPy's `find_peaks` would do, but importing it takes longer than a whole fit.
+    """
+    moves = np.flatnonzero(np.diff(density))
+    turns = np.flatnonzero(np.diff(np.sign(np.diff(density)[moves])) > 0)
+    dips, rims = (moves[turns] + 1 + moves[turns + 1]) // 2, np.zeros(len(turns))
+    for index, dip in enumerate(dips):
+        sides = density[dip::-1], density[dip:]
+        rims[index] = min(s[np.logical_and.accumulate(s >= s[0])].max() for s in sides)
+    deep = rims - density[dips] >= least[dips]
+    return dips[deep], rims[deep]
 
 
 def _gap(density: Array, dip: int, height: float) -> float:
