@@ -65,6 +65,12 @@ def realistic(values, rng):
     return distorted(*levels(values), rng)
 
 
+def measured(model, rng):
+    """The same for any model."""
+    found = exact.solve(model.hamiltonian(), Window(100, 0.3))
+    return distorted(found.energies, found.weights, rng)
+
+
 def distorted(energies, weights, rng, bias=BIAS, unit=1.0):
     """`unit` scales every width and length, for models whose energies are far from 38 meV."""
     energies, v = energies / unit, bias / unit

@@ -1,11 +1,6 @@
-"""Accuracy and calibration of the spin fit, with default options.
-
-Name the studies to run, or none for all. Those on published data need ../shared/data/stm-chains.
-"""
+"""Accuracy and calibration of the spin fit, with default options."""
 
 import csv
-import sys
-from pathlib import Path
 from time import process_time
 
 import numpy as np
@@ -13,9 +8,8 @@ from joblib import Parallel, delayed
 
 import hamfit as hf
 from benchmarks import foreign
-from benchmarks.tables import print_table
+from benchmarks.needs import published_data
 
-PUBLISHED = Path(__file__).parents[2] / "shared" / "data" / "stm-chains"
 # The fit was developed on other seeds than these.
 SEED = 2027
 
@@ -24,8 +18,12 @@ def each(function, cases):
     return Parallel(n_jobs=-1)(delayed(function)(case) for case in cases)
 
 
+def published_file(name):
+    return published_data("stm-chains") / name
+
+
 def measured_files():
-    with (PUBLISHED / "reference.csv").open() as file:
+    with published_file("reference.csv").open() as file:
         return {row["file"]: float(row["first_step_mev"]) for row in csv.DictReader(file)}
 
 
@@ -39,7 +37,7 @@ def paper_map_error(result):
 
 def measured():
     def both_windows(name):
-        data = hf.read(PUBLISHED / name)
+        data = hf.read(published_file(name))
         return hf.fit(data), hf.fit(data, max_bias=50)
 
     steps, rows = measured_files(), []
@@ -68,9 +66,7 @@ def measured():
             "Network agrees": f"{np.concatenate(agreeing).mean():.0%}",
         }
 
-    print_table(
-        [line(row[0].removesuffix("_SYM.csv"), [row]) for row in rows] + [line("All", rows)]
-    )
+    return [line(row[0].removesuffix("_SYM.csv"), [row]) for row in rows] + [line("All", rows)]
 
 
 def scored(case):
@@ -99,14 +95,14 @@ def score_line(label, outcomes):
 
 
 def published(count=150):
-    maps = dict(np.load(PUBLISHED / "published-maps.npz"))
+    maps = dict(np.load(published_file("published-maps.npz")))
     spectra = [hf.Spectra(maps["bias_mev"], didv) for didv in maps["didv"][-count:]]
     ideal = list(zip(maps["couplings_mev"][-count:], spectra, strict=True))
     rng = np.random.default_rng(SEED)
     truths = [rng.uniform(30, 40, 11) + 5 * (index % 2) for index in range(count)]
     distorted = [(truth, foreign.paper_distortions(truth, rng)) for truth in truths]
     sets = {"published maps": ideal, "the paper's distortions": distorted}
-    print_table([score_line(label, each(scored, cases)) for label, cases in sets.items()])
+    return [score_line(label, each(scored, cases)) for label, cases in sets.items()]
 
 
 def simulated(count=60):
@@ -119,12 +115,12 @@ def simulated(count=60):
         truths = [foreign.couplings(kind, rng) for _ in range(count)]
         outcomes = each(scored, [(truth, measure(truth, rng)) for truth in truths])
         rows.append(score_line(f"{kind}, {measure.__name__}", outcomes))
-    print_table(rows)
+    return rows
 
 
 def invariance():
     def changes(name):
-        data = hf.read(PUBLISHED / name)
+        data = hf.read(published_file(name))
         v, y = data.bias, data.didv
         both_v, both_y = np.r_[-v[:0:-1], v], np.c_[y[:, :0:-1], y]
         lopsided = both_y * (1 + 0.08 * np.sign(both_v)) + 3e-4 * y.mean() * both_v
@@ -144,12 +140,12 @@ def invariance():
 
     found = each(changes, measured_files())
     worst = {label: max(row[label] for row in found) for label in found[0]}
-    print_table([{"Change": k, "Largest move (meV)": f"{x:.3f}"} for k, x in worst.items()])
+    return [{"Change": k, "Largest move (meV)": f"{x:.3f}"} for k, x in worst.items()]
 
 
 def third_order():
     def compared(name):
-        data, row = hf.read(PUBLISHED / name), {"File": name.removesuffix("_SYM.csv")}
+        data, row = hf.read(published_file(name)), {"File": name.removesuffix("_SYM.csv")}
         for overshoot in ("empirical", "third-order"):
             result = hf.fit(data, overshoot=overshoot)
             ends = np.full(data.n_sites - 1, -1 / (data.n_sites - 3))
@@ -159,14 +155,4 @@ def third_order():
             row[f"End bonds' excess (meV), {overshoot}"] = str(excess)
         return row
 
-    print_table(each(compared, [name for name in measured_files() if "L16" not in name]))
-
-
-STUDIES = {x.__name__: x for x in (measured, published, simulated, invariance, third_order)}
-
-if __name__ == "__main__":
-    for study in sys.argv[1:] or STUDIES:
-        if study == "simulated" or PUBLISHED.is_dir():
-            STUDIES[study]()
-        else:
-            print(f"Skipped {study}: {PUBLISHED} is absent.\n")
+    return each(compared, [name for name in measured_files() if "L16" not in name])

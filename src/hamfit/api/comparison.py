@@ -12,6 +12,7 @@ from hamfit.core.spectra import Spectra
 from hamfit.spins.comparison import ModelComparison
 from hamfit.spins.fit.choice import candidates, fit_candidates, probabilities
 from hamfit.spins.fit.experiment import Experiment
+from hamfit.spins.fit.plausibility import checked
 from hamfit.spins.fit.summary import summarise
 from hamfit.spins.model import Chain
 from hamfit.spins.unknowns import Unknowns
@@ -48,7 +49,9 @@ def compare(
     with threadpool_limits(1):
         solutions = fit_candidates(problems, progress)
         fits = {candidate.name: summarise(solution) for candidate, solution in solutions.items()}
-    chances = probabilities(solutions)
+        chances = probabilities(solutions)
+        best = max(chances, key=chances.__getitem__)
+        fits[best.name] = checked(fits[best.name], solutions[best].state)
     settings = {
         "max_bias": max_bias,
         "temperature": data.temperature,

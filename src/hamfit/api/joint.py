@@ -110,8 +110,8 @@ def _check_sites(model: Chain, covered: list[tuple[int, ...]], *, stated: bool) 
     # In a chain that is the same all along, it does not matter where a piece lies.
     unknowns = Unknowns(model)
     spread = unknowns.spread(np.sqrt(np.arange(2, len(unknowns) + 2)))
-    is_line = tuple(model.bonds) == tuple((site, site + 1) for site in range(1, model.n_sites))
-    if not is_line or any(len(set(values)) > 1 for values in (model.spins, *spread.values())):
+    differs = any(len(set(values)) > 1 for values in (model.spins, *spread.values()))
+    if differs or model.shape != "chain":
         raise HamfitError(
             "The measurements hold different sites, so say which coincide: give each its site "
             "numbers in the whole chain, as in --covers 3-6 --covers 1-8, or "

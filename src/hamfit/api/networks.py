@@ -4,6 +4,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
@@ -14,14 +15,18 @@ from hamfit.networks.network import Card, Network
 from hamfit.networks.prediction import Prediction, prediction
 from hamfit.spins import exact
 from hamfit.spins.excitations import Window
+from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.folding import Folded, fold
+from hamfit.spins.fit.rivals import better_hamiltonian
 from hamfit.spins.fit.verdict import POOR
 from hamfit.spins.model import MAX_SITES, Chain
 from hamfit.spins.result import SpinFit
+from hamfit.spins.unknowns import Unknowns
 
 # Sixteen spins 1/2, which take a few hundredths of a second.
 _QUICK_STATES = 4000
 _MOST_POINTS = 2000
+_MOST_IMITATED = 6
 
 
 def predict(data: Spectra, network: str | Path | None = None) -> Prediction:
@@ -44,13 +49,13 @@ def network_card(network: str | Path | None = None) -> Card:
 
 
 def network_fit(data: Spectra, network: str | Path | None = None) -> SpinFit:
-    """The network's answer as a result. Nothing compares it with the data."""
+    """The network's answer as a result, with no rebuilt spectra."""
     folded = _folded(data)
     found = predict_folded(folded, network)
     model = Chain(data.n_sites, J=found.couplings, **network_card(network).recipe["model"])
     couplings = Estimate(found.couplings, found.errors, "meV")
     gap, solver = _gap(model, found.errors)
-    fault = _fault(model, found)
+    fault = _fault(model, found) or _imitation(model, data)
     # The network gives each bond's error alone, so the correlations are unknown and not zero.
     covariance = np.full((len(found.errors),) * 2, np.nan)
     np.fill_diagonal(covariance, found.errors**2)
@@ -105,6 +110,17 @@ def _fault(model: Chain, found: Prediction) -> str:
             "sites, or use --method fit."
         )
     return ""
+
+
+def _imitation(model: Chain, data: Spectra) -> str:
+    """A short chain of spins 1 has spectra that look familiar to the network."""
+    if not model.is_heisenberg_chain or model.n_sites > _MOST_IMITATED:
+        return ""
+    unknowns = Unknowns(Chain(model.n_sites))
+    experiment = Experiment.of(unknowns.model, data, unknowns.coefficients, "exact")
+    with threadpool_limits(1):
+        better = better_hamiltonian(experiment, np.array(model.J))
+    return f"The data fit much better if {better} Use it with --method fit." if better else ""
 
 
 def _gap(model: Chain, errors: Array) -> tuple[Estimate, str]:

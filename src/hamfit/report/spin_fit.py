@@ -52,10 +52,9 @@ def describe(result: SpinFit) -> Content:
 
 
 def model_title(model: Chain) -> str:
-    line = tuple((site, site + 1) for site in range(1, model.n_sites))
-    shapes = {line: "chain", (*line, (model.n_sites, 1)): "ring"}
-    shape = shapes.get(tuple((a, b) for a, b in model.bonds), "cluster")
-    return f"Spin {shape} of {model.n_sites} sites" if model.n_sites > 1 else "A single spin"
+    if model.n_sites == 1:
+        return "A single spin"
+    return f"Spin {model.shape} of {model.n_sites} sites"
 
 
 def parameter_sections(result: SpinFit) -> list[Section]:

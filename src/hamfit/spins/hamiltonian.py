@@ -50,9 +50,15 @@ class Hamiltonian:
         return len(self.spins)
 
 
+@cache
+def chain_terms(n_sites: int) -> tuple[Term, ...]:
+    """Exchange between the neighbours of an open chain."""
+    return tuple(Term("exchange", (n, n + 1)) for n in range(n_sites - 1))
+
+
 def heisenberg_chain(couplings: Sequence[float] | Array, spin: float = 0.5) -> Hamiltonian:
     """H = Σ_n J_n S_n·S_{n+1} on an open chain. J > 0 is antiferromagnetic."""
-    terms = tuple(Term("exchange", (n, n + 1)) for n in range(len(couplings)))
+    terms = chain_terms(len(couplings) + 1)
     return Hamiltonian((spin,) * (len(terms) + 1), terms, np.asarray(couplings, dtype=float))
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
 from hamfit.spins.constants import BOHR_MAGNETON
-from hamfit.spins.hamiltonian import Hamiltonian, Term
+from hamfit.spins.hamiltonian import Hamiltonian, Term, chain_terms
 
 MAX_SITES = 100
 
@@ -122,8 +122,15 @@ class Chain:
     @property
     def is_heisenberg_chain(self) -> bool:
         """Whether this is an open S = 1/2 chain with nothing but J."""
-        neighbours = tuple(Term("exchange", (n, n + 1)) for n in range(self.n_sites - 1))
-        return set(self.spins) == {0.5} and self.terms == neighbours
+        return set(self.spins) == {0.5} and self.terms == chain_terms(self.n_sites)
+
+    @property
+    def shape(self) -> Literal["chain", "ring", "cluster"]:
+        """How the bonds join the sites."""
+        line = _line(self.n_sites)
+        if self.bonds == line:
+            return "chain"
+        return "ring" if self.bonds == (*line, (self.n_sites, 1)) else "cluster"
 
     @property
     def has_loops(self) -> bool:
@@ -188,7 +195,7 @@ class Chain:
             raise HamfitError("ring needs at least 3 sites, and no list of bonds beside it.")
         if not len(self.bonds):
             closing = ((self.n_sites, 1),) if self.ring else ()
-            return tuple((site, site + 1) for site in range(1, self.n_sites)) + closing
+            return _line(self.n_sites) + closing
         unused = set(combinations(range(1, self.n_sites + 1), 2))
         for bond in self.bonds:
             whole = isinstance(bond, Iterable) and all(map(_is_whole, bond))
@@ -199,6 +206,10 @@ class Chain:
                 )
             unused.remove(pair)
         return tuple((int(first), int(second)) for first, second in self.bonds)
+
+
+def _line(n_sites: int) -> tuple[tuple[int, int], ...]:
+    return tuple(pairwise(range(1, n_sites + 1)))
 
 
 def _is_whole(value: Any) -> bool:

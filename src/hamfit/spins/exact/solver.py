@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from hamfit.spins.exact.sectors import Basis
 from hamfit.spins.exact.total_spin import TotalSpinBasis
 from hamfit.spins.exact.transitions import Origin, Transitions
 from hamfit.spins.excitations import Excitations, Slopes, Window
-from hamfit.spins.hamiltonian import Hamiltonian, Term
+from hamfit.spins.hamiltonian import Hamiltonian, Term, chain_terms
 
 MAX_STATES = 150_000
 
@@ -69,9 +70,12 @@ def _basis(spins: tuple[float, ...], terms: tuple[Term, ...]) -> Basis:
 
 def _has_known_ground_sector(hamiltonian: Hamiltonian) -> bool:
     """An open S = 1/2 antiferromagnet has a single ground multiplet, of the lowest spin."""
-    bonds = tuple(Term("exchange", (n, n + 1)) for n in range(hamiltonian.n_sites - 1))
-    is_chain = set(hamiltonian.spins) == {0.5} and hamiltonian.terms == bonds
-    return is_chain and bool((hamiltonian.coefficients > 0).all())
+    acting = hamiltonian.coefficients != 0
+    terms = tuple(compress(hamiltonian.terms, acting))
+    is_chain = set(hamiltonian.spins) == {0.5} and terms == chain_terms(hamiltonian.n_sites)
+    # Other terms than exchange, even at zero, bring a basis whose lowest level is degenerate.
+    isotropic = isinstance(_basis(hamiltonian.spins, hamiltonian.terms), TotalSpinBasis)
+    return is_chain and isotropic and bool((hamiltonian.coefficients >= 0).all())
 
 
 def _collect(

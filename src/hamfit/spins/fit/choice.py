@@ -42,9 +42,8 @@ WIDEST = Candidate("bond by bond with second neighbour", None, True)
 
 def candidates(base: Chain) -> list[Candidate]:
     """Two bonds can only alternate, and bonds that form no chain or even ring cannot."""
-    line = tuple((site, site + 1) for site in range(1, base.n_sites))
-    rings = [(*line, (base.n_sites, 1))] * (base.n_sites % 2 == 0)
-    alternates = len(base.bonds) > 2 and tuple(base.bonds) in (line, *rings)
+    is_even_ring = base.shape == "ring" and base.n_sites % 2 == 0
+    alternates = len(base.bonds) > 2 and (base.shape == "chain" or is_even_ring)
     wider = [SECOND, WIDEST] if base.places["J2"] else []
     return [UNIFORM, *[ALTERNATING] * alternates, BOND_BY_BOND, *wider]
 

@@ -1,48 +1,58 @@
 """Faults that a flexible measurement model hides: it can fit the wrong chain rather well.
 
-Sites out of order, or a chain that goes on past the last spectrum, leave small residuals but
-implausible effects, or fit much better once the geometry is put right.
+Sites out of order, other spins or a further term leave small residuals, but they need implausible
+effects, or fit much better once the model is put right.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.spins.fit.experiment import Experiment
+from hamfit.core.errors import HamfitError
 from hamfit.spins.fit.posterior import BlockPoint, State
-from hamfit.spins.fit.search import search_near
-from hamfit.spins.fit.signal import Signal
-from hamfit.spins.model import Chain
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.fit.rivals import better_system, second_neighbour
+from hamfit.spins.result import SpinFit
 
 # The measured chains stay within a shape correction of 1.5, a pick-up of 0.3, and gains at which
 # the steps add up to 0.5 of a site's rise and 0.8 of the typical one's.
 _MAX_SHAPE = 2.6
 _MAX_PICKUP = 0.5
 _LEAST_STEPS, _LEAST_TYPICAL_STEPS = 0.2, 0.5
-# Other geometries are tried where the misfit or the steps' share is worse than this.
-_SUSPECT_MISFIT, _SUSPECT_STEPS = 0.011, 0.65
-# Beyond these sizes the other geometries would take longer than the fit.
-_MAX_STATES, _MAX_PADDED = 4000, 14
+# Other systems are tried where the misfit, in per cent, or the steps' share is worse than this.
+_SUSPECT_MISFIT, _SUSPECT_STEPS = 1.1, 0.65
+# A second neighbour counts beyond this many errors, and this fraction of the energy scale.
+_SECOND_ERRORS, _LEAST_SECOND = 4.0, 0.005
 
 
-def doubt(state: State, misfit: float) -> str | None:
-    """Why a fit with small residuals should not be believed, or None."""
-    point = state.points[0]
-    shares = _step_shares(point)
-    unknowns = state.coordinates.unknowns
-    is_plain = unknowns.model.is_heisenberg_chain and len(unknowns) == unknowns.model.n_sites - 1
+def checked(fit: SpinFit, state: State, index: int = 0) -> SpinFit:
+    """The fit to the measurement `index`, made unreliable if it should not be believed.
+
+    A fit that is unreliable already gains the name of a better system, where there is one.
+    """
+    if not (cause := _doubt(fit, state, index)):
+        return fit
+    message = f"The model does not describe the data: {cause}"
+    return replace(fit, status="unreliable", message=message, unequal_bonds=None)
+
+
+def _doubt(fit: SpinFit, state: State, index: int) -> str | None:
+    point, unknowns = state.points[index], state.coordinates.unknowns
+    model, shares = unknowns.model, _step_shares(point)
+    is_chain = len(state.points) == 1 and model.replace(J2=0.0).is_heisenberg_chain
+    misfit = fit.instrument["misfit beyond noise"].value
     is_suspect = misfit > _SUSPECT_MISFIT or np.nanmin(shares) < _SUSPECT_STEPS
-    is_quick = point.block.experiment.solver.effort < _MAX_STATES
-    if is_plain and is_suspect and is_quick and (better := _better_geometry(state)):
-        return f"The model does not describe the data: they fit much better if {better}"
+    # A spin 1 is two spins 1/2 in parallel, so strong ferromagnetic terms imitate it closely.
+    is_suspect |= state.values.min() < -0.3 * state.coordinates.scale
+    if is_chain and is_suspect and (better := better_system(state)):
+        return f"they fit much better if {better}"
+    if fit.status != "ok":
+        return None
     if cause := _implausible_effect(point, shares):
-        return (
-            f"The model does not describe the data: {cause}. Check the channel, the model, and "
-            "the order and number of the sites."
-        )
+        return f"{cause}. Check the channel, the model, and the order and number of the sites."
+    # With shared bonds, unequal ones could pass for a second neighbour.
+    if is_chain and not model.has("J2") and len(unknowns) == model.n_sites - 1 > 1:
+        return _needs_second_neighbour(state)
     return None
 
 
@@ -65,51 +75,15 @@ def _implausible_effect(point: BlockPoint, shares: Array) -> str | None:
     return None
 
 
-def _better_geometry(state: State) -> str | None:
-    experiment = state.points[0].block.experiment
-    typical = float(np.median(np.abs(state.values)))
-
-    def rough_cost(rows: Array, starts: list[Array]) -> float:
-        """`rows` holds the measured site at each place in the chain, or −1."""
-        didv = np.where(rows[:, None] < 0, np.nan, experiment.data.didv[rows])
-        unknowns = Unknowns(Chain(len(rows)))
-        data = replace(experiment.data, didv=didv)
-        other = Experiment.of(unknowns.model, data, unknowns.coefficients, "auto")
-        other = replace(other, folded=other.folded.beyond(experiment.folded.start))
-        return search_near(unknowns, [other], [np.full(len(unknowns), typical), *starts])[0].cost
-
-    present = rough_cost(np.arange(experiment.model.n_sites), [state.values])
-    cost, advice = min(
-        (rough_cost(rows, []), advice) for rows, advice in _geometries(state.points[0], typical)
+def _needs_second_neighbour(state: State) -> str | None:
+    try:
+        second = second_neighbour(state)
+    except HamfitError:
+        return None  # No solver takes a chain of this size with the further term.
+    least = max(_SECOND_ERRORS * second.error, _LEAST_SECOND * state.coordinates.scale)
+    if abs(second.value) < least:
+        return None
+    return (
+        f"they need a further term, such as a second neighbour of roughly {second.value:.2g} meV, "
+        'which would move every coupling. Run hamfit compare, or pass --model with J2 = "shared".'
     )
-    return advice if cost < 0.7 * present - 5 else None
-
-
-def _geometries(point: BlockPoint, typical: float) -> Iterator[tuple[Array, str]]:
-    n_sites = point.block.experiment.model.n_sites
-    sites = np.arange(n_sites)
-    if not np.array_equal(order := _likeliest_order(point, typical), sites):
-        listed = ", ".join(map(str, order + 1))
-        yield order, f"the sites are in another order, such as {listed}. Check their numbering."
-    for count in range(1, min(2, _MAX_PADDED - n_sites) + 1):
-        more = f"{count} more site{'s' if count > 1 else ''}"
-        for where, ends in (("before the first", (count, 0)), ("after the last", (0, count))):
-            rows = np.pad(sites, ends, constant_values=-1)
-            remedy = f"Add the spectra, or pass --order {','.join(map(str, rows + 1))}."
-            yield rows, f"the chain has {more} {where} spectrum. {remedy}"
-
-
-def _likeliest_order(point: BlockPoint, typical: float) -> Array:
-    """The spectra matched one to one with the sites of a uniform chain."""
-    from scipy.optimize import linear_sum_assignment
-
-    block, n_sites = point.block, len(point.residual)
-    uniform = block.experiment.solve(np.full(n_sites - 1, typical), block.resolution, cold=True)
-    shape = {name: point.effects[name] for name in ("width", "lorentz", "peak_overshoot")}
-    curves = Signal(block.grid, block.layout, shape, uniform, None).linear["gain"]
-    misfits = np.zeros((n_sites, n_sites))
-    for site, (values, seen) in enumerate(zip(block.data.values, block.data.observed, strict=True)):
-        if seen.any():
-            misfits[:, site] = 1 - np.corrcoef(curves[:, seen], values[seen])[-1, :-1] ** 2
-    # Mirror sites match equally well, and then the present place wins.
-    return linear_sum_assignment(misfits * (1 - 0.2 * np.eye(n_sites)))[1]

@@ -109,6 +109,12 @@ def search_near(
     return valleys.minima
 
 
+def plain_start(unknowns: Unknowns, experiments: list[Experiment]) -> Array:
+    """Equal bonds, at the energy scale that suits the data best."""
+    plain = next(patterns(unknowns, np.random.default_rng(0)))
+    return _Trials(unknowns, experiments).at_best_scale(plain)[1]
+
+
 class _Valleys:
     """The best few minima so far, each in its canonical form."""
 

@@ -110,8 +110,7 @@ def _good_news(model: Chain, comparison: Comparison, alike: verdict.Uniformity) 
     chance = f"p = {alike.p_value:.2g}" if alike.p_value > 1e-6 else "p < 1e-6"
     if alike.unequal:
         return f"{message} The data need unequal bonds ({chance} for equal ones)."
-    shape = "chain" if len(model.bonds) == model.n_sites - 1 else "model"
-    return f"{message} A uniform {shape} is enough: the bonds agree within errors ({chance})."
+    return f"{message} A uniform {model.shape} is enough: the bonds agree within errors ({chance})."
 
 
 def _instrument(point: BlockPoint, comparison: Comparison) -> dict[str, Estimate]:

@@ -10,6 +10,7 @@ from hamfit.core.progress import Progress, silent
 from hamfit.core.spectra import Spectra
 from hamfit.spins.fit import series
 from hamfit.spins.fit.experiment import Experiment
+from hamfit.spins.fit.plausibility import checked
 from hamfit.spins.fit.refine import Solution, refine
 from hamfit.spins.fit.search import search, search_near
 from hamfit.spins.fit.summary import Answer, summarise
@@ -42,9 +43,13 @@ class JointProblem:
 
         solution = refine(search(self.unknowns, self.experiments, [], first_part), first_part)
         answer = Answer.of(solution)
-        fits = tuple(summarise(solution, n, part, answer) for n, part in enumerate(self._parts))
+        fits = tuple(
+            checked(summarise(solution, n, part, answer), solution.state, n)
+            for n, part in enumerate(self._parts)
+        )
         alone = []
-        for done, experiment in enumerate(self.experiments):
+        # The search may have left a zero-bias feature out, and these fits must see the same.
+        for done, experiment in enumerate(block.experiment for block in solution.state.blocks):
             progress("Fitting each alone", 0.6 + 0.25 * done / len(fits))
             minima = search_near(self.unknowns, [experiment], [solution.state.values])
             alone.append(refine(minima, silent))

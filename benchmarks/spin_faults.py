@@ -1,0 +1,108 @@
+"""The default spin fit on data that break its assumptions."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import hamfit as hf
+from benchmarks import foreign
+from benchmarks.spin_accuracy import SEED, each, score_line, scored
+
+
+def _bonds(rng, lengths=(6, 8, 10), closed=False):
+    return rng.uniform(30, 45, rng.choice(lengths) - (not closed))
+
+
+def _spin_one(rng):
+    bonds = _bonds(rng, (4, 6)) / 2
+    return bonds, foreign.measured(hf.Chain(len(bonds) + 1, bonds, spin=1), rng)
+
+
+def _ring(rng):
+    bonds = _bonds(rng, closed=True)
+    return bonds[:-1], foreign.measured(hf.Chain(len(bonds), bonds, ring=True), rng)
+
+
+def _second_neighbour(rng):
+    bonds, second = _bonds(rng), rng.choice([1, -1]) * rng.uniform(4, 12)
+    return bonds, foreign.measured(hf.Chain(len(bonds) + 1, bonds, J2=second), rng)
+
+
+def _rearranged(rows_of):
+    def case(rng):
+        data = foreign.realistic(bonds := _bonds(rng), rng)
+        rows = rows_of(data.n_sites, rng)
+        return bonds[: len(rows) - 1], replace(data, didv=data.didv[rows])
+
+    return case
+
+
+def _swapped(n_sites, rng):
+    first = rng.integers(n_sites - 1)
+    return np.r_[:first, first + 1, first, first + 2 : n_sites]
+
+
+IMPOSTORS = {
+    "spins 1": _spin_one,
+    "a ring": _ring,
+    "a second neighbour of 4 to 12 meV": _second_neighbour,
+    "two neighbours swapped": _rearranged(_swapped),
+    "sites shuffled": _rearranged(lambda n_sites, rng: rng.permutation(n_sites)),
+    "the last site left out": _rearranged(lambda n_sites, rng: np.arange(n_sites - 1)),
+    "the last two left out": _rearranged(lambda n_sites, rng: np.arange(n_sites - 2)),
+}
+
+
+def _verdicts(case):
+    truth, data = case
+    results = [hf.fit(data, method=method) for method in ("fit", "network")]
+    misses = [np.abs(x["J"].value - truth) / x["J"].error for x in results]
+    return [(x.status == "ok", miss.max() > 3) for x, miss in zip(results, misses, strict=True)]
+
+
+def impostors(count=20, seed=SEED):
+    rows = []
+    for index, (name, case) in enumerate(IMPOSTORS.items()):
+        rng = np.random.default_rng([seed, index])
+        passed, wrong = np.transpose(each(_verdicts, [case(rng) for _ in range(count)]))
+        row = {"Really": name, "Number": count}
+        for method, ok, off in zip(("fit", "network"), passed, wrong, strict=True):
+            row |= {f"ok, {method}": ok.sum(), f"ok and wrong, {method}": (ok & off).sum()}
+        rows.append(row)
+    return rows
+
+
+def _rises(data):
+    return np.ptp(data.didv, axis=1, keepdims=True)
+
+
+def _parabola(data, rng):
+    heights = rng.uniform(0.3, 1) * rng.uniform(0.8, 1.2, (data.n_sites, 1))
+    return replace(data, didv=data.didv + heights * _rises(data) * (data.bias / 100) ** 2)
+
+
+def _offset(data, rng):
+    return replace(data, bias=data.bias + rng.choice([1, -1]) * rng.uniform(1, 2.5))
+
+
+def _one_site_inverted(data, rng):
+    didv = data.didv - rng.uniform(0, 3) * _rises(data)
+    didv[rng.integers(data.n_sites)] *= -1
+    return replace(data, didv=didv)
+
+
+FAULTS = {
+    "a parabola of 0.3 to 1 rise": _parabola,
+    "a bias offset of 1 to 2.5 mV, one polarity": _offset,
+    "any level, and one site inverted": _one_site_inverted,
+}
+
+
+def faults(count=30, seed=SEED):
+    rows = []
+    for index, (name, spoilt) in enumerate(FAULTS.items()):
+        rng = np.random.default_rng([seed, 10 + index])
+        truths = [foreign.couplings("even", rng) for _ in range(count)]
+        cases = [(truth, spoilt(foreign.realistic(truth, rng), rng)) for truth in truths]
+        rows.append(score_line(name, each(scored, cases)))
+    return rows

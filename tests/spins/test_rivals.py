@@ -1,0 +1,43 @@
+"""Systems that an open S = 1/2 chain imitates must not come out ok."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import hamfit as hf
+
+STM = hf.STM(np.linspace(0, 100, 150), temperature=4.5, width=1, noise=0.002)
+
+
+@pytest.mark.parametrize("method", ["fit", "network"])
+def test_a_chain_of_spins_one_is_named(method):
+    result = hf.fit(hf.simulate(hf.Chain(4, 18, spin=1), STM), method=method)
+    assert result.status == "unreliable"
+    assert "spin = 1" in result.message
+
+
+def test_a_ring_is_named():
+    result = hf.fit(hf.simulate(hf.Chain(6, 38, ring=True), STM))
+    assert result.status == "unreliable"
+    assert "ring = true" in result.message
+
+
+@pytest.mark.parametrize("second", [-6, 4])
+def test_a_second_neighbour_is_named_and_the_remedy_works(second):
+    data = hf.simulate(hf.Chain(8, 38, J2=second), STM)
+    result = hf.fit(data)
+    assert result.status == "unreliable"
+    assert "second neighbour" in result.message
+    wider = hf.fit(hf.Chain(8, J2=hf.Free(period=1)), data)
+    assert wider.status == "ok"
+    assert wider["J2"].value[0] == pytest.approx(second, abs=3 * wider["J2"].error[0])
+
+
+def test_no_model_is_chosen_for_a_chain_of_other_spins():
+    assert hf.compare(hf.simulate(hf.Chain(6, 18, spin=1), STM)).status == "unreliable"
+
+
+def test_no_model_is_chosen_for_sites_out_of_order():
+    data = hf.simulate(hf.Chain(6, 38), STM)
+    assert hf.compare(replace(data, didv=data.didv[[0, 5, 1, 2, 3, 4]])).status == "unreliable"
