@@ -20,7 +20,6 @@ import hamfit as hf
 from benchmarks import foreign, potentials_systems
 from benchmarks.tables import print_table
 from benchmarks.timing import HAMFIT, run_command
-from hamfit.api.inspection import long_table
 from hamfit.api.storage import as_csv
 from hamfit.spins import mps
 from hamfit.spins.excitations import Window
@@ -38,7 +37,7 @@ def spectra(folder, n_sites, points):
         levels = foreign.levels(couplings)
     data = foreign.distorted(*levels, RNG, np.linspace(0, 100, points))
     path = folder / f"{n_sites} sites × {points} points.csv"
-    path.write_bytes(as_csv(long_table(data)))
+    path.write_bytes(as_csv(data.table()))
     return path
 
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 import hamfit as hf
 from benchmarks import foreign
-from hamfit.api.simulation import example_path
+from hamfit.api.recipes.spins import SpinRecipe
 
 COUPLINGS = [41, 35, 39, 31, 38, 42, 36]
 
@@ -18,8 +18,8 @@ def main():
     lines.append("site,bias_meV,didv")
     for site, row in enumerate(spectra.didv, 1):
         lines += [f"{site},{v:.4f},{y:.4e}" for v, y in zip(spectra.bias, row, strict=True)]
-    example_path().write_text("\n".join(lines) + "\n")
-    draw(hf.fit(hf.read(example_path())))
+    SpinRecipe.example.write_text("\n".join(lines) + "\n")
+    draw(hf.fit(hf.read(SpinRecipe.example)))
 
 
 def draw(result):

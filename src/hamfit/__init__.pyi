@@ -12,6 +12,7 @@ from .api.storage import load, save
 from .api.training import paper_studies, train
 from .core.density import Density
 from .core.errors import HamfitError
+from .core.inspection import Inspection
 from .core.parameters import Estimate, Free
 from .core.results import Result
 from .core.spectra import Spectra
@@ -36,6 +37,7 @@ __all__ = [
     "Film",
     "Free",
     "HamfitError",
+    "Inspection",
     "JointFit",
     "ModelComparison",
     "Particle",

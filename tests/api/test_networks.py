@@ -11,7 +11,7 @@ from benchmarks import foreign
 from benchmarks.networks import impostors, paper_couplings, paper_map
 from hamfit import STM, Chain, Spectra, read, simulate
 from hamfit.api.networks import network_fit, predict
-from hamfit.api.simulation import example_path
+from hamfit.api.recipes.spins import SpinRecipe
 from hamfit.api.storage import as_json, render
 from hamfit.core.errors import HamfitError
 
@@ -134,5 +134,5 @@ def test_prediction_loads_neither_jax_nor_xarray():
         "import sys, hamfit; from hamfit.api.networks import network_fit;"
         "network_fit(hamfit.read(sys.argv[1])); print(*sys.modules)"
     )
-    loaded = subprocess.check_output([sys.executable, "-c", script, example_path()], text=True)
+    loaded = subprocess.check_output([sys.executable, "-c", script, SpinRecipe.example], text=True)
     assert not set(loaded.split()) & {"jax", "xarray", "pandas", "h5py"}

@@ -8,7 +8,7 @@ import pytest
 import hamfit as hf
 from benchmarks import potentials_systems as systems
 from benchmarks.potentials_traps import NAMED, X, score
-from hamfit.api.potentials import example_path
+from hamfit.api.recipes.densities import DensityRecipe
 
 
 def test_example_is_saved_and_loaded(hamfit, tmp_path):
@@ -26,7 +26,7 @@ def test_example_is_saved_and_loaded(hamfit, tmp_path):
 
 def test_one_bad_file_does_not_stop_the_rest(hamfit, tmp_path):
     np.savez(tmp_path / "flat.npz", x=X, density=np.ones(len(X)))
-    done = hamfit("potential", tmp_path / "flat.npz", example_path(), "--json", "--jobs", 1)
+    done = hamfit("potential", tmp_path / "flat.npz", DensityRecipe.example, "--json", "--jobs", 1)
     flat, good = done.objects
     assert (done.status, flat["status"], good["status"]) == (2, "error", "ok")
     assert len(good["x"]) == len(good["potential"]) == len(good["error"]) == len(good["reliable"])
@@ -78,8 +78,8 @@ def test_every_kind_of_file_gets_a_report(hamfit, tmp_path, kind):
 
 def test_measured_data_need_no_jax():
     script = (
-        "import sys, hamfit as hf; from hamfit.api.potentials import *;"
-        "hf.fit(hf.Particle(), read_density(example_path())); assert 'jax' not in sys.modules"
+        f"import sys, hamfit as hf; hf.fit(hf.read_density({str(DensityRecipe.example)!r}));"
+        "assert 'jax' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 
@@ -90,3 +90,8 @@ def test_the_papers_experiments(hamfit, tmp_path):
     assert "Hydrogen 2p" in done.out
     assert hf.load(tmp_path).outcomes[0].rmse() < 1e-4
     assert (tmp_path / "potentials.png").exists()
+
+
+def test_a_failure_has_the_keys_that_scripts_read(hamfit):
+    (failure,) = hamfit("potential", "absent.csv", "--json").objects
+    assert [failure[key] for key in ("x", "potential", "error", "reliable")] == [None] * 4

@@ -5,7 +5,7 @@ import pytest
 
 import hamfit as hf
 from benchmarks import foreign
-from hamfit.api.recipes import SpinRecipe
+from hamfit.api.recipes.spins import SpinRecipe
 from hamfit.core.progress import silent
 from hamfit.spins.fit.folding import fold
 

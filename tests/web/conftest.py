@@ -3,7 +3,6 @@ import threading
 import pytest
 
 import hamfit as hf
-from hamfit.api.inspection import long_table
 from hamfit.api.storage import as_csv
 from hamfit.web.server import Server
 
@@ -16,7 +15,7 @@ def spectra():
 
 @pytest.fixture(scope="session")
 def chain_csv(spectra):
-    return as_csv(long_table(spectra))
+    return as_csv(spectra.table())
 
 
 @pytest.fixture

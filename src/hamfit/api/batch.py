@@ -1,7 +1,7 @@
 """From paths to results, where a failure is a result too."""
 
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -16,31 +16,37 @@ Data = TypeVar("Data")
 
 @dataclass(frozen=True)
 class Analysis(Generic[Data]):
-    """What a command does with each of its paths."""
+    """What a command does with the paths of one result: one path, or those of a joint fit."""
 
     verb: str
-    read: Callable[[Path], Data]
-    """Runs where the files are."""
+    read: Callable[..., Data]
+    """Takes the paths, and runs where the files are."""
     solve: Callable[[Data, Progress], Result]
     """May run in another process, or on another machine."""
     flags: Mapping[str, Any] = field(default_factory=dict)
     """The options that repeat it, such as {"--max-bias": 50}."""
 
-    def try_read(self, path: Path) -> Data | Result:
+    def try_read(self, paths: Sequence[Path]) -> Data | Result:
         try:
-            return self.read(path)
+            return self.read(*paths)
         except Exception as error:
-            return failure(str(path), error)
+            return failure(source_of(paths), error)
 
-    def try_solve(self, path: Path, data: Data | Result, progress: Progress = silent) -> Result:
+    def try_solve(
+        self, paths: Sequence[Path], data: Data | Result, progress: Progress = silent
+    ) -> Result:
         if isinstance(data, Result):
             return data
         try:
             result = self.solve(data, progress)
         except Exception as error:
-            return failure(str(path), error)
-        command = command_line(self.verb, path, self.flags)
-        return replace(result, source=str(path), settings=result.settings | {"command": command})
+            return failure(source_of(paths), error)
+        settings = result.settings | {"command": command_line(self.verb, paths, self.flags)}
+        return replace(result, source=source_of(paths), settings=settings)
+
+
+def source_of(paths: Sequence[Path]) -> str:
+    return ", ".join(map(str, paths))
 
 
 def try_render(result: Result) -> tuple[Result, Files]:
@@ -61,9 +67,9 @@ def failure(source: str, error: Exception) -> Result:
     return Result(status="error", message=message, source=source)
 
 
-def command_line(verb: str, path: Path, flags: Mapping[str, Any]) -> str:
+def command_line(verb: str, paths: Sequence[Path], flags: Mapping[str, Any]) -> str:
     """The shell command, quoted. A flag whose value is None or False is left out."""
-    words = ["hamfit", verb, f"./{path}" if str(path).startswith("-") else str(path)]
+    words = ["hamfit", verb, *(f"./{x}" if str(x).startswith("-") else str(x) for x in paths)]
     for flag, given in flags.items():
         for value in given if isinstance(given, list | tuple) else [given]:
             if value is True:

@@ -3,19 +3,22 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hamfit.api.networks import network_fit, predict_folded
+from hamfit.api.potentials import fit_potential
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate
 from hamfit.core.progress import Progress, silent
+from hamfit.core.results import Result
 from hamfit.core.spectra import Spectra
+from hamfit.core.waves import Measurement
 from hamfit.networks.prediction import Prediction
 from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.plausibility import doubt
+from hamfit.spins.fit.plausibility import checked
 from hamfit.spins.fit.refine import refine
 from hamfit.spins.fit.search import search
 from hamfit.spins.fit.summary import summarise
@@ -24,24 +27,35 @@ from hamfit.spins.model import Chain
 from hamfit.spins.result import SpinFit
 from hamfit.spins.unknowns import Unknowns
 
+if TYPE_CHECKING:
+    from hamfit.particles.model import Particle
+    from hamfit.particles.result import PotentialFit
 
-def fit(model: Any, data: Any = None, **options: Any) -> Any:
+
+@overload
+def fit(model: Spectra, **options: Any) -> SpinFit: ...
+@overload
+def fit(model: Chain, data: Spectra, **options: Any) -> SpinFit: ...
+@overload
+def fit(model: Measurement, **options: Any) -> "PotentialFit": ...
+@overload
+def fit(model: "Particle", data: Measurement, **options: Any) -> "PotentialFit": ...
+def fit(model: Any, data: Any = None, **options: Any) -> Result:
     """Fit the free parameters of `model` to `data`, and say how well they are known.
 
-    A `Chain` and `Spectra` give a `SpinFit`, with the options of `fit_spins`; spectra alone mean
-    a chain with every bond free. A `Particle` and its measurement give a `PotentialFit`, with the
-    options of `fit_potential`.
+    A `Chain` and `Spectra` give a `SpinFit`, with the options of `fit_spins`. A `Particle` and its
+    measurement give a `PotentialFit`, with the options of `fit_potential`. Data alone mean the
+    commands' default model: a chain with every bond free, or one particle with ħ = m = 1.
     """
-    if isinstance(model, Spectra) and data is None:
-        return fit_spins(None, model, **options)
-    if isinstance(model, Chain) and isinstance(data, Spectra):
+    if data is None:
+        model, data = None, model
+    if isinstance(data, Spectra) and isinstance(model, Chain | None):
         return fit_spins(model, data, **options)
-    if data is None or isinstance(model, Chain) or isinstance(data, Spectra):
+    if not isinstance(data, Measurement) or isinstance(model, Chain):
         raise HamfitError(
-            "fit takes a Chain and Spectra (from hamfit.read), or a Particle and its measurement."
+            "fit takes a Chain and Spectra (from hamfit.read), or a Particle and its measurement "
+            "(from hamfit.read_density)."
         )
-    from hamfit.api.potentials import fit_potential
-
     return fit_potential(model, data, **options)
 
 
@@ -111,11 +125,8 @@ def _fitted(
             bonds = unknowns.incidence["J"]
             hints = [guess.couplings @ bonds / bonds.sum(axis=0)]
         solution = refine(search(unknowns, [experiment], hints, progress), progress)
-        result = summarise(solution)
         progress("Checking", 0.95)
-        misfit = result.instrument["misfit beyond noise"].value / 100
-        if result.status == "ok" and (cause := doubt(solution.state, misfit)):
-            result = replace(result, status="unreliable", message=cause, unequal_bonds=None)
+        result = checked(summarise(solution), solution.state)
     return _beside(result, guess) if guess and len(unknowns) == data.n_sites - 1 else result
 
 

@@ -2,17 +2,15 @@
 
 import gc
 import io
-import json
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pkgutil import resolve_name
 from zipfile import BadZipFile, ZipFile
 
 from hamfit.api.parallel import deaf_children
-from hamfit.api.storage import CLASSES, Files, as_json, render
+from hamfit.api.storage import Files, as_json, from_json, render
 from hamfit.core.results import Result
 
 
@@ -63,8 +61,7 @@ def _cores() -> int | None:
 
 def _stand_by() -> None:
     warm_up()
-    stored, answer = json.load(sys.stdin.buffer), io.BytesIO()
-    files = render(resolve_name(CLASSES[stored["kind"]]).from_dict(stored))
+    files, answer = render(from_json(sys.stdin.buffer.read())), io.BytesIO()
     with ZipFile(answer, "w") as archive:
         for name, content in files.items():
             archive.writestr(name, content)

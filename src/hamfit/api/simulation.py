@@ -1,7 +1,6 @@
 """From a spin Hamiltonian to spectra."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from hamfit.core.progress import Progress, silent
 from hamfit.core.spectra import Spectra
@@ -25,8 +24,3 @@ def simulate(
     third_order = triples(hamiltonian, window) if stm.kondo else None
     excitations = solve(hamiltonian, window, progress=progress)
     return replace(stm.record(excitations, third_order), notes=(f"Solver: {excitations.solver}.",))
-
-
-def example_path() -> Path:
-    """A simulated eight-site chain that ships with the package."""
-    return Path(__file__).parents[1] / "examples" / "simulated_chain.csv"

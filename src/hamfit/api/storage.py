@@ -10,7 +10,7 @@ from pathlib import Path
 from hamfit.core.errors import HamfitError
 from hamfit.core.files import atomic_path
 from hamfit.core.results import Result, Table
-from hamfit.formats.results import csv_text, json_line, read_result
+from hamfit.formats.results import as_csv, as_json, parse_result
 
 REPORT = "report.html"
 RECORD = "result.json"
@@ -18,7 +18,7 @@ SUMMARY = "hamfit-summary.csv"
 
 CLASSES = {
     "failure": "hamfit.core.results:Result",
-    "inspection": "hamfit.api.inspection:Inspection",
+    "inspection": "hamfit.core.inspection:Inspection",
     "spin_fit": "hamfit.spins.result:SpinFit",
     "model_comparison": "hamfit.spins.comparison:ModelComparison",
     "joint_fit": "hamfit.spins.joint:JointFit",
@@ -46,17 +46,18 @@ def save(result: Result, folder: str | os.PathLike[str], *, force: bool = False)
 def load(path: str | os.PathLike[str]) -> Result:
     """The result in a folder that `save` or a command wrote, or in its result.json."""
     path = Path(path).expanduser()
-    return read_result(path / RECORD if path.is_dir() else path, CLASSES)
+    file = path / RECORD if path.is_dir() else path
+    try:
+        return from_json(file.read_bytes())
+    except OSError as error:
+        raise HamfitError(f"Cannot read {file}: {error.strerror}.") from None
+    except HamfitError as error:
+        raise HamfitError(f"{file}: {error}") from None
 
 
-def as_json(result: Result, **further_keys: object) -> str:
-    """The result as one line of JSON."""
-    return json_line(result, **further_keys)
-
-
-def as_csv(table: Table) -> bytes:
-    """The table as a CSV file."""
-    return csv_text(table).encode(errors="replace")
+def from_json(content: bytes) -> Result:
+    """The inverse of `as_json`."""
+    return parse_result(content, CLASSES)
 
 
 def render(result: Result) -> Files:
@@ -88,7 +89,7 @@ def store(result: Result, files: Files, folder: Path, *, force: bool = False) ->
     check_folder(folder, force=force)
     earlier = _earlier_files(folder)
     files = {_free_name(folder, name, earlier): content for name, content in files.items()}
-    files[RECORD] = json_line(result, files=sorted(files)).encode() + b"\n"
+    files[RECORD] = as_json(result, files=sorted(files)).encode() + b"\n"
     existed = folder.exists()
     staging = (folder if existed else folder.parent) / f".hamfit-{secrets.token_hex(4)}.part"
     try:

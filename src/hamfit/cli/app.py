@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from hamfit import __version__
+from hamfit.api.interrupts import ending_on_ctrl_c
 from hamfit.cli import commands
 from hamfit.cli.terminal import tell
 from hamfit.core.errors import HamfitError
@@ -61,9 +62,8 @@ def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
-        build_app()(arguments, prog_name="hamfit")
+        with ending_on_ctrl_c():
+            build_app()(arguments, prog_name="hamfit")
     except (HamfitError, OSError) as error:
         tell(f"error: {error}")
         sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)

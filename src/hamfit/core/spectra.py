@@ -8,6 +8,7 @@ import numpy as np
 
 from hamfit.core.arrays import Array, from_json, to_json
 from hamfit.core.errors import HamfitError
+from hamfit.core.results import Table
 
 if TYPE_CHECKING:
     import xarray
@@ -80,6 +81,14 @@ class Spectra:
                 raise HamfitError(f"Cannot skip site {site}: the sites are 1 to {self.n_sites}.")
             didv[site - 1] = np.nan
         return replace(self, didv=didv)
+
+    def table(self) -> Table:
+        """One row per point, by site and then by bias."""
+        return {
+            "site": np.repeat(np.arange(1, self.n_sites + 1), self.bias.size),
+            "bias_meV": np.tile(self.bias, self.n_sites),
+            "didv": self.didv.ravel(),
+        }
 
     def to_dict(self) -> dict[str, Any]:
         """The keys that spectra add to a result's JSON."""

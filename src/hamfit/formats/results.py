@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import math
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -16,35 +15,34 @@ from hamfit.core.results import Result, Table
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def json_line(result: Result, **further_keys: Any) -> str:
+def as_json(result: Result, **further_keys: Any) -> str:
+    """The result on one line."""
     return json.dumps(result.to_dict() | further_keys, allow_nan=False)
 
 
-def read_result(file: Path, classes: dict[str, str]) -> Result:
+def parse_result(content: bytes, classes: dict[str, str]) -> Result:
     """`classes` names each kind's class, as "module:Class"."""
     try:
-        stored = json.loads(file.read_bytes())
+        stored = json.loads(content)
         if stored["kind"] not in classes:
             raise HamfitError(f"Its kind, {stored['kind']!r}, is not known here. Upgrade hamfit.")
         return resolve_name(classes[stored["kind"]]).from_dict(stored)
-    except OSError as error:
-        raise HamfitError(f"Cannot read {file}: {error.strerror}.") from None
-    except HamfitError as error:
-        raise HamfitError(f"{file}: {error}") from None
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except HamfitError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise HamfitError(
-            f"{file} is not a whole hamfit result. Pass a result folder or its result.json."
+            "This is not a whole hamfit result. Pass a result folder or its result.json."
         ) from None
 
 
-def csv_text(table: Table) -> str:
+def as_csv(table: Table) -> bytes:
     """Numbers in full, missing ones as empty cells, and text that no spreadsheet will run."""
     columns = [c.tolist() if isinstance(c, np.ndarray) else c for c in table.values()]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_cell, table))
     writer.writerows(zip(*(map(_cell, column) for column in columns), strict=True))
-    return text.getvalue()
+    return text.getvalue().encode(errors="replace")
 
 
 def _cell(value: Any) -> Any:

@@ -1,21 +1,13 @@
 """The report of what was read from a measurement."""
 
-from typing import Protocol
-
-from hamfit.core.results import Table
+from hamfit.core.inspection import Inspection
 from hamfit.core.spectra import Spectra
 from hamfit.report.content import Content, Section
 from hamfit.report.curves import Curves
 from hamfit.report.spectra_figures import maps_plot, overlay_plots
 
 
-class Inspected(Protocol):
-    data: Spectra
-
-    def site_table(self) -> Table: ...
-
-
-def describe(result: Inspected) -> Content:
+def describe(result: Inspection) -> Content:
     data = result.data
     curves = Curves.of(data)
     return Content(

@@ -6,10 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hamfit.core.arrays import Array, from_json, to_json
-from hamfit.core.parameters import Estimate
-from hamfit.core.results import Result, Table
-from hamfit.spins.model import Chain
-from hamfit.spins.result import SpinFit, parameter_rows, parameter_table
+from hamfit.core.results import Table
+from hamfit.spins.result import FittedModel, SpinFit
 
 _GAPS = ("measured", "uniform", "resolved", "separate")
 
@@ -63,44 +61,22 @@ class GapSeries:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class JointFit(Result):
+class JointFit(FittedModel):
     """One Hamiltonian for several measurements. `result["J"]` follows the whole model's bonds."""
 
     kind: ClassVar[str] = "joint_fit"
 
-    model: Chain
-    """The whole model, with every free parameter replaced by its fitted value."""
     fits: tuple[SpinFit, ...]
     """The shared answer as each measurement sees it, with sites counted as in its data."""
     sites: tuple[tuple[int, ...], ...]
     """The model's sites that each measurement holds."""
-    labels: tuple[str, ...]
-    covariance: Array
     agreement: float = np.nan
     """The chance that one Hamiltonian would give separate fits that differ as much as these."""
     gaps: GapSeries | None = None
     """Given where the measurements differ in length."""
 
-    @property
-    def couplings(self) -> Estimate:
-        """J on every bond of `model.bonds`."""
-        return self.parameters.get("J", Estimate(np.empty(0), np.empty(0), "meV"))
-
-    @property
-    def correlation(self) -> Array:
-        errors = np.sqrt(np.diag(self.covariance))
-        return self.covariance / errors / errors[:, None]
-
-    def rows(self) -> dict[str, Estimate]:
-        """Each bond's J, and each other fitted number by its label."""
-        return parameter_rows(self.model, self.parameters)
-
     def tables(self) -> dict[str, Table]:
-        correlations = dict(zip(self.labels, self.correlation, strict=True))
-        tables = {
-            "parameters": parameter_table(self.model, self.parameters),
-            "correlations": {"parameter": self.labels, **correlations},
-        }
+        tables = super().tables()
         if self.gaps:
             tables["gaps"] = self.gaps.table()
         spectra = (fit.tables()["spectra"] for fit in self.fits)
@@ -108,12 +84,7 @@ class JointFit(Result):
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
-            "couplings_mev": to_json(self.couplings.value),
-            "errors_mev": to_json(self.couplings.error),
-            "hamiltonian": self.model.to_dict(),
             "sites": [list(sites) for sites in self.sites],
-            "labels": list(self.labels),
-            "covariance": to_json(self.covariance),
             "agreement": to_json(self.agreement),
             "gaps": self.gaps.to_dict() if self.gaps else None,
             "fits": [fit.to_dict() for fit in self.fits],
@@ -122,11 +93,8 @@ class JointFit(Result):
     @classmethod
     def _fields_from(cls, stored: dict[str, Any]) -> dict[str, Any]:
         return super()._fields_from(stored) | {
-            "model": Chain.from_dict(stored["hamiltonian"]),
             "fits": tuple(map(SpinFit.from_dict, stored["fits"])),
             "sites": tuple(map(tuple, stored["sites"])),
-            "labels": tuple(stored["labels"]),
-            "covariance": from_json(stored["covariance"]),
             "agreement": float(from_json(stored["agreement"])),
             "gaps": GapSeries.from_dict(stored["gaps"]) if stored["gaps"] else None,
         }

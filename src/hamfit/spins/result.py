@@ -16,31 +16,14 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class SpinFit(Result):
-    """A fitted spin Hamiltonian. `result["J"]` has one value per bond, `result["gap"]` one."""
-
-    kind: ClassVar[str] = "spin_fit"
+class FittedModel(Result):
+    """What a fit to one measurement and a fit to several both give."""
 
     model: Chain
     """The model with every free parameter replaced by its fitted value."""
-    data: Spectra
-    """The spectra that were fitted, after the bias window and skipped sites."""
-    rebuilt: Array | None
-    """The physical model on the grid and scale of `data`, with no discrepancy term."""
     labels: tuple[str, ...]
     """The independent fitted parameters, such as "J 1-2", in the order of `covariance`."""
     covariance: Array
-    map_error: float = np.nan
-    """Mean |data − rebuilt| as a fraction of each spectrum's rise."""
-    unequal_bonds: bool | None = None
-    """Whether the data need unequal bonds. None where the question does not arise."""
-    uniform_p_value: float = np.nan
-    """The chance that a uniform chain would give couplings at least this unequal."""
-    instrument: dict[str, Estimate] = field(default_factory=dict)
-    """What was learnt about the measurement: widths, overshoot, bias offset, noise."""
-    solver: str = ""
-    network: Estimate | None = None
-    """The network's own couplings, where one was used."""
 
     @property
     def correlation(self) -> Array:
@@ -61,27 +44,85 @@ class SpinFit(Result):
         return f"{np.nanmin(values):#.3g} to {np.nanmax(values):#.3g}"
 
     def rows(self) -> dict[str, Estimate]:
-        """Each bond's J, each other fitted number by its label, and the gap."""
-        return parameter_rows(self.model, self.parameters)
+        """Single numbers by label. A parameter other than J that is alike everywhere has one."""
+        rows = {}
+        for name, estimate in self.parameters.items():
+            values, errors = np.atleast_1d(estimate.value, estimate.error)
+            if name != "J" and len(np.unique(values)) == 1:
+                rows[name] = Estimate(values[0], errors[0], estimate.unit)
+                continue
+            for place, value, error in zip(self.model.places[name], values, errors, strict=True):
+                rows[f"{name} {'-'.join(map(str, place))}"] = Estimate(value, error, estimate.unit)
+        return rows
+
+    def tables(self) -> dict[str, Table]:
+        rows = [
+            (name, *(*place, "", "")[:2], float(value), float(error), estimate.unit)
+            for name, estimate in self.parameters.items()
+            for place, value, error in zip(
+                self.model.places.get(name, [()]),
+                *np.atleast_1d(estimate.value, estimate.error),
+                strict=True,
+            )
+        ]
+        headings = ("parameter", "first_site", "second_site", "value", "error", "unit")
+        correlations = dict(zip(self.labels, self.correlation, strict=True))
+        return {
+            "parameters": dict(zip(headings, map(list, zip(*rows, strict=True)), strict=True)),
+            "correlations": {"parameter": self.labels, **correlations},
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {
+            "couplings_mev": to_json(self.couplings.value),
+            "errors_mev": to_json(self.couplings.error),
+            "hamiltonian": self.model.to_dict(),
+            "labels": list(self.labels),
+            "covariance": to_json(self.covariance),
+        }
+
+    @classmethod
+    def _fields_from(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        n_free = len(stored["labels"])
+        return super()._fields_from(stored) | {
+            "model": Chain.from_dict(stored["hamiltonian"]),
+            "labels": tuple(stored["labels"]),
+            "covariance": from_json(stored["covariance"]).reshape(n_free, n_free),
+        }
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SpinFit(FittedModel):
+    """A fitted spin Hamiltonian. `result["J"]` has one value per bond, `result["gap"]` one."""
+
+    kind: ClassVar[str] = "spin_fit"
+
+    data: Spectra
+    """The spectra that were fitted, after the bias window and skipped sites."""
+    rebuilt: Array | None
+    """The physical model on the grid and scale of `data`, with no discrepancy term."""
+    map_error: float = np.nan
+    """Mean |data − rebuilt| as a fraction of each spectrum's rise."""
+    unequal_bonds: bool | None = None
+    """Whether the data need unequal bonds. None where the question does not arise."""
+    uniform_p_value: float = np.nan
+    """The chance that a uniform chain would give couplings at least this unequal."""
+    instrument: dict[str, Estimate] = field(default_factory=dict)
+    """What was learnt about the measurement: widths, overshoot, bias offset, noise."""
+    solver: str = ""
+    network: Estimate | None = None
+    """The network's own couplings, where one was used."""
 
     def tables(self) -> dict[str, Table]:
         first, second = np.reshape(self.model.bonds, (-1, 2)).T
-        sites, bias = np.meshgrid(range(1, self.data.n_sites + 1), self.data.bias, indexing="ij")
-        spectra = {"site": sites.ravel(), "bias_meV": bias.ravel(), "didv": self.data.didv.ravel()}
-        if self.rebuilt is not None:
-            spectra["model"] = self.rebuilt.ravel()
-        correlations = dict(zip(self.labels, self.correlation, strict=True))
-        return {
-            "couplings": {
-                "first_site": first,
-                "second_site": second,
-                "coupling_meV": self.couplings.value,
-                "error_meV": self.couplings.error,
-            },
-            "parameters": parameter_table(self.model, self.parameters),
-            "correlations": {"parameter": self.labels, **correlations},
-            "spectra": spectra,
+        couplings = {
+            "first_site": first,
+            "second_site": second,
+            "coupling_meV": self.couplings.value,
+            "error_meV": self.couplings.error,
         }
+        rebuilt = {} if self.rebuilt is None else {"model": self.rebuilt.ravel()}
+        return {"couplings": couplings, **super().tables(), "spectra": self.data.table() | rebuilt}
 
     def to_xarray(self) -> "xarray.Dataset":
         dataset = self.data.to_xarray().to_dataset()
@@ -99,17 +140,12 @@ class SpinFit(Result):
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
-            "couplings_mev": to_json(self.couplings.value),
-            "errors_mev": to_json(self.couplings.error),
             "gap_mev": to_json(self["gap"].value),
             "gap_error_mev": to_json(self["gap"].error),
             "unequal_bonds": self.unequal_bonds,
             "uniform_p_value": to_json(self.uniform_p_value),
             "map_error": to_json(self.map_error),
             "solver": self.solver,
-            "hamiltonian": self.model.to_dict(),
-            "labels": list(self.labels),
-            "covariance": to_json(self.covariance),
             "correlation": to_json(self.correlation),
             "instrument": {name: value.to_dict() for name, value in self.instrument.items()},
             "network": self.network.to_dict() if self.network else None,
@@ -119,13 +155,9 @@ class SpinFit(Result):
 
     @classmethod
     def _fields_from(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        n_free = len(stored["labels"])
         return super()._fields_from(stored) | {
-            "model": Chain.from_dict(stored["hamiltonian"]),
             "data": Spectra.from_dict(stored),
             "rebuilt": None if stored["model"] is None else from_json(stored["model"]),
-            "labels": tuple(stored["labels"]),
-            "covariance": from_json(stored["covariance"]).reshape(n_free, n_free),
             "map_error": float(from_json(stored["map_error"])),
             "unequal_bonds": stored["unequal_bonds"],
             "uniform_p_value": float(from_json(stored["uniform_p_value"])),
@@ -133,31 +165,3 @@ class SpinFit(Result):
             "solver": stored["solver"],
             "network": Estimate.from_dict(stored["network"]) if stored["network"] else None,
         }
-
-
-def parameter_rows(model: Chain, parameters: dict[str, Estimate]) -> dict[str, Estimate]:
-    """Single numbers by label. A parameter other than J that is alike everywhere has one row."""
-    rows = {}
-    for name, estimate in parameters.items():
-        values, errors = np.atleast_1d(estimate.value), np.atleast_1d(estimate.error)
-        if name != "J" and len(np.unique(values)) == 1:
-            rows[name] = Estimate(values[0], errors[0], estimate.unit)
-            continue
-        for place, value, error in zip(model.places[name], values, errors, strict=True):
-            rows[f"{name} {'-'.join(map(str, place))}"] = Estimate(value, error, estimate.unit)
-    return rows
-
-
-def parameter_table(model: Chain, parameters: dict[str, Estimate]) -> Table:
-    """A row for each parameter at each of its bonds or sites."""
-    rows = [
-        (name, *(*place, "", "")[:2], float(value), float(error), estimate.unit)
-        for name, estimate in parameters.items()
-        for place, value, error in zip(
-            model.places.get(name, [()]),
-            *np.atleast_1d(estimate.value, estimate.error),
-            strict=True,
-        )
-    ]
-    headings = ("parameter", "first_site", "second_site", "value", "error", "unit")
-    return dict(zip(headings, map(list, zip(*rows, strict=True)), strict=True))

@@ -49,11 +49,11 @@ def create_app(workspace: Workspace) -> Starlette:
     def example(request: Request) -> Response:
         if (recipe := RECIPES.get(request.path_params["verb"])) is None:
             raise Missing("There is no such example.")
-        return _json({"upload": workspace.copy_in(recipe.example())})
+        return _json({"upload": workspace.copy_in(recipe.example)})
 
     async def show(request: Request) -> Response:
         choices = choices_from(await _form(request), workspace)
-        data = await run_in_threadpool(choices.analysis.try_read, choices.path)
+        data = await run_in_threadpool(choices.analysis.try_read, [choices.path])
         if isinstance(data, Result):
             raise HamfitError(data.message)
         jobs.prepare()

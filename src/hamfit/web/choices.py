@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import Any
 
 from hamfit.api.batch import Analysis
-from hamfit.api.potentials import DensityRecipe
-from hamfit.api.recipes import SpinRecipe, site_numbers
+from hamfit.api.recipes.densities import DensityRecipe
+from hamfit.api.recipes.lists import site_numbers
+from hamfit.api.recipes.recipe import Recipe
+from hamfit.api.recipes.spins import SpinRecipe
 from hamfit.core.errors import HamfitError
 from hamfit.web.workspace import Workspace
 
-RECIPES: dict[str, Any] = {"fit": SpinRecipe, "potential": DensityRecipe}
+RECIPES: dict[str, type[Recipe]] = {"fit": SpinRecipe, "potential": DensityRecipe}
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,14 @@ def choices_from(form: dict[str, str], workspace: Workspace) -> Choices:
     verb, upload = given.pop("verb", ""), given.pop("upload", "")
     if verb not in RECIPES:
         raise HamfitError(f"The verb is one of {', '.join(RECIPES)}, not {verb!r}.")
-    types = get_type_hints(RECIPES[verb])
+    types = RECIPES[verb].option_types()
     values, flags = {}, {}
     for name, text in given.items():
         flag = f"--{name.replace('_', '-')}"
         if name not in types:
             raise HamfitError(f"hamfit {verb} has no option {flag}.")
         # A path from the page is the name of an uploaded file, never a place on the disk.
-        is_file = Path in (types[name], *get_args(types[name]))
+        is_file = types[name] is Path
         value = workspace.file(upload, text) if is_file else _parsed(text, types[name], flag)
         values[name] = flags[flag] = value
     recipe = RECIPES[verb](**values)
@@ -41,10 +43,9 @@ def choices_from(form: dict[str, str], workspace: Workspace) -> Choices:
     return Choices(Analysis(verb, recipe.read, recipe.solve, flags), path)
 
 
-def _parsed(text: str, annotation: Any, flag: str) -> Any:
-    if annotation == Sequence[int]:
+def _parsed(text: str, convert: Any, flag: str) -> Any:
+    if convert == Sequence[int]:
         return site_numbers(text, flag)
-    convert = (get_args(annotation) or [annotation])[0]
     try:
         return convert(text.strip())
     except ValueError:

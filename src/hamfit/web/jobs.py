@@ -1,11 +1,13 @@
 """Fits in processes of their own, so that cancelling is immediate and a crash is contained."""
 
 import multiprocessing
+import os
 import signal
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,8 @@ class Worker:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(target=_work, name="hamfit worker", args=(theirs,), daemon=True)
+        if os.name == "posix":
+            resource_tracker.ensure_running()
         with deaf_children():
             process.start()
         theirs.close()
@@ -131,6 +135,6 @@ def _work(connection: Connection) -> None:
     # Both errors mean that the server has gone.
     with suppress(EOFError, OSError):
         analysis, path = connection.recv()
-        result = analysis.try_solve(path, analysis.try_read(path), progress)
+        result = analysis.try_solve([path], analysis.try_read([path]), progress)
         progress("drawing the report", 1)
         connection.send(try_render(replace(result, source=path.name)))

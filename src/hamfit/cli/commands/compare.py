@@ -33,7 +33,7 @@ def compare(
     Uniform, alternating and bond-by-bond models are fitted, with and without a second neighbour.
     --model gives the spins, bonds and further terms that they all share.
     """
-    from hamfit.api.recipes import SpinRecipe
+    from hamfit.api.recipes.spins import SpinRecipe
     from hamfit.cli.runner import run
 
     recipe = SpinRecipe.from_options(context.params)
@@ -44,11 +44,7 @@ def compare(
         solve=recipe.compare,
         table=lambda result: result.overview(),
         summary=_summary,
-        out=out,
-        force=force,
-        as_json=as_json,
-        jobs=jobs,
-        scheduler=scheduler,
+        keys=("best", "probabilities", "fits"),
         suffix="hamfit-compare",
     )
 

@@ -48,11 +48,11 @@ def fit(
 
     Exit status: 0 if all results are ok, 2 if any is an error, otherwise 3 if any is unreliable.
     """
-    from hamfit.api.recipes import SpinRecipe
+    from hamfit.api.recipes.spins import SpinRecipe
     from hamfit.cli.runner import run
 
     if example:
-        paths = [*(paths or ()), SpinRecipe.example()]
+        paths = [*(paths or ()), SpinRecipe.example]
     if not paths:
         raise BadParameter("name a file or a folder, or pass --example.", param_hint="PATH")
     recipe = SpinRecipe.from_options(context.params)
@@ -63,11 +63,6 @@ def fit(
         solve=recipe.solve,
         table=parameter_table,
         summary=_summary,
-        out=out,
-        force=force,
-        as_json=as_json,
-        jobs=jobs,
-        scheduler=scheduler,
         keys=("couplings_mev", "errors_mev", "gap_mev", "bias_mv", "data", "model"),
     )
 

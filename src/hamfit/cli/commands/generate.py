@@ -3,12 +3,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hamfit.api.interrupts import ending_on_ctrl_c
 from hamfit.cli import options
 from hamfit.cli.terminal import progress_display, tell
 
 
-@ending_on_ctrl_c()
 def generate(
     recipe: Annotated[
         str,

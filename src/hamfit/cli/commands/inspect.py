@@ -22,30 +22,19 @@ def inspect(
 ) -> None:
     """Show and plot what is read from dI/dV files, before any fit."""
     from hamfit.api import inspection
-    from hamfit.api.recipes import SpinRecipe
+    from hamfit.api.recipes.spins import SpinRecipe
     from hamfit.cli.runner import run
 
-    recipe = SpinRecipe(
-        bias_unit=bias_unit,
-        channel=channel,
-        reference=reference,
-        sites=sites,
-        positions=positions,
-        order=order,
-    )
+    recipe = SpinRecipe.from_options(context.params)
     run(
         context,
         paths,
         read=recipe.read,
         solve=lambda data, progress: inspection.inspect(data),
-        table=inspection.Inspection.site_table,
+        table=lambda result: result.site_table(),
         summary=_summary,
-        out=out,
-        force=force,
-        as_json=as_json,
         keys=("bias_mv", "data", "channel"),
-        # With nothing to draw, workers would have nothing to do.
-        jobs=jobs if out or not as_json else 1,
+        is_quick=True,
         suffix="hamfit-inspect",
     )
 

@@ -49,7 +49,7 @@ def joint(
     hamfit joint 0T.csv 3T.csv --model atom.toml --field 0 --field 3
     """
     from hamfit.api.joint import check_count
-    from hamfit.api.recipes import SpinRecipe
+    from hamfit.api.recipes.spins import SpinRecipe
     from hamfit.cli.runner import run_together
 
     check_count(len(paths))
@@ -60,9 +60,7 @@ def joint(
         read=recipe.read,
         solve=partial(recipe.solve_jointly, covers or (), fields or ()),
         table=_table,
-        out=out,
-        force=force,
-        as_json=as_json,
+        keys=("couplings_mev", "errors_mev", "fits"),
     )
 
 

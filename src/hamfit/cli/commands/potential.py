@@ -1,4 +1,3 @@
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,8 +10,8 @@ PATHS = Argument(
 )
 
 
-def _option(panel: str, metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text, rich_help_panel=panel)
+def _option(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text)
 
 
 def potential(
@@ -27,59 +26,55 @@ def potential(
         int | None, Option(min=0, metavar="N", help="0 is the lowest. By default it is found.")
     ] = None,
     mass: Annotated[
-        str | None, _option("Units", "MASS", "Rb87, electron, 0.067me, 23u, or a bare number.")
+        str | None, _option("MASS", "Rb87, electron, 0.067me, 23u, or a bare number.")
     ] = None,
     length_unit: Annotated[
-        str | None, _option("Units", "UNIT", "um, nm, bohr...; a heading like x_um also sets it.")
+        str | None, _option("UNIT", "um, nm, bohr...; a heading like x_um also sets it.")
     ] = None,
     energy_unit: Annotated[
-        str | None, _option("Units", "UNIT", "nK, Hz, meV, hartree... for the result.")
+        str | None, _option("UNIT", "nK, Hz, meV, hartree... for the result.")
     ] = None,
-    time_unit: Annotated[str | None, _option("Units", "UNIT", "ms, us, ps... of frames.")] = None,
+    time_unit: Annotated[str | None, _option("UNIT", "ms, us, ps... of frames.")] = None,
     pixel_size: Annotated[
-        str | None, _option("Imaging", "LENGTH", "Of an image, at the cloud: 2.5um.")
+        str | None, _option("LENGTH", "Of an image, at the cloud: 2.5um.")
     ] = None,
     blur: Annotated[
         str | None,
-        _option("Imaging", "LENGTH", "Standard deviation of a Gaussian blur, or one per axis."),
+        _option("LENGTH", "Standard deviation of a Gaussian blur, or one per axis."),
     ] = None,
     background: Annotated[
-        float | None, _option("Imaging", "VALUE", "The level with no cloud. By default, fitted.")
+        float | None, _option("VALUE", "The level with no cloud. By default, fitted.")
     ] = None,
     column: Annotated[
-        str | None, _option("Imaging", "NAME", "The column or array that holds the values.")
+        str | None, _option("NAME", "The column or array that holds the values.")
     ] = None,
     temperature: Annotated[
-        str | None, _option("Gases", "ENERGY", "Of a thermal cloud: 100nK, or kT with no units.")
+        str | None, _option("ENERGY", "Of a thermal cloud: 100nK, or kT with no units.")
     ] = None,
-    atoms: Annotated[
-        float | None, _option("Gases", "N", "Condensed atoms within the picture.")
-    ] = None,
-    scattering_length: Annotated[str | None, _option("Gases", "LENGTH", "Such as 100a0.")] = None,
+    atoms: Annotated[float | None, _option("N", "Condensed atoms within the picture.")] = None,
+    scattering_length: Annotated[str | None, _option("LENGTH", "Such as 100a0.")] = None,
     transverse_frequency: Annotated[
-        str | None, _option("Gases", "ENERGY", "Along the directions integrated over: 200Hz.")
+        str | None, _option("ENERGY", "Along the directions integrated over: 200Hz.")
     ] = None,
     coupling: Annotated[
-        float | None, _option("Gases", "G", "g in the data's dimension, in place of the two above.")
+        float | None, _option("G", "g in the data's dimension, in place of the two above.")
     ] = None,
     thomas_fermi: Annotated[
-        bool, Option("--thomas-fermi", help="Drop the kinetic energy.", rich_help_panel="Gases")
+        bool, Option("--thomas-fermi", help="Drop the kinetic energy.")
     ] = False,
     electrons: Annotated[
-        int | None, _option("Kohn-Sham", "N", "Invert for this many electrons, in atomic units.")
+        int | None, _option("N", "Invert for this many electrons, in atomic units.")
     ] = None,
-    nuclear_charge: Annotated[
-        float | None, _option("Kohn-Sham", "Z", "Of a nucleus at the origin.")
-    ] = None,
+    nuclear_charge: Annotated[float | None, _option("Z", "Of a nucleus at the origin.")] = None,
     external: Annotated[
-        Path | None, _option("Kohn-Sham", "FILE", "An external potential: position and value.")
+        Path | None, _option("FILE", "An external potential: position and value.")
     ] = None,
     interaction: Annotated[
         str | None,
-        _option("Kohn-Sham", "NAME", "coulomb in a sphere; exponential or soft-coulomb; none."),
+        _option("NAME", "coulomb in a sphere; exponential or soft-coulomb; none."),
     ] = None,
     ionisation_energy: Annotated[
-        float | None, _option("Kohn-Sham", "HARTREE", "Fixes the potential's constant.")
+        float | None, _option("HARTREE", "Fixes the potential's constant.")
     ] = None,
     out: options.Out = None,
     force: options.Force = False,
@@ -94,15 +89,14 @@ def potential(
 
     Exit status: 0 if all results are ok, 2 if any is an error, otherwise 3 if any is unreliable.
     """
-    given = locals()
-    from hamfit.api.potentials import DensityRecipe
+    from hamfit.api.recipes.densities import DensityRecipe
     from hamfit.cli.runner import run
 
     if example:
-        paths = [*(paths or ()), DensityRecipe.example()]
+        paths = [*(paths or ()), DensityRecipe.example]
     if not paths:
         raise BadParameter("name a file, or pass --example.", param_hint="PATH")
-    recipe = DensityRecipe(**{field.name: given[field.name] for field in fields(DensityRecipe)})
+    recipe = DensityRecipe.from_options(context.params)
     run(
         context,
         paths,
@@ -110,11 +104,7 @@ def potential(
         solve=recipe.solve,
         table=_table,
         summary=_summary,
-        out=out,
-        force=force,
-        as_json=as_json,
-        jobs=jobs,
-        scheduler=scheduler,
+        keys=("x", "potential", "error", "reliable"),
     )
 
 

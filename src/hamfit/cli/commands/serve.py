@@ -21,6 +21,7 @@ def serve(
 ) -> None:
     """Serve the local web page, on this machine only."""
     import os
+    import signal
     import sys
     import threading
     import webbrowser
@@ -33,5 +34,7 @@ def serve(
     display = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
     if browser and display and sys.stdout.isatty():
         threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+    # Ctrl-C is how a server is meant to end, so it is no failure here.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         server.run()

@@ -52,9 +52,8 @@ def simulate(
     import numpy as np
 
     import hamfit
-    from hamfit.api.inspection import long_table
     from hamfit.api.models import bias_reach
-    from hamfit.api.recipes import field_vector, numbers
+    from hamfit.api.recipes.lists import field_vector, numbers
     from hamfit.api.storage import as_csv
     from hamfit.core.files import atomic_path
 
@@ -87,7 +86,7 @@ def simulate(
     )
     with progress_display("simulate") as progress:
         spectra = hamfit.simulate(chain, stm, solver=solver, progress=progress)
-    content = as_csv(long_table(spectra))
+    content = as_csv(spectra.table())
     for warning in spectra.warnings:
         tell(f"warning. {warning}")
     if out is None:

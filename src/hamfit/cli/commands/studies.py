@@ -3,12 +3,10 @@ from typing import Annotated
 
 from typer import Option
 
-from hamfit.api.interrupts import ending_on_ctrl_c
 from hamfit.cli import options
 from hamfit.cli.terminal import progress_display, say, tell
 
 
-@ending_on_ctrl_c()
 def studies(
     out: Annotated[Path, Option(metavar="DIR", help="The result folder.")] = Path("studies-hamfit"),
     members: Annotated[

@@ -3,7 +3,6 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from hamfit.api.interrupts import ending_on_ctrl_c
 from hamfit.cli.terminal import aligned, progress_display, say, tell
 
 SCORES = {
@@ -14,7 +13,6 @@ SCORES = {
 }
 
 
-@ending_on_ctrl_c()
 def train(
     dataset: Annotated[Path, Argument(metavar="SET", help="A file from hamfit generate.")],
     out: Annotated[

@@ -1,16 +1,13 @@
-"""The choices that the command line and the web page offer, and what they mean.
+"""The options of a spin fit."""
 
-A field `max_bias` is the option `--max-bias`, so a recipe knows the command that repeats it.
-"""
-
-import math
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import hamfit
+from hamfit.api.recipes import lists
+from hamfit.api.recipes.recipe import EXAMPLES, Recipe
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
 from hamfit.core.progress import Progress
@@ -21,7 +18,7 @@ PERIODS = {"free": None, "uniform": 1, "alternating": 2}
 
 
 @dataclass(frozen=True, kw_only=True)
-class SpinRecipe:
+class SpinRecipe(Recipe):
     """How to read and fit dI/dV spectra. `positions` and `order` are text, as typed."""
 
     bias_unit: str | None = None
@@ -42,18 +39,7 @@ class SpinRecipe:
     solver: str = "auto"
     overshoot: str = "empirical"
 
-    @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> "SpinRecipe":
-        """From all of a command's options, of which the recipe takes its own."""
-        own = {x.name: options[x.name] for x in fields(cls) if options.get(x.name) is not None}
-        own |= {name: Path(own[name]) for name in own.keys() & {"reference", "model", "network"}}
-        return cls(**own)
-
-    @staticmethod
-    def example() -> Path:
-        from hamfit.api.simulation import example_path
-
-        return example_path()
+    example = EXAMPLES / "simulated_chain.csv"
 
     def read(self, path: Path) -> Spectra:
         return hamfit.read(
@@ -62,8 +48,8 @@ class SpinRecipe:
             channel=self.channel,
             reference=self.reference,
             sites=self.sites,
-            positions=None if self.positions is None else _positions(self.positions),
-            order=None if self.order is None else site_numbers(self.order, "--order"),
+            positions=None if self.positions is None else lists.positions(self.positions),
+            order=None if self.order is None else lists.site_numbers(self.order, "--order"),
         )
 
     def solve(self, data: Spectra, progress: Progress) -> Result:
@@ -90,9 +76,9 @@ class SpinRecipe:
         self, covers: Sequence[str], tesla: Sequence[str], data: list[Spectra], progress: Progress
     ) -> Result:
         """`covers` and `tesla` are text, as typed: one for each measurement, or none."""
-        sites = [site_ranges(text, "--covers") for text in covers]
+        sites = [lists.site_ranges(text, "--covers") for text in covers]
         length = max(map(max, sites)) if sites else max(each.n_sites for each in data)
-        applied = [field_vector(text) for text in tesla]
+        applied = [lists.field_vector(text) for text in tesla]
         return hamfit.fit_jointly(
             self._model_of(length),
             data,
@@ -132,54 +118,4 @@ class SpinRecipe:
             )
         else:
             model = hamfit.read_model(self.model, n_sites=n_sites)
-        return model if self.field is None else model.replace(field=field_vector(self.field))
-
-
-def field_vector(text: str) -> float | list[float]:
-    """A field typed as 3, which is along z, or as 3,0,0."""
-    values = numbers(text, "--field")
-    if len(values) not in (1, 3):
-        raise HamfitError(
-            f"--field takes one number in tesla, along z, or three as x,y,z, not {text!r}. "
-            "In a joint fit, repeat the option for each measurement."
-        )
-    return values[0] if len(values) == 1 else values
-
-
-def site_ranges(text: str, flag: str) -> list[int]:
-    """Sites typed as 3-6, as 6-3 for the reverse order, or as 1,2,5-7."""
-    sites: list[int] = []
-    for part in text.split(","):
-        if not (match := re.fullmatch(r"\s*(\d{1,3})\s*(?:[-–]\s*(\d{1,3})\s*)?", part)):
-            raise HamfitError(f"{flag} takes site numbers, such as 3-6 or 1,2,5, not {text!r}.")
-        first, last = int(match[1]), int(match[2] or match[1])
-        sites += range(first, last + 1) if first <= last else range(first, last - 1, -1)
-    return sites
-
-
-def numbers(text: str, flag: str) -> list[float]:
-    """A list typed as 36,41,38."""
-    try:
-        values = [float(word) for word in re.split(r"\s*,\s*|\s+", text.strip(" ,[]"))]
-    except ValueError:
-        values = [math.nan]
-    if not all(map(math.isfinite, values)):
-        raise HamfitError(f"{flag} takes numbers separated by commas, such as 1,2,3, not {text!r}.")
-    return values
-
-
-def site_numbers(text: str, flag: str) -> list[int]:
-    values = numbers(text, flag)
-    if not all(value.is_integer() for value in values):
-        raise HamfitError(f"{flag} takes whole site numbers, such as 3,1,2, not {text!r}.")
-    return [int(value) for value in values]
-
-
-def _positions(text: str) -> list[float] | list[list[float]]:
-    """Distances typed as 0,1.2,2.4, or points typed as 0:0,1.2:0.1."""
-    values = numbers(text.replace(":", ","), "--positions")
-    if ":" not in text:
-        return values
-    if not all(point.count(":") == 1 for point in text.strip(" ,").split(",")):
-        raise HamfitError(f"--positions takes points as x:y,x:y in nm, not {text!r}.")
-    return [list(point) for point in zip(values[::2], values[1::2], strict=True)]
+        return model if self.field is None else model.replace(field=lists.field_vector(self.field))
