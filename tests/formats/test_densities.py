@@ -4,6 +4,7 @@ import tifffile
 
 from hamfit.api.potentials import read_density
 from hamfit.core.errors import HamfitError
+from hamfit.formats import numpy_files
 from hamfit.formats.densities import read_curve
 
 X, Y = np.linspace(-3, 3, 13), np.linspace(0, 1, 9)
@@ -23,7 +24,19 @@ def table(path, heading, *columns):
 
 
 @pytest.mark.parametrize(
-    "heading", ["x,density", "Position, rho", "", "x,my signal", "x,y", "x,|psi|^2"]
+    "heading",
+    [
+        "x,density",
+        "Ort,density",
+        ",density",
+        "0,1",
+        "x,n\npx,1/px^2",
+        "Position, rho",
+        "",
+        "x,my signal",
+        "x,y",
+        "x,|psi|^2",
+    ],
 )
 def test_a_profile_under_any_heading(tmp_path, heading):
     data = read_density(table(tmp_path / "a.csv", heading, X[::-1], LINE[::-1]))
@@ -116,3 +129,58 @@ def test_pickles_and_ambiguous_tables_are_refused(tmp_path):
 def test_an_external_potential_is_found_by_its_name(tmp_path, text):
     (tmp_path / "trap.csv").write_text(text)
     assert np.array_equal(read_curve(tmp_path / "trap.csv"), [[1, 2, 3], [5, 6, 7]])
+
+
+ROWS = np.arange(X.size)
+
+
+@pytest.mark.parametrize(
+    ("heading", "columns"),
+    [
+        ("", [ROWS, X, LINE]),
+        (",0,1", [ROWS, X, LINE]),
+        ("bin_left,bin_right,density", [X - 0.25, X + 0.25, LINE]),
+        ("t,x,y,density", [0 * X, X, 0 * X + 2, LINE]),
+    ],
+)
+def test_a_profile_among_other_columns(tmp_path, heading, columns):
+    data = read_density(table(tmp_path / "a.csv", heading, *columns))
+    assert data.x == pytest.approx(X)
+    assert data.values == pytest.approx(LINE)
+
+
+def test_a_matrix_with_its_axes_or_with_counters(tmp_path):
+    path = tmp_path / "a.csv"
+    data = read_density(table(path, "," + ",".join(map(str, Y)), X, *IMAGE.T))
+    assert (data.axes[1], data.values) == (pytest.approx(Y), pytest.approx(IMAGE))
+    counters = ",".join(map(str, range(Y.size)))
+    assert read_density(table(path, counters, *IMAGE.T)).values == pytest.approx(IMAGE)
+    assert read_density(table(path, "," + counters, ROWS, *IMAGE.T)).values == pytest.approx(IMAGE)
+
+
+@pytest.mark.parametrize(
+    ("heading", "row", "cause"),
+    [
+        ("x,density", lambda n: f"{n},{n / 7:.2f} au", "holds text such as"),
+        ("x,density", lambda n: f"{n / 7:.2f} um,{n}", "holds text such as"),
+        ("x,y,density", lambda n: f"{n // 20},{n % 20},", "holds no numbers"),
+        ("shot,x", lambda n: f"{n // 10},{np.sin(n)}", "keep only their positions"),
+        ("a,b,density", lambda n: f"{n / 2},{n / 3},1", "Name the positions"),
+        ("x;counts", lambda n: f"{n};{37 * n:,}".replace(",", "."), "thousands separator"),
+        ("site,bias_mV,didv", lambda n: f"{n // 20},{n % 20},1", "hamfit fit"),
+        ("x", lambda n: f"{n / 8}", "no density or counts"),
+        ("x,counts", lambda n: f"{n if n != 9 else ''},5", "A bin has no position"),
+        ("t", str, "neither positions nor a density"),
+    ],
+)
+def test_a_table_never_passes_for_another_kind(tmp_path, heading, row, cause):
+    (tmp_path / "a.csv").write_text("\n".join([heading, *map(row, range(400)), ""]))
+    with pytest.raises(HamfitError, match=cause):
+        read_density(tmp_path / "a.csv")
+
+
+def test_arrays_are_counted_before_they_are_read(tmp_path, monkeypatch):
+    np.savez_compressed(tmp_path / "a.npz", x=X, density=LINE)
+    monkeypatch.setattr(numpy_files, "MAX_VALUES", 20)
+    with pytest.raises(HamfitError, match="26 values, and the limit is 20"):
+        read_density(tmp_path / "a.npz")

@@ -111,3 +111,28 @@ def test_two_series_are_not_averaged(tmp_path, names):
     write_sites(tmp_path, [name.format(site) + ".csv" for name in names for site in (1, 2, 3)])
     with pytest.raises(HamfitError, match="Give each its own"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "headings", [("didv_1", "didv_2", "didv_3"), ("didv", "dI/dV", "Messwert")]
+)
+def test_each_file_may_name_its_one_signal_differently(tmp_path, headings):
+    for site, heading in enumerate(headings):
+        write_table(tmp_path / f"s{site}.csv", {"bias_mV": BIAS, heading: DIDV[site]})
+    assert_allclose(read(tmp_path).didv, DIDV[:3])
+    write_table(tmp_path / "s1.csv", {"bias_mV": BIAS, "current": current(DIDV[1])})
+    assert 2 in read(tmp_path).unmeasured_sites
+
+
+def test_distances_in_the_names_give_the_order(tmp_path):
+    write_sites(tmp_path, [f"x_{nm}nm.csv" for nm in ("-0.25", "0", "0.25", "0.5", "0.75", "1")])
+    assert_allclose(read(tmp_path).didv, DIDV[:6])
+
+
+def test_a_site_in_another_format_is_not_lost(tmp_path):
+    write_sites(tmp_path, ["s1.csv", "s2.csv", "s3.csv", "s4.txt", "s1.txt"])
+    (tmp_path / "s2.xlsx").write_bytes(b"PK\3\4\0\0\1")
+    assert_allclose(read(tmp_path).didv, DIDV[:4])
+    (tmp_path / "s2.xlsx").rename(tmp_path / "s5.xlsx")
+    with pytest.raises(HamfitError, match=r"s5\.xlsx.*save it as CSV"):
+        read(tmp_path)

@@ -32,6 +32,16 @@ def row_per_site(corner, label):
     return "\n".join([f"{corner},{','.join(map(str, BIAS))}", *body])
 
 
+def second_row(label, first=""):
+    return ",".join([first, *(label.format(at + 1) for at in MIXED)])
+
+
+def blocks(title, heading=""):
+    return "\n".join(f"{title.format(at + 1)}\n{lines(heading, [BIAS, DIDV[at]])}" for at in MIXED)
+
+
+PAIRS = [column for at in MIXED for column in (BIAS, DIDV[at])]
+LETTERS = "bias_mV,A,B,C,D,E,F,G,H,I,J,K,L"
 LONG = "site,bias_meV,didv"
 SHUFFLE = np.random.default_rng(1).permutation(SITE.size)
 LAYOUTS = {
@@ -50,6 +60,9 @@ LAYOUTS = {
     "long, no headings": lines("", [SITE, LONG_BIAS, SIGNAL], " "),
     "long, bias first": lines("", [LONG_BIAS, SITE, SIGNAL], "\t"),
     "positions": lines("x_nm,bias_mV,didv", [0.7 * SITE, LONG_BIAS, SIGNAL]),
+    "positions, shuffled": lines(
+        "x_nm,bias_mV,didv", [0.7 * SITE[SHUFFLE], LONG_BIAS[SHUFFLE], SIGNAL[SHUFFLE]]
+    ),
     "text sites": "\n".join([LONG, *sorted(labelled(lambda site, _: f"site {site}"))]),
     "merged cells": "\n".join([LONG, *labelled(lambda site, v: site if v == BIAS[0] else "")]),
     "wide": wide("site_{}"),
@@ -89,6 +102,35 @@ LAYOUTS = {
     "pairs, same names": lines(
         ",".join(["Bias (mV),dI/dV"] * 12), [column for row in DIDV for column in (BIAS, row)]
     ),
+    "origin": lines(
+        f"Bias{',dI/dV' * 12}\nmV{',G0' * 12}\n{second_row('site {}')}", [BIAS, *DIDV[MIXED]]
+    ),
+    "origin, temperatures": lines(
+        f"Bias{',dI/dV' * 12}\nmV{',nS' * 12}\n{second_row('4.{} K')}", [BIAS, *DIDV]
+    ),
+    "sites above pairs": lines(
+        second_row("site {},")[1:] + "\n" + ",".join(["Bias (mV),dI/dV"] * 12), PAIRS
+    ),
+    "pairs, signal first": lines(
+        ",".join(f"didv{n},bias{n}_mV" for n in range(1, 13)),
+        [column[:: (-1) ** n] for n, row in enumerate(DIDV) for column in (row, BIAS)],
+    ),
+    "pandas pivot": lines(
+        f"{',didv' * 12}\n{second_row('{}', 'site')}\nbias_mV{',' * 12}", [BIAS, *DIDV[MIXED]]
+    ),
+    "pandas, repeated names": lines(
+        "bias_mV,didv" + "".join(f",didv.{n}" for n in range(1, 12)), [BIAS, *DIDV]
+    ),
+    "pandas, sorted rows": lines("," + LETTERS, [np.arange(BIAS.size)[::-1] + 20, BIAS, *DIDV]),
+    "empty column": lines(LETTERS, [BIAS, *DIDV]).replace(",", ",,"),
+    "wide, distances": lines(
+        "bias_mV," + ",".join(f"x={0.25 * at:g}nm" for at in MIXED), [BIAS, *DIDV[MIXED]]
+    ),
+    "blocks under comments": blocks("# site {}"),
+    "blocks under titles": blocks("Site {}", "bias_mV,didv"),
+    "remarks on sites": lines(LETTERS, [BIAS, *DIDV])
+    .replace("\n1.0", "\n# atom 3 moved\n1.0")
+    .replace("\n2.0", "\n# atom 5 too\n2.0"),
     "row per site": row_per_site("site", "{}"),
     "row per named site": row_per_site("bias_mV", "site {}"),
     "row per site, empty corner": row_per_site("", "{}"),
@@ -120,6 +162,12 @@ def test_npz(tmp_path, arrays):
     spectra = read(tmp_path / "chain.npz")
     assert_allclose(spectra.bias, BIAS, atol=1e-9)
     assert_array_equal(spectra.didv, DIDV)
+
+
+def test_blocks_at_several_fields_are_not_averaged(tmp_path):
+    (tmp_path / "a.csv").write_text(blocks("# B = {} T", "bias_mV,didv"))
+    with pytest.raises(HamfitError, match="several measurements"):
+        read(tmp_path / "a.csv")
 
 
 def test_an_npz_of_many_chains_is_refused(tmp_path):
@@ -179,6 +227,7 @@ def test_a_doubtful_bias_unit_is_refused(tmp_path, heading, scale):
         ({"site": SITE, "bias_mV": LONG_BIAS}, "no dI/dV"),
         ({"site": SITE, "bias_mV": LONG_BIAS, "d2IdV2": SIGNAL}, "no channel named like dI/dV"),
         ({"site": SITE, "didv": SIGNAL}, "no bias"),
+        ({"x": BIAS, "density": DIDV[0]}, "hamfit potential"),
         ({"site": SITE, "bias_mV": LONG_BIAS, "didv": SIGNAL * np.nan}, "no measured values"),
         ({"site": SITE**8, "bias_mV": LONG_BIAS, "didv": SIGNAL}, "by its site numbers"),
         ({"site": SITE, "bias_mV": LONG_BIAS, "p": SIGNAL, "q": SHUFFLE}, "--channel"),

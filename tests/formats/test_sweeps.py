@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hamfit.formats.sweeps import Log, Site, combine, split_sweeps
+from hamfit.formats.messages import Log
+from hamfit.formats.sweeps import Site, combine, split_sweeps
 
 GRID = np.linspace(0, 100, 201)
 

@@ -35,6 +35,13 @@ SAVED_AS = {
     "repeated heading": CLEAN.replace("0.5,1e", "x (µm),density\n0.5,1e"),
     "unicode minus": CLEAN.replace("-", "−"),
     "fortran": CLEAN.replace("1e-3", "1.0D-03"),
+    "origin": CLEAN.replace("x (µm),density", "x,density\n\\g(m)m,\n,run 3"),
+    "igor": "IGOR\nWAVES/D\tx (µm)\tdensity\nBEGIN\n"
+    "\t-0.5\t1.25\n\t0\t2.5\n\t0.5\t1e-3\n\t1\t4\nEND\n",
+    "margin": "".join(f",,{line}\n" for line in CLEAN.splitlines()),
+    "line break in a heading": CLEAN.replace("x (µm)", '"x\n(µm)"'),
+    "quoted": 'x (µm),density\n"-0.5","1.25"\n"0","2.5"\n"0.5","1e-3"\n"1","4"\n',
+    "row commented out": CLEAN.replace("0,2.5", "#7,7\n0,2.5"),
     "markdown": "| x (µm) | density |\n|---|---|\n|-0.5|1.25|\n|0|2.5|\n|0.5|1e-3|\n|1|4|\n",
 }
 
@@ -55,7 +62,7 @@ def test_every_saved_form_gives_the_same_columns(tmp_path, form):
 @pytest.mark.parametrize("mark", ["", "NaN", "n/a", "#DIV/0!", "#N/A", "inf", "-"])
 def test_a_missing_value_is_nan(tmp_path, mark):
     table = read(tmp_path, CLEAN.replace("1.25", mark))
-    np.testing.assert_array_equal(table.find("Density").values, [np.nan, 2.5, 1e-3, 4])
+    np.testing.assert_array_equal(table.columns[1].values, [np.nan, 2.5, 1e-3, 4])
 
 
 @pytest.mark.parametrize(
@@ -63,7 +70,7 @@ def test_a_missing_value_is_nan(tmp_path, mark):
     ['x,counts\n0.5,"1,234"\n1.5,"12,000"\n', "x;counts\n0,5;1.234\n1,5;12.000\n"],
 )
 def test_other_cells_show_which_mark_groups_thousands(tmp_path, content):
-    assert read(tmp_path, content).find("counts").values.tolist() == [1234, 12000]
+    assert read(tmp_path, content).columns[1].values.tolist() == [1234, 12000]
 
 
 @pytest.mark.parametrize(
@@ -89,13 +96,14 @@ def test_a_refusal_names_the_cause(tmp_path, content, cause):
 
 def test_a_file_cut_inside_its_last_number(tmp_path):
     table = read(tmp_path, "x,y\n" + "".join(f"{x},1.5e-12\n" for x in range(9)) + "9,1.5e-1")
-    assert np.isnan(table.find("y").values[-1])
+    assert np.isnan(table.columns[1].values[-1])
     assert "middle of a number" in table.warnings[0]
 
 
-def test_size_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "MAX_FILE_BYTES", 10)
-    with pytest.raises(HamfitError, match="limit"):
+@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_LINES"])
+def test_size_limits(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(text, limit, 3)
+    with pytest.raises(HamfitError, match="the limit is"):
         read(tmp_path, CLEAN)
 
 
@@ -104,3 +112,21 @@ def test_size_limit(tmp_path, monkeypatch):
 )
 def test_units_in_headings(heading):
     assert name_and_unit(heading) == ("bias", "mV")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("heading", ["x (µm)", "# Fe, 5 µV", "Å", "±½ ²³", "“Größe” …"])
+@pytest.mark.parametrize("rows", [1, 500])
+def test_text_with_few_words_is_decoded(encoding, heading, rows):
+    lines = [heading, *["1.5e-3,2.25"] * rows]
+    assert text.decode_lines("\r\n".join(lines).encode(encoding), "a") == lines
+
+
+def test_a_comment_in_another_encoding_does_no_harm(tmp_path):
+    table = read(tmp_path, "# 測定　データ、\nx,y\n1,2\n3,4\n".encode("shift_jis"))
+    assert table.columns[1].values.tolist() == [2, 4]
+
+
+def test_text_columns_hide_no_rows(tmp_path):
+    table = read(tmp_path, 'name,x,note\na,1,b\n#c,2,d\na,3,"e\na,4,f"\na,5,\n')
+    assert table.columns[1].values.tolist() == [1, 3, 4, 5]

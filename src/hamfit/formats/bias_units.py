@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from hamfit.core.errors import HamfitError
+from hamfit.formats.messages import Log
 from hamfit.formats.recordings import Recording
-from hamfit.formats.sweeps import Log
 
 # No STM sweeps past 10 V, and next to none resolves a whole spectrum within 0.3 mV.
 _WIDEST_V = 10.0
@@ -29,13 +29,14 @@ def in_millivolts(
     scales = {}
     for unit in sorted({each.bias_unit for each in recordings if not each.instrument}):
         alike = [each.bias for each in recordings if each.bias_unit == unit and not each.instrument]
-        reach = max(np.abs(bias[np.isfinite(bias)]).max(initial=0) for bias in alike)
+        sizes = np.abs(np.concatenate(alike))
+        reach = sizes.max(initial=0, where=np.isfinite(sizes))
         scales[unit] = _scale(unit, reach, asked, source, log)
     if asked and not scales:
         log.notes.append("The instrument's file fixes the bias unit, so --bias-unit was not used.")
     return [
         each
-        if each.instrument
+        if each.instrument or scales[each.bias_unit] == 1
         else replace(each, bias=each.bias * scales[each.bias_unit], bias_unit="mV")
         for each in recordings
     ]

@@ -2,17 +2,19 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.formats.text import quoted
+from hamfit.formats.messages import quoted
 
 WHITESPACE = " "
 SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
+COMMENT = re.compile(r"\s*(?:#(?![\w/]+[!?]|N/A|NV\b)|%+|//|!|```)")
 
+_EMPTY = "+nAn"  # A spelling of NaN that a cell of text will not have.
 _EXPONENT = r"(?:[eEdD][+-]?\d+)?"
 _NUMBER = re.compile(
     rf"[+-]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+|\d{{1,3}}(?:[.,'’ ]\d{{3}})+(?:[.,]\d+)?){_EXPONENT}"
@@ -22,6 +24,7 @@ _MISSING = re.compile(
     r"|#[\w/]+[!?]|#n/a|#nv|-?1\.#\w+",
     re.IGNORECASE,
 )
+_NOT_TEXT = re.compile(f"{_NUMBER.pattern}|{_MISSING.pattern}", re.IGNORECASE)
 _NUMBER_LIKE = re.compile(r"[(<>~+-]?\d[\d.,]*(?:[eE][+-]?\d+)?[)-]? ?(?:[^\W\d]{0,3}|%)")
 _PLAIN = str.maketrans(",dD", ".ee", "'’ ")
 _GROUPED = {
@@ -39,7 +42,7 @@ def is_missing(cell: str) -> bool:
 
 
 def is_text(cell: str) -> bool:
-    return not is_number(cell) and not is_missing(cell)
+    return _NOT_TEXT.fullmatch(cell) is None
 
 
 def is_misspelt_number(cell: str) -> bool:
@@ -57,7 +60,7 @@ def split(line: str, separator: str) -> list[str]:
             cells = [line]
     else:
         cells = line.split(None if separator == WHITESPACE else separator)
-    cells = [cell.strip() for cell in cells]
+    cells = list(map(str.strip, cells))
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -65,29 +68,30 @@ def split(line: str, separator: str) -> list[str]:
 
 def find_separator(sample: Sequence[str]) -> str:
     """The separator that turns the largest share of these lines into numbers."""
-
-    def score(separator: str) -> float:
-        if separator != WHITESPACE and not any(separator in line for line in sample):
-            return 0
-        rows = [split(line, separator) for line in sample]
-        fewest = 1 if separator == WHITESPACE else 2
-        shares = [
-            sum(not is_text(cell) for cell in row[:40]) / len(row[:40])
-            for row in rows
-            if len(row) >= fewest and any(is_number(cell) for cell in row[:40])
-        ]
-        if separator == WHITESPACE:
-            # Spaces also stand inside labels, so they win only where they leave no text.
-            return sum(share if share == 1 else share / 2 for share in shares) * 0.9
-        return sum(shares)
-
-    best = max(SEPARATORS, key=score)
-    if best == "\t":
+    scores = {}
+    for separator in SEPARATORS:
+        if separator == WHITESPACE or any(separator in line for line in sample):
+            scores[separator] = sum(_numeric_share(line, separator) for line in sample)
+            if scores[separator] == len(sample):
+                break
+    best = max(scores, key=scores.__getitem__)
+    if best == "\t" and any("\t\t" in line for line in sample):
         rows = [line for line in sample if not any(map(is_text, line.split()[:40]))]
         widths = {len(line.split()) for line in rows}
         if len(widths) == 1 and len({len(split(line, "\t")) for line in rows}) > 1:
             return WHITESPACE  # Runs of tabs that only line the columns up.
     return best
+
+
+def _numeric_share(line: str, separator: str) -> float:
+    row = split(line, separator)[:40]
+    if not any(map(is_number, row)):
+        return 0
+    share = 1 - sum(map(is_text, row)) / len(row)
+    if separator == WHITESPACE:
+        # Spaces also stand inside labels, so they win only where they leave no text.
+        return 0.9 * (share if share == 1 else share / 2)
+    return share if len(row) > 1 else 0
 
 
 def _decimal_marks(cells: Iterable[str]) -> set[str]:
@@ -102,27 +106,50 @@ def _decimal_marks(cells: Iterable[str]) -> set[str]:
     return marks
 
 
-def plain_numbers(lines: Sequence[str], separator: str) -> Array | None:
-    """Column × row at the speed of NumPy's parser, or None unless every cell is a number."""
-    if lines[0].endswith(separator):
-        lines = [line.rstrip(separator) for line in lines]
-    sample = (cell for line in lines[:: len(lines) // 20 + 1] for cell in split(line, separator))
-    commas = separator != "," and "," in lines[-1] and _decimal_marks(sample) == {","}
-    if commas and not any("." in line for line in lines):
-        lines = [line.replace(",", ".") for line in lines]
+def plain_columns(
+    lines: Sequence[str], separator: str, text_columns: Collection[int]
+) -> tuple[Array, dict[int, tuple[str, ...]]] | None:
+    """Column × row and the text columns, by NumPy's parser; None if it cannot read every row."""
+    delimiter = None if separator == WHITESPACE else separator
+    width = len(lines[0].split(delimiter))
+    kinds = [(str(at), object if at in text_columns else float) for at in range(width)]
     try:
-        delimiter = None if separator == WHITESPACE else separator
-        return np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2).T.copy()
+        rows = np.loadtxt(lines, kinds, comments=None, delimiter=delimiter, quotechar='"', ndmin=1)
     except ValueError:
         return None
+    values = np.full((width, len(rows)), np.nan)
+    texts = {}
+    for at in range(width):
+        if at in text_columns:
+            texts[at] = tuple("" if cell == _EMPTY else cell.strip() for cell in rows[str(at)])
+        else:
+            values[at] = rows[str(at)]
+    # Text can hide a row that is commented out, or a stray quote that has joined two rows.
+    if texts and len(rows) != len(lines) - lines.count(""):
+        return None
+    return None if any(map(COMMENT.match, set(texts.get(0, ())))) else (values, texts)
+
+
+def respelt(lines: Sequence[str], separator: str) -> list[str]:
+    """The lines with decimal points, and with NaN in the empty cells."""
+    text = "\n".join(["", *lines, ""])
+    if separator != "," and "." not in text:
+        sample = (
+            cell for line in lines[:: len(lines) // 20 + 1] for cell in split(line, separator)
+        )
+        text = text.replace(",", ".") if _decimal_marks(sample) == {","} else text
+    if separator != WHITESPACE:
+        # Twice between separators, since replace does not see pairs that overlap.
+        for pair in (separator * 2, separator * 2, "\n" + separator, separator + "\n"):
+            text = text.replace(pair, _EMPTY.join(pair))
+    return text.split("\n")[1:-1]
 
 
 def to_numbers(columns: Sequence[Sequence[str]], source: str) -> list[list[float]]:
     """Columns of numbers and missing cells. 1,234 is read as its column, or table, shows."""
-    numbers = [[cell for cell in column if is_number(cell)] for column in columns]
-    if not any("," in cell for column in numbers for cell in column):
+    if not any("," in "".join(column) for column in columns):
         return [[_to_number(cell, ".", source) for cell in column] for column in columns]
-    shown = [_decimal_marks(column) for column in numbers]
+    shown = [_decimal_marks(filter(is_number, set(column))) for column in columns]
     in_table = set().union(*shown)
     values = []
     for column, own in zip(columns, shown, strict=True):

@@ -25,6 +25,7 @@ _TAG = re.compile(
     r"|[\s_-]*(?<![a-z])(?:sweep|repeat|rep|run)[\s_-]*\d+",
     re.IGNORECASE,
 )
+_NUMBERED = re.compile(r"\[\d+\]")
 _NOT_A_SIGNAL = re.compile(
     r"\b(?:bias\w*|voltage|energy|height|topo\w*|phase|amplitude|freq\w*|df|excitation|dissipation"
     r"|deflection|temp\w*|time\w*|date|index|unnamed|id|row|output|dac\d*|oc|field|setpoint|counter"
@@ -41,6 +42,12 @@ _CURRENT = re.compile(r"(?:dc |tunnel\w* )?(?:current|i|it)(?: \d)?")
 def untagged(heading: str) -> str:
     """The heading without the marks that tell one sweep of a channel from another."""
     return " ".join(_TAG.sub("", heading[:200]).split()).strip("_- ")
+
+
+@lru_cache(maxsize=4096)
+def channel_key(heading: str) -> str:
+    """The same for every sweep and spelling of a channel, such as didv_A and dI/dV (A) [bwd]."""
+    return re.sub(r"[\s_/()\[\]]", "", untagged(heading).casefold())
 
 
 @lru_cache(maxsize=4096)
@@ -68,10 +75,10 @@ def grouped(headings: Iterable[str]) -> dict[str, list[str]]:
     headings = list(headings)
     groups: dict[str, list[str]] = {}
     for heading in [each for each in headings if "[filt]" not in each] or headings:
-        groups.setdefault(untagged(heading).lower(), []).append(heading)
+        groups.setdefault(channel_key(heading), []).append(heading)
     return groups
 
 
 def single_sweeps(group: list[str]) -> list[str]:
     """The numbered sweeps where they were saved, in place of their stored mean."""
-    return [heading for heading in group if re.search(r"\[\d+\]", heading)] or group
+    return list(filter(_NUMBERED.search, group)) or group

@@ -10,15 +10,16 @@ from hamfit.core.errors import HamfitError
 from hamfit.formats.channel_names import (
     SECOND_DERIVATIVE,
     Kind,
+    channel_key,
     grouped,
     kind_of,
     single_sweeps,
     untagged,
 )
 from hamfit.formats.headings import name_and_unit
+from hamfit.formats.messages import Log, listed, quoted
 from hamfit.formats.recordings import Recording
-from hamfit.formats.sweeps import Log, Sweep, listed, split_sweeps
-from hamfit.formats.text import quoted
+from hamfit.formats.sweeps import Sweep, split_sweeps
 
 DERIVATIVE_PREFIX = "d/dV "
 _ENOUGH = 0.5
@@ -55,7 +56,7 @@ class Channel:
 
 
 def _same(name: str, heading: str, alone: bool) -> bool:
-    return name == heading or (not alone and untagged(name).lower() == untagged(heading).lower())
+    return name == heading or (not alone and channel_key(name) == channel_key(heading))
 
 
 def choose_channel(
@@ -172,15 +173,19 @@ def _correlations(
         curve = _mean_curve(Channel(current), recording)
         if curve is None:
             continue
+        others = {name: _mean_curve(Channel(name), recording) for name in candidates}
+        signals = {
+            name: np.interp(curve.bias, other.bias, other.signal)
+            for name, other in others.items()
+            if other
+        }
+        slopes = [_smooth_slope(curve, blocks) for blocks in _BLOCKS]
+        r = _pearson(curve.bias, curve.signal, *slopes, *signals.values()).tolist()
         # Some amplifiers invert the current, but conductance is positive.
-        sign = -1 if _trend(curve) < 0 else 1
-        slopes = [sign * _smooth_slope(curve, blocks) for blocks in _BLOCKS]
-        for name in candidates:
-            if other := _mean_curve(Channel(name), recording):
-                signal = np.interp(curve.bias, other.bias, other.signal)
-                mimic = max(abs(_pearson(signal, curve.signal)), abs(_pearson(signal, curve.bias)))
-                score = max((_pearson(signal, slope) for slope in slopes), key=abs)
-                found[name].append((score, mimic))
+        sign = -1 if round(r[0][1]) < 0 else 1
+        for name, row in zip(signals, r[2 + len(slopes) :], strict=True):
+            score = sign * max(row[2 : 2 + len(slopes)], key=abs)
+            found[name].append((score, max(map(abs, row[:2]))))
     scores = {}
     for name, pairs in found.items():
         score, mimic = np.mean(pairs, axis=0) if pairs else (0, 0)
@@ -196,6 +201,13 @@ def _mean_curve(channel: Channel, recording: Recording) -> Sweep | None:
     rows = np.array(channel.rows(recording))
     if not rows.size:
         return None
+    bias = recording.bias
+    if (
+        bias.size >= 8
+        and (bias[1:] > bias[:-1]).all()
+        and np.isfinite(total := rows.sum(axis=0)).all()
+    ):
+        return Sweep(bias, total / len(rows))
     good = np.isfinite(rows) & np.isfinite(recording.bias)
     bias, point = np.unique(np.broadcast_to(recording.bias, rows.shape)[good], return_inverse=True)
     if bias.size < 8:
@@ -205,20 +217,26 @@ def _mean_curve(channel: Channel, recording: Recording) -> Sweep | None:
 
 def _smooth_slope(curve: Sweep, blocks: int) -> Array:
     """Differences between block means, since the point-to-point derivative is mostly noise."""
-    starts = np.unique(np.arange(blocks) * curve.bias.size // blocks)
-    counts = np.diff(starts, append=curve.bias.size)
+    blocks = min(blocks, curve.bias.size)
+    edges = np.arange(blocks + 1) * curve.bias.size // blocks
+    starts, counts = edges[:-1], edges[1:] - edges[:-1]
     bias, signal = (np.add.reduceat(part, starts) / counts for part in (curve.bias, curve.signal))
     return np.interp(curve.bias, (bias[1:] + bias[:-1]) / 2, np.diff(signal) / np.diff(bias))
 
 
-def _pearson(first: Array, second: Array) -> float:
-    first, second = first - first.mean(), second - second.mean()
-    size = np.sqrt(first @ first) * np.sqrt(second @ second)
-    return float(first @ second / size) if 0 < size < np.inf else 0.0
+def _pearson(*curves: Array) -> Array:
+    """The correlation of each curve with each; 0 with a flat one, where corrcoef gives NaN."""
+    centred = np.array(curves)
+    centred -= centred.mean(axis=1, keepdims=True)
+    products = centred @ centred.T
+    sizes = np.sqrt(products.diagonal())
+    r = products / sizes / sizes[:, None]
+    return np.where(np.isfinite(r), r, 0)
 
 
-def _trend(curve: Sweep) -> float:
-    return float(np.round(_pearson(curve.bias, curve.signal)))
+def _trend(curve: Sweep) -> int:
+    """1 if the curve mostly rises, -1 if it mostly falls, and otherwise 0."""
+    return round(float(_pearson(curve.bias, curve.signal)[0, 1]))
 
 
 def _saturates(current: Array) -> bool:
@@ -240,4 +258,4 @@ def _looks_like_a_current(channel: Channel, sample: Sequence[Recording]) -> bool
     curve = _mean_curve(channel, sample[0])
     if curve is None or not curve.bias[0] < 0 < curve.bias[-1]:
         return False
-    return curve.signal[0] * curve.signal[-1] < 0 and abs(_pearson(curve.bias, curve.signal)) > 0.5
+    return curve.signal[0] * curve.signal[-1] < 0 and _trend(curve) != 0

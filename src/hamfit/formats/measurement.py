@@ -13,9 +13,11 @@ from hamfit.formats.arrangement import arrange, reordered
 from hamfit.formats.bias_units import in_millivolts
 from hamfit.formats.channel_names import is_own_lock_in
 from hamfit.formats.channels import Channel, choose_channel
+from hamfit.formats.folders import folder_recordings, list_folder
+from hamfit.formats.messages import Log, listed
 from hamfit.formats.recordings import Recording, Request
-from hamfit.formats.sources import file_recordings, folder_recordings, list_folder
-from hamfit.formats.sweeps import Log, Site, Sweep, combine, listed, resample
+from hamfit.formats.sources import file_recordings
+from hamfit.formats.sweeps import Site, Sweep, combine, resample
 
 
 # A damaged file can hold any bit pattern, and what is not finite counts as missing.

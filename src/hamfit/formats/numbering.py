@@ -12,6 +12,8 @@ _SERIES = re.compile(
     r"(?<![\d.])\d{1,3}(?:[.p]\d{1,3})? ?m?[tk](?![a-z])"
     r"|chain[ _-]?(?:[a-z](?![a-z])|[a-z\d]{1,3}(?=[ _-]?(?:site|atom)))"
 )
+NANOMETRES = {"nm": 1.0, "m": 1e9, "pm": 1e-3, "å": 0.1, "a": 0.1, "angstrom": 0.1}
+_LENGTH = re.compile(r"((?:(?<![^\s_=])-)?\d{1,6}(?:[.,p]\d{1,9})?) ?(nm|pm|å)(?![a-z])")
 _DIGITS = re.compile(r"\d+")
 _OFF_CHAIN = re.compile(
     r"(?<![a-z])(?:ref|reference|bare|substrate|surface|background|bg|bkg"
@@ -29,6 +31,26 @@ class Numbering:
 
 def pattern(name: str) -> str:
     return _DIGITS.sub("#", name.casefold())
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts site_2 before site_10."""
+    parts = re.split(r"(\d{1,18})", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def names_a_site(name: str) -> bool:
+    return _SITE.search(name.casefold()) is not None
+
+
+def find_distances(names: Sequence[str]) -> list[float] | None:
+    """In nm, if the names differ only by a length, as x_0.25nm and x_1nm do."""
+    found = [_LENGTH.search(name.casefold()[:200]) for name in names]
+    lengths = [each for each in found if each]
+    rests = {each.string[: each.start()] + each.string[each.end() :] for each in lengths}
+    if len(lengths) < len(names) or len(rests) > 1 or len({each[0] for each in lengths}) < 2:
+        return None
+    return [float(re.sub("[,p]", ".", each[1])) * NANOMETRES[each[2]] for each in lengths]
 
 
 def without_site(name: str) -> str:
@@ -64,10 +86,10 @@ def find_numbering(names: Sequence[str]) -> Numbering | None:
     return Numbering(numbers, explicit=False)
 
 
-def refuse_several_series(names: Sequence[str], source: str) -> None:
+def refuse_several_series(names: Sequence[str], source: str, least: int = 2) -> None:
     """Spectra of two chains, or at two fields or temperatures, must not pass for repeats."""
     series = Counter(tuple(_SERIES.findall(name.casefold())) for name in names)
-    several = [" ".join(words) for words, count in series.items() if words and count > 1]
+    several = [" ".join(words) for words, count in series.items() if words and count >= least]
     if len(several) > 1:
         raise HamfitError(
             f"{source} holds several measurements, going by the names ({several[0]}, "

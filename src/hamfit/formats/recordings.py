@@ -1,7 +1,7 @@
 """What every reader of spectra hands on, before sites and a channel are chosen."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hamfit.core.arrays import Array
@@ -56,3 +56,11 @@ class Recording:
     modulation: float | None = None
     """Peak amplitude in mV that the instrument's own lock-in is set to."""
     lock_in_on: bool = False
+
+
+def along_a_line(recordings: Sequence[Recording], distances: Sequence[float]) -> list[Recording]:
+    """The recordings at these distances in nm, from the lowest unless they are listed backwards."""
+    pairs = list(zip(recordings, distances, strict=True))
+    if list(distances) != sorted(distances, reverse=True):
+        pairs.sort(key=lambda pair: pair[1])
+    return [replace(each, position=(distance, 0.0)) for each, distance in pairs]

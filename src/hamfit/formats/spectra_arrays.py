@@ -1,27 +1,26 @@
 """Spectra in NumPy's npz files."""
 
-import io
-import zipfile
 from pathlib import Path
 
 import numpy as np
 
-from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.formats.channel_names import Kind, kind_of
+from hamfit.formats.columns import Column, Table, make_column
+from hamfit.formats.messages import Log, check_size, listed, quoted
+from hamfit.formats.numpy_files import read_numpy
 from hamfit.formats.recordings import Recording
 from hamfit.formats.spectra_tables import table_recordings
-from hamfit.formats.sweeps import MAX_SITES, Log, check_size, listed
-from hamfit.formats.table import Column, Table, make_column
+from hamfit.formats.sweeps import MAX_SITES
 from hamfit.formats.table_roles import is_bias
-from hamfit.formats.text import MAX_FILE_BYTES, quoted, read_bytes
 
 _REMEDY = "Save one chain, as np.savez(file, bias_mV=..., didv=...) with didv as site × bias."
 
 
 def npz_recordings(path: Path, channel: str | None, log: Log) -> list[Recording]:
     """The arrays are laid out as a long table, so that both are read by the same rules."""
-    columns = [make_column(name, array) for name, array in _load(path).items() if array.ndim]
+    arrays = {name: np.squeeze(array) for name, array in read_numpy(path).items()}
+    columns = [make_column(name, a) for name, a in arrays.items() if a.ndim and np.isrealobj(a)]
     found = listed([f"{quoted(each.heading)} {each.values.shape}" for each in columns]) or "nothing"
     bias = next((each for each in columns if is_bias(each)), None)
     bias = bias or next((each for each in columns if each.heading == "arr_0"), None)
@@ -58,28 +57,3 @@ def npz_recordings(path: Path, channel: str | None, log: Log) -> list[Recording]
         make_column(maps[0].heading, signal.ravel()),
     )
     return table_recordings(Table(path.name, long), log)
-
-
-def _load(path: Path) -> dict[str, Array]:
-    content = io.BytesIO(read_bytes(path))
-    arrays = {}
-    try:
-        with zipfile.ZipFile(content) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        check_size(unpacked // 2**20, MAX_FILE_BYTES // 2**20, "MB when unpacked", path.name)
-        content.seek(0)
-        with np.load(content, allow_pickle=False) as stored:
-            for name in stored.files:
-                try:
-                    array = stored[name]
-                except ValueError as error:
-                    if "allow_pickle" in str(error):
-                        continue  # Notes saved as Python objects are never unpickled.
-                    raise
-                if isinstance(array, np.ndarray) and array.dtype.kind in "iuf" and array.size:
-                    arrays[name] = np.squeeze(array).astype(float)
-    except HamfitError:
-        raise
-    except Exception as error:  # zipfile, zlib and NumPy each have their own for a damaged file.
-        raise HamfitError(f"{path.name} is damaged or is not an npz file. {_REMEDY}") from error
-    return arrays

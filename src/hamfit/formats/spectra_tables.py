@@ -1,8 +1,11 @@
 """Spectra in tables: long, a column per site, a row per site, or a single site."""
 
 import re
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
+from math import isfinite
 
 import numpy as np
 
@@ -10,11 +13,29 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.formats.bias_units import millivolts_per
 from hamfit.formats.channel_names import Kind, kind_of, untagged
+from hamfit.formats.columns import (
+    Column,
+    Table,
+    counts_up,
+    heading_numbers,
+    is_whole,
+    make_column,
+    refuse_numbers_as_text,
+    repeats,
+)
 from hamfit.formats.headings import name_and_unit
-from hamfit.formats.numbering import find_numbering, off_chain, refuse_several_series, without_site
-from hamfit.formats.recordings import Recording
-from hamfit.formats.sweeps import MAX_SITES, Log, check_size, listed
-from hamfit.formats.table import Column, Table, make_column
+from hamfit.formats.messages import Log, check_size, listed, quoted
+from hamfit.formats.numbering import (
+    NANOMETRES,
+    find_distances,
+    find_numbering,
+    names_a_site,
+    off_chain,
+    refuse_several_series,
+    without_site,
+)
+from hamfit.formats.recordings import Recording, along_a_line
+from hamfit.formats.sweeps import MAX_SITES
 from hamfit.formats.table_roles import (
     BIAS,
     CONDITION,
@@ -22,53 +43,49 @@ from hamfit.formats.table_roles import (
     POSITION,
     SITE,
     SWEEP,
-    counts_rows,
     guessed_bias_column,
     guessed_site_column,
-    heading_numbers,
     is_bias,
     is_swept,
-    is_whole,
     named_site_column,
-    refuse_numbers_as_text,
-    repeats,
-    steps_by_one,
+    site_column_of_titles,
     unit_of_bias,
     with_headings,
+    with_telling_groups,
+    without_row_labels,
 )
-from hamfit.formats.text import quoted
-
-_NANOMETRES = {"nm": 1.0, "m": 1e9, "pm": 1e-3, "å": 0.1, "a": 0.1, "angstrom": 0.1}
 
 
 def table_recordings(table: Table, log: Log, *, one_site: bool = False) -> list[Recording]:
     """`one_site` says that the file is one of a folder, so its columns are channels."""
-    log.warnings.extend(table.warnings)
-    table = with_headings(table)
+    table = with_telling_groups(with_headings(table))
+    log.warnings += table.warnings
     if rows := _row_per_site(table, log):
         return rows
     site = named_site_column(table)
-    refuse_numbers_as_text(table, site)
+    refuse_numbers_as_text([each for each in table.columns if each is not site], table.source)
     biases = [column for column in table.numeric if is_bias(column)]
-    biases = [column for column in biases if is_swept(column.values)] or biases[:1]
+    if len(biases) > 1:
+        biases = [column for column in biases if is_swept(column.values)] or biases[:1]
+    if not site and (site := site_column_of_titles(table, (biases or table.columns)[0])):
+        used = [quoted(title) for _, title in table.titles[:20] if names_a_site(title)]
+        log.warnings[:] = [each for each in log.warnings if not any(t in each for t in used)]
+        log.notes.append("Took the sites from the titles between the rows.")
     site = site or guessed_site_column(table, biases[:1])
     biases = biases or [guessed_bias_column(table, site)]
+    place = {column: index for index, column in enumerate(table.columns)}
+    taken = {site, *biases}
+    others = [each for each in table.columns if each not in taken and each.texts is None]
     others = [
-        column
-        for column in table.columns
-        if column is not site and column not in biases and column.texts is None
-    ]
-    others = [
-        replace(column, heading=column.heading or f"column {table.columns.index(column) + 1}")
-        for column in others
-        if not counts_rows(column)
+        column if column.heading else replace(column, heading=f"column {place[column] + 1}")
+        for column in without_row_labels(others, table)
     ]
     if not others:
         raise HamfitError(f"{table.source} has {table.describe()}, and no dI/dV. {LAYOUTS}")
     if len(biases) == 1 and (dropped := int(np.isnan(biases[0].values).sum())):
         log.warnings.append(f"{table.source}: rows left out for lack of a bias: {dropped}.")
-    y = table.find("y") if site and site.name == "x" else None
-    if site and y and repeats(y.values):
+    y = next((column for column in table.columns if column.name == "y"), None)
+    if site and site.name == "x" and y and repeats(y.values):
         return _long_in_a_plane(table, (site, y), biases[0], others, log)
     if site:
         return _long(table, site, biases[0], others, log)
@@ -93,7 +110,7 @@ def _row_per_site(table: Table, log: Log) -> list[Recording]:
     bias, unit = found
     says_site = SITE.match(corner.name) or POSITION.fullmatch(corner.name) or corner.texts
     counts_sites = len(rest) > corner.values.size and is_whole(corner.values)
-    numbered_columns = steps_by_one(bias) and bias[0] in (0, 1) and BIAS.fullmatch(corner.name)
+    numbered_columns = counts_up(bias) and BIAS.fullmatch(corner.name)
     if not (says_site or millivolts_per(unit) or (counts_sites and not numbered_columns)):
         return []
     check_size(corner.values.size, MAX_SITES, "sites", table.source)
@@ -115,20 +132,20 @@ def _long(
         keys, known = keys[np.flatnonzero(known)[np.cumsum(known) - 1]], np.ones_like(known)
     if dropped := int((~known).sum()):
         log.warnings.append(f"{table.source}: rows left out for lack of a site: {dropped}.")
-    distinct, index = np.unique(keys[known], return_inverse=True)
-    if not distinct.size:
+    order = np.argsort(keys, kind="stable")
+    order = order[known[order]] if dropped else order
+    if not order.size:
         raise HamfitError(f"{table.source}: the column {quoted(site.heading)} is empty.")
-    check_size(distinct.size, MAX_SITES, "sites", table.source)
-    order = np.flatnonzero(known)[np.argsort(index, kind="stable")]
-    groups = np.split(order, np.cumsum(np.bincount(index))[:-1])
+    ranked = keys[order]
+    starts = np.flatnonzero(ranked[1:] != ranked[:-1]) + 1
+    check_size(starts.size + 1, MAX_SITES, "sites", table.source)
+    groups = [order[start:end] for start, end in pairwise([0, *starts.tolist(), order.size])]
     _refuse_mixed_conditions(table, bias, groups)
+    groups.sort(key=lambda rows: rows[0])
     signals = [column for column in others if not SWEEP.fullmatch(column.name)]
-    in_file_order = sorted(range(len(groups)), key=lambda group: groups[group][0])
-    recordings = [
-        Recording("", bias.values[groups[at]], _channels(signals, groups[at]), unit_of_bias(bias))
-        for at in in_file_order
-    ]
-    found = distinct[in_file_order]
+    unit = unit_of_bias(bias)
+    recordings = [Recording("", bias.values[at], _channels(signals, at), unit) for at in groups]
+    found = keys[[rows[0] for rows in groups]]
     return _identified(recordings, found.tolist() if site.texts else found, site, log)
 
 
@@ -150,16 +167,17 @@ def _long_in_a_plane(
 
 def _to_nanometres(unit: str, places: Array) -> float:
     in_metres = np.abs(np.nan_to_num(places)).max(initial=0) < 1e-5
-    return _NANOMETRES.get(unit.lower(), 1e9 if in_metres else 1.0)
+    return NANOMETRES.get(unit.lower(), 1e9 if in_metres else 1.0)
 
 
 def _refuse_mixed_conditions(table: Table, bias: Column, groups: list[Array]) -> None:
     """Rows taken at several fields, or on several chains, must not be averaged as repeats."""
-    if not any(repeats(bias.values[rows]) for rows in groups):
+    conditions = [column for column in table.columns if CONDITION.fullmatch(column.name)]
+    if not conditions or not any(repeats(bias.values[rows]) for rows in groups):
         return
-    for column in table.columns:
+    for column in conditions:
         keys = np.array(column.texts) if column.texts else column.values
-        if CONDITION.fullmatch(column.name) and 1 < np.unique(keys[groups[0]]).size <= 50:
+        if 1 < np.unique(keys[groups[0]]).size <= 50:
             raise HamfitError(
                 f"{table.source} holds several measurements, told apart by the column "
                 f"{quoted(column.heading)}. Save each in its own file."
@@ -172,14 +190,14 @@ def _identified(
     """Give each recording the number or position that its key stands for."""
     if not isinstance(keys, np.ndarray):
         return _named([replace(r, label=k) for r, k in zip(recordings, keys, strict=True)], log)
-    pairs = [(one, key) for one, key in zip(recordings, keys, strict=True) if np.isfinite(key)]
-    if column.unit.lower() not in _NANOMETRES and is_whole(keys):
+    pairs = [
+        (one, key) for one, key in zip(recordings, keys.tolist(), strict=True) if isfinite(key)
+    ]
+    if column.unit.lower() not in NANOMETRES and is_whole(keys):
         return [replace(one, label=f"site {key:.0f}", number=int(key)) for one, key in pairs]
     scale = _to_nanometres(column.unit, keys)
-    return [
-        replace(one, label=f"{key:g} {column.unit}".strip(), position=(key * scale, 0.0))
-        for one, key in pairs
-    ]
+    labelled = [replace(one, label=f"{key:g} {column.unit}".strip()) for one, key in pairs]
+    return along_a_line(labelled, [key * scale for _, key in pairs])
 
 
 def _named(recordings: list[Recording], log: Log) -> list[Recording]:
@@ -187,8 +205,10 @@ def _named(recordings: list[Recording], log: Log) -> list[Recording]:
     labels = [each.label for each in recordings]
     kept = [each for each, off in zip(recordings, off_chain(labels), strict=True) if not off]
     kept = kept or recordings
-    numbering = find_numbering([untagged(each.label) for each in kept])
-    if numbering:
+    names = [untagged(each.label) for each in kept]
+    if distances := find_distances(names):
+        kept = along_a_line(kept, distances)
+    elif numbering := find_numbering(names):
         kept = [
             replace(each, number=number, counted=not numbering.explicit)
             for each, number in zip(kept, numbering.numbers, strict=True)
@@ -196,15 +216,15 @@ def _named(recordings: list[Recording], log: Log) -> list[Recording]:
         ]
     else:
         log.notes.append("The sites have no numbers, and were taken in the table's order.")
-    names = {each.label for each in kept}
-    if strays := [quoted(label) for label in labels if label not in names]:
+    taken = {each.label for each in kept}
+    if strays := [quoted(label) for label in labels if label not in taken]:
         log.warnings.append(f"Not taken for a site: {listed(strays)}.")
     return kept
 
 
 def _are_sites(columns: Sequence[Column], one_site: bool) -> bool:
     """Whether the columns are sites, and not the channels or sweeps of one site."""
-    names = [untagged(column.heading) for column in columns]
+    names = [untagged(column.label) for column in columns]
     numbering = find_numbering(names)
     if numbering and numbering.explicit:
         return True
@@ -213,8 +233,8 @@ def _are_sites(columns: Sequence[Column], one_site: bool) -> bool:
     if heading_numbers(columns):
         return True
     if len(set(names)) == 1:
-        return len({column.heading for column in columns}) == 1
-    kinds = [kind_of(name) for name in names]
+        return len({column.label for column in columns}) == 1
+    kinds = [kind_of(column.heading) for column in columns]
     if Kind.LOCK_IN in kinds and (Kind.QUADRATURE in kinds or kinds.count(Kind.CURRENT) == 1):
         return False
     return numbering is not None or max(map(kinds.count, (Kind.UNKNOWN, Kind.DIDV))) > 1
@@ -227,21 +247,23 @@ def _column_per_site(
     place = {id(column.values): index for index, column in enumerate(table.columns)}
     numeric = heading_numbers(signals)
     kinds = [Kind.UNKNOWN if numeric else _site_column_kind(column) for column in signals]
-    recordings = []
+    places = [place[id(bias.values)] for bias in biases]
+    # With a bias column per site, each stands on the same side of its signal.
+    bias_follows = (
+        places[0] > place[id(signals[0].values)] and places[-1] > place[id(signals[-1].values)]
+    )
+    likeliest, recordings = min(kinds), []
     for column, kind in zip(signals, kinds, strict=True):
-        # With a bias column per site, each signal goes with the nearest one on its left.
-        left = [bias for bias in biases if place[id(bias.values)] < place[id(column.values)]]
-        bias = left[-1] if left else biases[0]
-        if kind == Kind.CURRENT and min(kinds) < Kind.CURRENT:
+        on_the_left = bisect(places, place[id(column.values)])
+        bias = biases[on_the_left if bias_follows else max(on_the_left - 1, 0)]
+        if kind == Kind.CURRENT and likeliest < Kind.CURRENT:
             continue
         if kind == Kind.NOT_A_SIGNAL:
             log.notes.append(f"Left out the column {quoted(column.heading)}.")
             continue
         channel = "Current" if kind == Kind.CURRENT else "dI/dV"
         recordings.append(
-            Recording(
-                column.heading, bias.values, {channel: column.values[None]}, unit_of_bias(bias)
-            )
+            Recording(column.label, bias.values, {channel: column.values[None]}, unit_of_bias(bias))
         )
     if not recordings:
         raise HamfitError(f"{table.source} has {table.describe()}, and no dI/dV. {LAYOUTS}")

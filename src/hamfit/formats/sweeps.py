@@ -2,27 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
+from hamfit.formats.messages import Log, check_size, listed
 
 MAX_SITES = 1000
 MAX_POINTS = 20_000
 MAX_SWEEPS = 20_000
 _SAME_BIAS = 0.02  # Of a step: wide enough for bias values that were rounded when saved.
-
-
-@dataclass
-class Log:
-    """What a reader chose, and what it doubts."""
-
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    not_a_chain: str = ""
-    """Why the spectra can be shown, but not fitted as they are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,23 +32,18 @@ class Site:
     sweeps: Sequence[Sweep] = ()
 
 
-def check_size(count: int, limit: int, what: str, source: str) -> None:
-    if count > limit:
-        raise HamfitError(
-            f"{source} holds {count} {what}, and the limit is {limit}. "
-            "Export only the part that you need."
-        )
-
-
 def split_sweeps(bias: Array, signal: Array, source: str) -> list[Sweep]:
     """The sweeps in a run of points: in any order, repeated, or up and then down."""
-    signal = np.where(np.isfinite(signal), signal, np.nan)
-    bias, signal = bias[np.isfinite(bias)], signal[np.isfinite(bias)]
-    if not np.nan_to_num(signal).any():  # Nothing but zeros is how some programs write no data.
+    if not np.isfinite(bias @ signal):
+        known = np.isfinite(bias)
+        bias, signal = bias[known], np.where(np.isfinite(signal), signal, np.nan)[known]
+    if not (np.abs(signal) > 0).any():  # Nothing but zeros is how some programs write no data.
         return []
-    steps = np.diff(bias)
-    if bias.size <= MAX_POINTS and ((rising := (steps > 0).all()) or (steps < 0).all()):
-        return [Sweep(bias, signal) if rising else Sweep(bias[::-1], signal[::-1])]
+    if bias.size <= MAX_POINTS:
+        if (bias[1:] > bias[:-1]).all():
+            return [Sweep(bias, signal)]
+        if (bias[1:] < bias[:-1]).all():
+            return [Sweep(bias[::-1], signal[::-1])]
     passes = _passes(bias)
     check_size(int(passes.max()) + 1, MAX_SWEEPS, "sweeps at one site", source)
     order = np.lexsort((bias, passes))
@@ -93,20 +79,25 @@ def combine(sites: Sequence[Site], source: str, log: Log) -> tuple[Array, Array,
     if not sweeps:
         raise HamfitError(f"{source} holds no measured values: its signal is empty, zero or NaN.")
     check_size(len(sweeps), MAX_SWEEPS, "sweeps", source)
-    grid = _common_grid(sweeps, source)
+    axes = Counter(sweep.bias.tobytes() for sweep in sweeps)
+    grid = _common_grid(axes, source)
     signal = np.full((len(sites), grid.size), np.nan)
     noise = np.full(len(sites), np.nan)
     for row, site in enumerate(sites):
-        if site.sweeps:
-            repeats = np.array([resample(sweep, grid) for sweep in site.sweeps])
+        resampled = [
+            each.signal if len(axes) == 1 else resample(each, grid) for each in site.sweeps
+        ]
+        if len(resampled) == 1:
+            signal[row] = resampled[0]
+        elif resampled:
+            repeats = np.array(resampled)
             signal[row], noise[row] = _average(repeats)
             if _disagree(repeats, noise[row]):
                 log.warnings.append(
                     f"The sweeps averaged at site {row + 1} ({site.label}) differ by far more than "
                     "their noise. Check that they were taken at one place with one tip."
                 )
-    grids = {sweep.bias.tobytes(): sweep for sweep in sweeps}
-    if any(not _on_grid(sweep.bias, grid)[1].all() for sweep in grids.values()):
+    if len(axes) > 1 and not all(_on_grid(np.frombuffer(key), grid)[1].all() for key in axes):
         log.notes.append(
             f"The sweeps have different bias values, and were interpolated onto {grid.size} points."
         )
@@ -117,9 +108,8 @@ def combine(sites: Sequence[Site], source: str, log: Log) -> tuple[Array, Array,
     return grid, signal, noise if np.isfinite(noise).any() else None
 
 
-def _common_grid(sweeps: Sequence[Sweep], source: str) -> Array:
+def _common_grid(counts: Counter[bytes], source: str) -> Array:
     """The commonest grid, extended by the others' points where it has none."""
-    counts = Counter(sweep.bias.tobytes() for sweep in sweeps)
     longest = max(map(len, counts))
     ranked = sorted(counts, key=lambda key: (len(key) > longest / 2, counts[key], len(key), key))
     grid = np.frombuffer(ranked.pop())
@@ -168,8 +158,6 @@ def resample(sweep: Sweep, grid: Array) -> Array:
 
 
 def _average(repeats: Array) -> tuple[Array, float]:
-    if len(repeats) == 1:
-        return repeats[0], np.nan
     counts = np.isfinite(repeats).sum(axis=0)
     mean = np.nansum(repeats, axis=0) / np.where(counts, counts, np.nan)
     repeated = counts > 1
@@ -192,6 +180,8 @@ def _disagree(repeats: Array, error: float) -> bool:
 
 def _report_gaps(grid: Array, signal: Array, log: Log) -> None:
     measured = np.isfinite(signal)
+    if measured.all():
+        return
     if empty := [str(row + 1) for row in np.flatnonzero(~measured.any(axis=1))]:
         subject = f"Site {empty[0]} has" if len(empty) == 1 else f"Sites {listed(empty)} have"
         log.warnings.append(f"{subject} no spectrum: kept in the chain, unmeasured.")
@@ -204,8 +194,3 @@ def _report_gaps(grid: Array, signal: Array, log: Log) -> None:
         log.warnings.append(f"Of {grid.size} bias points, {listed(partial, '; ', 4)}.")
     elif missing := int((~measured[measured.any(axis=1)]).sum()):
         log.notes.append(f"Missing points, left out: {missing}.")
-
-
-def listed(items: Sequence[str], separator: str = ", ", most: int = 12) -> str:
-    rest = f" and {len(items) - most} more" if len(items) > most else ""
-    return separator.join(items[:most]) + rest

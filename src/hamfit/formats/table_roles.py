@@ -3,17 +3,31 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.formats import cells
 from hamfit.formats.bias_units import millivolts_per
 from hamfit.formats.channel_names import Kind, kind_of, untagged
+from hamfit.formats.columns import (
+    Column,
+    Table,
+    counts_up,
+    is_even,
+    is_ordered,
+    is_whole,
+    make_column,
+    repeats,
+)
+from hamfit.formats.numbering import (
+    find_distances,
+    find_numbering,
+    names_a_site,
+    refuse_several_series,
+)
 from hamfit.formats.sweeps import MAX_SITES
-from hamfit.formats.table import Column, Table, make_column
-from hamfit.formats.text import quoted
 
 BIAS = re.compile(
     r"(?!.*\b(?:di|didv|current|conductance|site|atom)\b).*\b(?:v?bias\w*|\w*voltage|energy)\b.*"
@@ -23,6 +37,7 @@ SITE = re.compile(r"(?:site|atom|spin|unit)s? ?(?:index|idx|number|num|no|nr|id|
 POSITION = re.compile(r"(?:tip )?(?:position|pos|distance|dist|x)")
 SWEEP = re.compile(r"(?:sweep|repeat|rep|run|pass|trace|direction|dir|polarity)\b.*")
 CONDITION = re.compile(r"(?:b|b ?z|(?:magnetic |b )?field|t|temp\w*|chain|sample|dataset)(?: id)?")
+_DENSITY = re.compile(r"density|rho|counts|od|optical density|psi|wigner")
 LAYOUTS = "Give the columns site, bias_mV and didv, or bias_mV and then a column per site."
 
 
@@ -30,26 +45,12 @@ def is_bias(column: Column) -> bool:
     return BIAS.fullmatch(column.name) is not None
 
 
-def refuse_numbers_as_text(table: Table, site: Column | None) -> None:
-    for column in table.columns:
-        cell = next(filter(cells.is_text, column.texts or ()), "")
-        if column is not site and cells.is_misspelt_number(cell):
-            raise HamfitError(
-                f"{table.source}: the column {quoted(column.heading)} holds text such as "
-                f"{quoted(cell)}. Write plain numbers, with the unit in the heading."
-            )
-
-
 def unit_of_bias(bias: Column) -> str:
     return bias.name if bias.name in ("mv", "mev", "ev", "volt", "volts") else bias.unit
 
 
 def counts_rows(column: Column) -> bool:
-    return column.values.size > 3 and column.values[0] in (0, 1) and steps_by_one(column.values)
-
-
-def steps_by_one(values: Array) -> bool:
-    return bool((np.diff(values) == 1).all())
+    return column.values.size > 3 and counts_up(column.values)
 
 
 def is_swept(values: Array) -> bool:
@@ -68,8 +69,8 @@ def with_headings(table: Table) -> Table:
         return table
     corner, *rest = table.columns
     first = np.array([column.values[0] for column in rest])
-    numbers = first[0] in (0, 1) and steps_by_one(first)
-    if not numbers and not (first.size >= 16 and is_swept(first) and _is_even(first)):
+    numbers = counts_up(first)
+    if not numbers and not (first.size >= 16 and is_swept(first) and is_even(first, within=0.1)):
         return table
     if corner.texts or not is_swept(corner.values) or corner.values[0] in (0, -1):
         headings = [repr(float(value)).removesuffix(".0") for value in first]
@@ -83,27 +84,6 @@ def with_headings(table: Table) -> Table:
     return table
 
 
-def _is_even(values: Array) -> bool:
-    return bool(np.ptp(np.diff(values)) < 0.1 * np.abs(np.diff(values)).max())
-
-
-def is_whole(values: Array) -> bool:
-    values = values[np.isfinite(values)]
-    return bool((values == np.round(values)).all() and (np.abs(values) < 1e15).all())
-
-
-def heading_numbers(columns: Sequence[Column]) -> tuple[Array, str] | None:
-    """The headings as numbers and their unit, if all are like '0.5' or '0.5 mV'."""
-    parts = [re.fullmatch(r"(.*?\d)\s*\(?([^\W\d]*)\)?", each.heading[:50]) for each in columns]
-    if not all(part and cells.is_number(part[1]) for part in parts):
-        return None
-    try:
-        numbers = [float(part[1].replace(",", ".")) for part in parts if part]
-    except ValueError:
-        return None
-    return np.array(numbers), parts[-1][2] if parts[-1] else ""
-
-
 def named_site_column(table: Table) -> Column | None:
     for column in table.columns:
         # "site A" over a signal is a site, and not the column of site numbers.
@@ -115,13 +95,9 @@ def named_site_column(table: Table) -> Column | None:
     return None
 
 
-def repeats(values: Array) -> bool:
-    return 2 * np.unique(values).size <= values.size
-
-
 def guessed_site_column(table: Table, bias: Sequence[Column]) -> Column | None:
     """A column of a few labels or small whole numbers, each of which runs over the bias again."""
-    if len(table.columns) < 3 or (bias and _is_one_sweep(bias[0].values)):
+    if len(table.columns) < 3 or (bias and is_ordered(bias[0].values)):
         return None
     for column in table.columns:
         if column in bias or SWEEP.fullmatch(column.name) or CONDITION.fullmatch(column.name):
@@ -137,12 +113,13 @@ def guessed_site_column(table: Table, bias: Sequence[Column]) -> Column | None:
     return None
 
 
-def _is_one_sweep(bias: Array) -> bool:
-    steps = np.diff(bias[np.isfinite(bias)])
-    return bool((steps > 0).all() or (steps < 0).all())
-
-
 def guessed_bias_column(table: Table, site: Column | None) -> Column:
+    in_volts = any(millivolts_per(column.unit) for column in table.columns)
+    if not in_volts and any(_DENSITY.fullmatch(column.name) for column in table.columns):
+        raise HamfitError(
+            f"{table.source} has {table.describe()}: a density, and not spectra. "
+            "Give it to `hamfit potential`, or to hf.read_density."
+        )
     columns = [column for column in table.numeric if column is not site]
     if len(columns) > 2 and counts_rows(columns[0]) and is_swept(columns[1].values):
         columns = columns[1:]
@@ -152,3 +129,42 @@ def guessed_bias_column(table: Table, site: Column | None) -> Column:
         if nameless and swept and kind_of(column.heading) > Kind.QUADRATURE:
             return column
     raise HamfitError(f"{table.source} has {table.describe()}, and no bias among them. {LAYOUTS}")
+
+
+def without_row_labels(columns: Sequence[Column], table: Table) -> list[Column]:
+    """Rows keep their numbers when they are sorted or filtered, so these need not count up."""
+    leading = takewhile(lambda each: not each.heading and is_whole(each.values), table.columns)
+    labels = set(leading) if table.has_headings else set()
+    return [column for column in columns if column not in labels and not counts_rows(column)]
+
+
+def site_column_of_titles(table: Table, bias: Column) -> Column | None:
+    """The site of each row, where the sweeps follow each other under titles like '# site 2'."""
+    if not any(row for row, _ in table.titles) or is_ordered(bias.values):
+        return None
+    sited = {row: title for row, title in table.titles if names_a_site(title)}
+    numbering = find_numbering(list(sited.values())) if sited else None
+    if numbering is None or len(set(numbering.numbers)) < len(sited):
+        refuse_several_series(list((dict(table.titles) | sited).values()), table.source, least=1)
+    if numbering is None or not numbering.explicit:
+        return None
+    numbers = np.array([np.nan, *numbering.numbers], dtype=float)
+    rows = np.arange(bias.values.size)
+    return make_column("site", numbers[np.searchsorted(list(sited), rows, side="right")])
+
+
+def with_telling_groups(table: Table) -> Table:
+    """Keep a second row of headings if it gives sites or sweeps, and not dates or set points."""
+    groups = list(dict.fromkeys(column.group for column in table.columns if column.group))
+    if not groups:
+        return table
+    if all(group.isdecimal() and len(group) < 5 for group in groups):
+        telling = counts_up(np.sort([int(group) for group in groups]))
+    else:
+        sited = 2 * sum(map(names_a_site, groups)) >= len(groups)
+        telling = sited or bool(find_distances(groups)) or not any(map(untagged, groups))
+    return (
+        table
+        if telling
+        else replace(table, columns=tuple(replace(column, group="") for column in table.columns))
+    )

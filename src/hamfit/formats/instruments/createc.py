@@ -6,8 +6,8 @@ import numpy as np
 
 from hamfit.core.errors import HamfitError
 from hamfit.formats.instruments import headers
+from hamfit.formats.messages import Log
 from hamfit.formats.recordings import Recording, not_a_bias_sweep
-from hamfit.formats.sweeps import Log
 from hamfit.formats.table import parse_table
 from hamfit.formats.text import decode_lines
 
@@ -31,7 +31,7 @@ def read_vert(content: bytes, source: str, log: Log) -> Recording:
         raise _damaged(source, "the line after DATA does not list its points and channels")
     bits = [bit for bit in range(32) if int(fields[3]) >> bit & 1]
     names = [_CHANNELS[bit] if bit < len(_CHANNELS) else f"channel {bit}" for bit in bits]
-    table = parse_table([*[""] * (mark + 2), *lines[mark + 2 :]], source)
+    table = parse_table(lines, source, skip=mark + 2)
     log.warnings.extend(table.warnings)
     columns = [column.values for column in table.columns]
     # The index, the bias and Z come first; newer versions add X.

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 
-from hamfit.formats.sweeps import Log, listed
+from hamfit.formats.messages import Log, listed
 
 _OTHER_SENSOR = re.compile(r"(?i)cryo|bath|magnet|pot\b|shield|sorb|still|set ?point|room|heater")
 _AT_THE_JUNCTION = re.compile(r"(?i)microscope|stm|spm|sample|head")

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from hamfit.core.errors import HamfitError
 from hamfit.formats.bias_units import millivolts_per
 from hamfit.formats.instruments import headers
+from hamfit.formats.messages import Log, quoted
 from hamfit.formats.recordings import Recording, not_a_bias_sweep
-from hamfit.formats.sweeps import Log
 from hamfit.formats.table import parse_table
-from hamfit.formats.text import quoted
 
 CHANNEL_KEY = "Channel name and data unit"
 

@@ -7,10 +7,9 @@ from dataclasses import replace
 from hamfit.formats.bias_units import millivolts_per
 from hamfit.formats.headings import name_and_unit
 from hamfit.formats.instruments import headers
+from hamfit.formats.messages import Log, quoted
 from hamfit.formats.recordings import Recording, not_a_bias_sweep
-from hamfit.formats.sweeps import Log
 from hamfit.formats.table import parse_table
-from hamfit.formats.text import quoted
 
 DATA_MARK = "[DATA]"
 
@@ -18,7 +17,7 @@ DATA_MARK = "[DATA]"
 def read_dat(lines: Sequence[str], mark: int, source: str, log: Log) -> Recording:
     """`mark` is the index of the line that ends the header."""
     header = headers.key_values(lines[:mark], "\t")
-    table = parse_table([*[""] * (mark + 1), *lines[mark + 1 :]], source)
+    table = parse_table(lines, source, skip=mark + 1)
     log.warnings.extend(table.warnings)
     swept, *columns = table.columns
     # The saved bias is already calibrated, whatever divider and offset the header lists.
