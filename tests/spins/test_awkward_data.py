@@ -97,3 +97,12 @@ def test_a_large_offset_on_one_polarity_is_learnt():
     data = foreign.realistic(np.array(CHAIN, dtype=float), np.random.default_rng(1))
     result = hf.fit(hf.Spectra(data.bias + 3, data.didv))
     assert result["J"].value == pytest.approx(CHAIN, abs=1.2)
+
+
+@pytest.mark.parametrize("n_sites", [6, 9])
+def test_steps_sharper_than_the_grid_get_errors_that_cover(n_sites):
+    couplings = np.random.default_rng(n_sites).uniform(30, 45, n_sites - 1)
+    result = hf.fit(hf.simulate(hf.Chain(n_sites, couplings), hf.STM(np.linspace(0, 110, 201))))
+    assert result.status == "ok"
+    assert np.all(np.abs(result["J"].value - couplings) < 3 * result["J"].error)
+    assert result["J"].error.max() < 0.5

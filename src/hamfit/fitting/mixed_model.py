@@ -53,7 +53,7 @@ class VarianceModel:
 
     kernels: Array
     """Noise correlations, kernel × point × point."""
-    floor: float
+    floor: Array | float
     """A white variance that is always present, so that noiseless data stay solvable."""
     observed: Array
     groups: Array

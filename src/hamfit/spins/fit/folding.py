@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
+from hamfit.spins.fit.sharp_steps import blurred, unresolved_spacing
 
 MIN_POINTS = 12
 # A polarity that covers less of the other's range says too little about their asymmetry.
@@ -29,6 +30,8 @@ class Folded:
     warnings: tuple[str, ...]
     start: float = 0.0
     """Measured points nearer to zero bias than this, in mV, were left out."""
+    unresolved: float = 0.0
+    """The points' spacing in mV, where the steps were sharper than that and have been blurred."""
 
     @property
     def observed(self) -> Array:
@@ -84,13 +87,14 @@ def fold(data: Spectra) -> Folded:
     if kept.sum() < MIN_POINTS:
         raise HamfitError(_too_few(int(kept.sum())))
     used = np.isfinite(folded).any(axis=0)
-    return Folded(
-        np.abs(bias[kept][used]),
-        _normalised(folded[:, used]),
-        np.ones(used.sum()),
-        offset,
-        warnings,
-    )
+    bias, values = np.abs(bias[kept][used]), _normalised(folded[:, used])
+    if spacing := unresolved_spacing(bias, _bridged(bias, values)):
+        values = blurred(values)
+        warnings += (
+            f"The steps are sharper than the {spacing:.2g} mV between points, which limits the "
+            "precision. The fit blurs them by that spacing.",
+        )
+    return Folded(bias, values, np.ones(len(bias)), offset, warnings, unresolved=spacing)
 
 
 def without_spikes(values: Array) -> Array:

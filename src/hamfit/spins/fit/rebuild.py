@@ -7,6 +7,7 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.spins.fit.folding import without_spikes
 from hamfit.spins.fit.posterior import BlockPoint
+from hamfit.spins.fit.sharp_steps import blurred
 from hamfit.spins.fit.signal import Grid
 
 _MAX_POINTS = 1500
@@ -37,6 +38,8 @@ def compare(point: BlockPoint) -> Comparison:
     errors, squares = np.full((2, 2, data.n_sites), np.nan)
     fitted = distance >= folded.start
     spectra = np.where(fitted, without_spikes(data.didv[measured]), np.nan)
+    if folded.unresolved:
+        spectra = blurred(spectra)
     for site, values in zip(measured, spectra, strict=True):
         rebuilt[site] = _scaled_to(values, curves[site], signed)
         rise = np.ptp(rebuilt[site, fitted]) or np.inf

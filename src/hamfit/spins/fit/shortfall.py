@@ -7,6 +7,7 @@ from hamfit.fitting.mixed_model import VarianceModel
 from hamfit.fitting.noise import matern
 from hamfit.spins.fit.effects import Layout
 from hamfit.spins.fit.folding import Folded
+from hamfit.spins.fit.sharp_steps import sampling_variance
 
 # No point counts as known better than this fraction of a rise. Below it the fit would chase the
 # solver's error and the sampling of sharp steps.
@@ -38,7 +39,8 @@ def variance_model(
     ceilings = np.append(np.tile(np.repeat([0.3, 0.05], 3) ** 2, 2), np.ones(len(layout.learnt)))
     # A bias offset on one polarity can be many times the shift that a line shape explains.
     soft = np.append(np.zeros(len(kernels), dtype=bool), np.array(layout.learnt) == "shift")
-    model = VarianceModel(np.array(kernels), _FLOOR**2, data.observed, groups, ceilings, soft)
+    floor = _FLOOR**2 + sampling_variance(data.bias, data.values, data.unresolved)
+    model = VarianceModel(np.array(kernels), floor, data.observed, groups, ceilings, soft)
 
     white = max(point_noise(data) ** 2, 1e-7)
     guess = np.tile([white / 2, white / 2, white / 2, 4e-6, 3e-5, 1e-4], 2)
