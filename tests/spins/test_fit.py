@@ -89,7 +89,7 @@ def test_gaps_spikes_and_a_skipped_site(data):
     assert result.status == "ok"
     assert np.all(np.abs(result["J"].value - COUPLINGS) < 3 * result["J"].error)
     assert np.isnan(result.rebuilt[2]).all()
-    assert "Site 3 was not measured" in " ".join(result.warnings)
+    assert "Site 3 is skipped" in " ".join(result.warnings)
     assert "spike" in " ".join(result.warnings)
 
 

@@ -1,7 +1,5 @@
 """From a spin Hamiltonian to spectra."""
 
-from dataclasses import replace
-
 from hamfit.core.progress import Progress, silent
 from hamfit.core.spectra import Spectra
 from hamfit.spins.exact.triples import triples
@@ -23,4 +21,4 @@ def simulate(
     solve = Solver(hamiltonian, window, solver, EXACT_MAP_UP_TO)
     third_order = triples(hamiltonian, window) if stm.kondo else None
     excitations = solve(hamiltonian, window, progress=progress)
-    return replace(stm.record(excitations, third_order), notes=(f"Solver: {excitations.solver}.",))
+    return stm.record(excitations, third_order)

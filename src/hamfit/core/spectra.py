@@ -75,12 +75,13 @@ class Spectra:
 
     def skipping(self, sites: Iterable[int]) -> "Spectra":
         """The same chain with these sites, counted from 1, left unmeasured."""
-        didv = self.didv.copy()
+        didv, warnings = self.didv.copy(), self.warnings
         for site in sites:
             if not 1 <= site <= self.n_sites:
                 raise HamfitError(f"Cannot skip site {site}: the sites are 1 to {self.n_sites}.")
             didv[site - 1] = np.nan
-        return replace(self, didv=didv)
+            warnings += (f"Site {site} is skipped: kept in the chain, unmeasured.",)
+        return replace(self, didv=didv, warnings=warnings)
 
     def table(self) -> Table:
         """One row per point, by site and then by bias."""

@@ -1,6 +1,7 @@
 """The microscope, and the spectra that it would record."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,7 +54,7 @@ class STM:
         check_condition("cutoff", self.cutoff, 1e6, "meV")
         check_condition("noise", self.noise, 1000, "")
 
-    @property
+    @cached_property
     def window(self) -> Window:
         reach = float(np.abs(np.asarray(self.bias)).max())
         resolution = self.width + blur_width(self.temperature, self.modulation)
@@ -63,14 +64,23 @@ class STM:
         bias = np.asarray(self.bias, dtype=float)
         visible = excitations.weights.max(axis=0) > 1e-10
         energies, weights = excitations.energies[visible], excitations.weights[:, visible]
-        steps = self._blurred if self.temperature or self.modulation else self._lorentzian
-        pieces = np.array_split(bias, 1 + len(bias) // 2000)
-        didv = np.hstack([steps(piece, energies, weights) for piece in pieces])
+        didv = np.empty((len(weights), len(bias)))
+        for first in range(0, len(bias), 2000):
+            piece = bias[first : first + 2000]
+            didv[:, first : first + 2000] = self._steps(piece, energies, weights)
         if triples:
             didv += self.kondo * self._third_order(bias, triples)
         if self.noise:
             didv += np.random.default_rng(self.seed).normal(0, self.noise, didv.shape)
-        return Spectra(bias, didv, source="simulated")
+        return Spectra(bias, didv, source="simulated", notes=(f"Solver: {excitations.solver}.",))
+
+    def _steps(self, bias: Array, energies: Array, weights: Array) -> Array:
+        if not (self.temperature or self.modulation):
+            return self._lorentzian(bias, energies, weights)
+        # Far above the window a level shows only its Lorentzian tail, which the blur leaves alone.
+        far = np.abs(energies) > self.window.max_energy + 30 * self.window.resolution
+        tails = self._lorentzian(bias, energies[far], weights[:, far])
+        return tails + self._blurred(bias, energies[~far], weights[:, ~far])
 
     def _lorentzian(self, bias: Array, energies: Array, weights: Array) -> Array:
         # The two polarities' arctangents, added as the argument of one product.
@@ -80,7 +90,7 @@ class STM:
 
     def _blurred(self, bias: Array, energies: Array, weights: Array) -> Array:
         window = self.window
-        period = 3 * (window.max_energy + np.abs(energies).max()) + 60 * window.resolution
+        period = 3 * (window.max_energy + np.abs(energies).max(initial=0)) + 60 * window.resolution
         transform = StepTransform(bias, period)
         # The semicircle's transform only decays as a power, and sharper steps than 1/10,000
         # of the range are beyond any measurement.

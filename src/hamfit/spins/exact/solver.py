@@ -47,15 +47,16 @@ def solve(hamiltonian: Hamiltonian, window: Window) -> Excitations:
         raise HamfitError(reason)
     basis, kt = _basis(hamiltonian.spins, hamiltonian.terms), BOLTZMANN * window.temperature
     coefficients = hamiltonian.coefficients
-    if _has_known_ground_sector(hamiltonian):
+    if is_plain := _has_known_ground_sector(hamiltonian):
         cold = _collect(basis, hamiltonian, ground_level(basis, coefficients), window)
         if cold.gap > THERMAL_REACH * kt:
             return cold
+    else:
+        # Frustration packs levels closer than in the plain chain on which the step count is set.
+        window = replace(window, resolution=window.resolution / 4)
     # Every multiplet has a member with the smallest S^z, and an antiferromagnet's energy rises
     # with its total spin (Lieb and Mattis).
-    ordered = _has_known_ground_sector(hamiltonian) or (
-        isinstance(basis, ProductBasis) and basis.is_isotropic
-    )
+    ordered = is_plain or (isinstance(basis, ProductBasis) and basis.is_isotropic)
     return _collect(basis, hamiltonian, occupied_levels(basis, coefficients, kt, ordered), window)
 
 
@@ -83,9 +84,6 @@ def _collect(
 ) -> Excitations:
     coefficients, kt = hamiltonian.coefficients, BOLTZMANN * window.temperature
     origins = [Origin(basis, coefficients, levels) for levels in occupied]
-    # Frustration packs levels closer than in the plain chain on which the step count is set.
-    if not _has_known_ground_sector(hamiltonian):
-        window = replace(window, resolution=window.resolution / 4)
     channels = [
         Transitions(origin, target, window)
         for origin in origins
@@ -94,14 +92,9 @@ def _collect(
     energies = np.concatenate([channel.energies for channel in channels])
     weights = np.concatenate([channel.weights for channel in channels], axis=1)
 
-    initial = np.concatenate([channel.initial_energies for channel in channels])
+    ground = min(levels.energies[0] for levels in occupied)
     tolerance = degeneracy_tolerance(coefficients)
-    seen = (initial < initial.min() + tolerance) & (weights.max(axis=0) > 1e-10)
-    # Lanczos leaves the elastic pole slightly above zero.
-    within_sector = np.concatenate([channel.within_sector for channel in channels])
-    inelastic = np.where(
-        seen & (energies > tolerance * (1 + 1e4 * within_sector)), energies, np.inf
-    )
+    inelastic = np.concatenate([channel.steps_from(ground, tolerance) for channel in channels])
     lowest = int(np.argmin(inelastic))
 
     def slopes() -> Slopes:

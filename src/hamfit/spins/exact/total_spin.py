@@ -61,7 +61,7 @@ class TotalSpinBasis:
         width = vectors.shape[1]
         block = vectors
         for swap in self.sector(label).swaps:
-            block = np.hstack([swap @ block, vectors])
+            block = np.concatenate([swap @ block, vectors], axis=1)
         block = self._last_spin(label, target) @ block
         probed = np.empty((len(block), self.n_sites, 1, width))
         for site, swap in reversed(list(enumerate(self.sector(target).swaps, 1))):

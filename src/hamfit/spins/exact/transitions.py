@@ -56,21 +56,31 @@ class Transitions:
         self._sector = basis.sector(target)
         matrix = self._sector.matrix(origin.coefficients)
         probed = basis.probe(levels.label, target, levels.vectors)
-        start = probed.reshape(len(probed), -1).astype(np.result_type(probed, matrix.dtype))
+        start = probed.reshape(len(probed), -1).astype(
+            np.result_type(probed, matrix.dtype), copy=False
+        )
         steps = _lanczos_steps(origin, window)
         if len(start) < max(50, 1.4 * steps * start.shape[1]):
             self._levels, self._space = np.linalg.eigh(matrix.toarray())
-            self._rotation = None
+            self._rotation, amplitudes = None, adjoint(self._space) @ start
         else:
-            self._levels, self._space, self._rotation = block_lanczos(matrix.dot, start, steps)
-        amplitudes = adjoint(self._space) @ start
-        if self._rotation is not None:
-            amplitudes = adjoint(self._rotation) @ amplitudes
+            found = block_lanczos(matrix.__matmul__, start, steps)
+            self._levels, self._space, self._rotation = found
+            # The start lies within the space's first block.
+            first = np.s_[: start.shape[1]]
+            amplitudes = adjoint(self._rotation[first]) @ (adjoint(self._space[:, first]) @ start)
         self._amplitudes = amplitudes.reshape(-1, *probed.shape[1:])
         self.energies = (self._levels[:, None] - levels.energies).ravel()
         self.weights = self._paired(self._amplitudes[None])[0]
-        self.initial_energies = np.tile(levels.energies, len(self._levels))
-        self.within_sector = np.full(len(self.energies), target == levels.label)
+
+    def steps_from(self, ground: float, tolerance: float) -> Array:
+        """Each pole's energy where it is a visible step up from `ground`, and infinite elsewhere."""
+        levels = self._origin.levels
+        # Lanczos leaves the elastic pole slightly above zero.
+        elastic = tolerance * (1e4 if self._target == levels.label else 1)
+        is_step = (self.energies > elastic) & (self.weights.max(axis=0) > 1e-10)
+        is_step = is_step.reshape(len(self._levels), -1) & (levels.energies < ground + tolerance)
+        return np.where(is_step.ravel(), self.energies, np.inf)
 
     def finals(self) -> tuple[Array, Array]:
         """The energies and vectors of the final levels."""

@@ -118,11 +118,13 @@ def _usable(data: Spectra) -> tuple[Array, tuple[str, ...]]:
     if (most := int(np.isfinite(values).sum(axis=1).max())) < MIN_POINTS:
         raise HamfitError(_too_few(most))
     for site, row in enumerate(values, 1):
-        known = row[np.isfinite(row)]
+        if not len(known := row[np.isfinite(row)]):
+            continue
         if len(known) < MIN_POINTS or np.ptp(known) <= 1e-12 * np.abs(known).max():
             row[:] = np.nan
-            why = "was not measured" if not len(known) else "is flat or has too few points"
-            warnings.append(f"Site {site} {why}; its couplings come from the other sites.")
+            warnings.append(
+                f"Site {site} is flat or has too few points; its couplings come from the others."
+            )
     if np.isnan(values).all():
         raise HamfitError("Every spectrum is a flat line, with no step to fit. Check the channel.")
     return values, tuple(warnings)
