@@ -1,8 +1,6 @@
 """hamfit beside a physics-informed network in DeepXDE, on the same noisy densities.
 
-python -m benchmarks.potentials_deepxde [PYTHON]
-
-PYTHON is an interpreter with deepxde and torch; by default, this one. The network follows
+It runs in the environment $HAMFIT_PEERS/deepxde, which needs torch too. The network follows
 DeepXDE's examples of inverse problems with an unknown field: two tanh networks of 3 × 32 for ψ
 and V − E, 10,000 Adam steps, then up to 3,000 of L-BFGS. Its time leaves out the imports.
 """
@@ -18,9 +16,10 @@ import numpy as np
 CASES = [("bump", 0.01), ("bump", 0.001), ("double well", 0.01)]
 
 
-def deepxde_potential(x, density):
+def deepxde_potential(x, density, steps):
     import deepxde as dde
 
+    x, density = np.array(x), np.array(density)
     dde.config.set_random_seed(0)
 
     def schrodinger(points, fields):
@@ -37,37 +36,33 @@ def deepxde_potential(x, density):
     model.net.apply_output_transform(
         lambda _, y: dde.backend.concat([dde.backend.exp(y[:, :1]), y[:, 1:]], 1)
     )
-    start = time.process_time()
+    start = time.perf_counter()
     model.compile("adam", lr=1e-3, loss_weights=[1, 10])
-    model.train(iterations=10_000, verbose=0)
-    dde.optimizers.set_LBFGS_options(maxiter=3000)
+    model.train(iterations=steps, verbose=0)
+    dde.optimizers.set_LBFGS_options(maxiter=3 * steps // 10)
     model.compile("L-BFGS", loss_weights=[1, 10])
     model.train(verbose=0)
-    return model.predict(x[:, None])[:, 1].tolist(), time.process_time() - start
+    return model.predict(x[:, None])[:, 1].tolist(), time.perf_counter() - start
 
 
-def main(python):
-    from threadpoolctl import threadpool_limits
-
+def profiles(n_cases=3, steps=10_000):
+    # Imported here, since the peer's environment runs this file and has no hamfit.
     import hamfit as hf
-    from benchmarks.potentials import FIRST_SEED, head, row, timed
+    from benchmarks.needs import peer_program
+    from benchmarks.potentials import FIRST_SEED, timed, warm_up
     from benchmarks.potentials_traps import NAMED, X, score
 
+    command = [peer_program("deepxde"), __file__]
     environment = os.environ | {"DDE_BACKEND": "pytorch", "OMP_NUM_THREADS": "1"}
-    if subprocess.run(
-        [python, "-c", "import deepxde"], env=environment, capture_output=True
-    ).returncode:
-        print("Skipped: DeepXDE is not installed for that interpreter.")
-        return
-    hf.fit(hf.Particle(), hf.Density(X, NAMED["bump"].measured(0.01, 0)))
-    head("Trap", "Noise", "RMSE", "Seconds", "DeepXDE's RMSE", "DeepXDE's seconds", "Ratio")
-    for name, level in CASES:
+    # Or the modules beside this one would hide packages of the same names.
+    environment["PYTHONSAFEPATH"] = "1"
+    warm_up()
+    rows = []
+    for name, level in CASES[:n_cases]:
         trap = NAMED[name]
         density = trap.measured(level, FIRST_SEED)
-        with threadpool_limits(1):
-            result, ours = timed(hf.Particle(), hf.Density(X, density))
-        given = json.dumps([X.tolist(), density.tolist()])
-        command = [python, __file__, "--peer"]
+        result, ours = timed(hf.Particle(), hf.Density(X, density))
+        given = json.dumps([X.tolist(), density.tolist(), steps])
         done = subprocess.run(
             command, input=given, env=environment, capture_output=True, text=True, check=True
         )
@@ -76,19 +71,19 @@ def main(python):
             score(np.array(found), result.error, trap.potential(X), trap.density)[0]
             for found in (result.potential, potential)
         )
-        row(
-            name,
-            f"{level:.1%}",
-            f"{mine:.3f}",
-            f"{ours:.2f}",
-            f"{peer:.3f}",
-            f"{theirs:.0f}",
-            f"{theirs / ours:.0f}×",
+        rows.append(
+            {
+                "Trap": name,
+                "Noise": f"{level:.1%}",
+                "RMSE": f"{mine:.3f}",
+                "Seconds": f"{ours:.2f}",
+                "DeepXDE's RMSE": f"{peer:.3f}",
+                "DeepXDE's seconds": f"{theirs:.0f}",
+                "Ratio": f"{theirs / ours:.0f}×",
+            }
         )
+    return rows
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--peer"]:
-        print(json.dumps(deepxde_potential(*np.array(json.load(sys.stdin)))))
-    else:
-        main(sys.argv[1] if len(sys.argv) > 1 else sys.executable)
+    print(json.dumps(deepxde_potential(*json.load(sys.stdin))))

@@ -1,45 +1,46 @@
 """The fast solver beside the paper's compiled recipe, on the paper's experiments.
 
-python -m benchmarks.potentials_qpnn [NAME ...]
-
-Times are CPU seconds from the formula to the network, with every cache emptied first, so both
+Times are wall seconds from the formula to the network, with every cache emptied first, so both
 include their compilation.
 """
 
-import sys
 import time
 
 import jax
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from benchmarks.potentials import head, row
 from hamfit.fitting import stencils
 from hamfit.particles.qpnn.experiments import EXPERIMENTS
 from hamfit.particles.qpnn.learn import Method
 from hamfit.particles.qpnn.run import learn_experiment, run_experiment
 
 
-def main(names):
+def experiments(names=tuple(EXPERIMENTS), epochs=500):
     learn_experiment(EXPERIMENTS["soliton"], Method("adam", epochs=1))
-    head(
-        "Experiment", "RMSE", "Seconds", "Recipe's RMSE", "Recipe's seconds", "Ratio", "RK4's RMSE"
-    )
-    for name in names or EXPERIMENTS:
-        outcome, cells, seconds = run_experiment(name), [], []
-        points = np.meshgrid(*outcome.axes, indexing="ij")
-        for method in (Method(), Method("adam", epochs=500)):
-            jax.clear_caches()
-            stencils._derivatives.cache_clear()
-            start = time.process_time()
-            learnt = learn_experiment(EXPERIMENTS[name], method)
-            seconds.append(time.process_time() - start)
-            rmse = np.sqrt(np.mean((learnt(*points) - outcome.truth) ** 2))
-            cells += [f"{rmse:.1e}", f"{seconds[-1]:.2f}"]
-        baseline = f"{outcome.rmse('rk4'):.1e}" if "rk4" in outcome.potentials else ""
-        row(outcome.title, *cells, f"{seconds[1] / seconds[0]:.0f}×", baseline)
+    rows = []
+    for name in names:
+        outcome = run_experiment(name)
+        rmse, ours = _learnt(outcome, Method())
+        recipes_rmse, theirs = _learnt(outcome, Method("adam", epochs))
+        rows.append(
+            {
+                "Experiment": outcome.title,
+                "RMSE": f"{rmse:.1e}",
+                "Seconds": f"{ours:.2f}",
+                "Recipe's RMSE": f"{recipes_rmse:.1e}",
+                "Recipe's seconds": f"{theirs:.2f}",
+                "Ratio": f"{theirs / ours:.0f}×",
+                "RK4's RMSE": f"{outcome.rmse('rk4'):.1e}" if "rk4" in outcome.potentials else "",
+            }
+        )
+    return rows
 
 
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        main(sys.argv[1:])
+def _learnt(outcome, method):
+    jax.clear_caches()
+    stencils._derivatives.cache_clear()
+    start = time.perf_counter()
+    learnt = learn_experiment(EXPERIMENTS[outcome.name], method)
+    seconds = time.perf_counter() - start
+    miss = learnt(*np.meshgrid(*outcome.axes, indexing="ij")) - outcome.truth
+    return np.sqrt(np.mean(miss**2)), seconds

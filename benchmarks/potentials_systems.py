@@ -8,7 +8,7 @@ from scipy.integrate import cumulative_trapezoid
 from scipy.interpolate import CubicSpline
 from scipy.linalg import eigh, eigh_tridiagonal, expm
 from scipy.sparse.linalg import LinearOperator, eigsh
-from scipy.special import erf
+from scipy.special import erf, roots_sh_legendre
 
 from benchmarks.potentials_traps import sinc_kinetic
 
@@ -97,12 +97,16 @@ def hookes_atom():
         shape = np.exp(-(r**2) / 2) * (np.sqrt(np.pi / 2) * bracket + np.exp(-(r**2) / 2))
         return 2 / (np.pi**1.5 * (8 + 5 * np.sqrt(np.pi))) * shape
 
-    r, h = np.arange(1, 10001) * 1e-3, 5e-4
-    left, middle, right = (s * np.sqrt(density(s)) for s in (r - h, r, r + h))
+    # The density is an entire function, so Cauchy's integral gives its derivatives to rounding.
+    r, circle = 0.025 * np.arange(1, 401), 0.31 * np.exp(2j * np.pi * np.arange(48) / 48)
+    around = density(r[:, None] + circle) / density(r)[:, None]
+    slope, bend = (n * (around / circle**n).mean(axis=1).real for n in (1, 2))
     # The highest level is the two-electron energy, 2, less the one-electron energy, 3/4.
-    kohn_sham = 1.25 + (left - 2 * middle + right) / h**2 / (2 * middle)
-    xc = kohn_sham - r**2 / 8 - radial_hartree(r, density(r))
-    return r[24::25], density(r)[24::25], xc[24::25]
+    kohn_sham = 1.25 + bend / 4 - slope**2 / 8 + slope / (2 * r)
+    nodes, weights = roots_sh_legendre(80)
+    inner, outer = r[:, None] * nodes, r[:, None] + 12 * nodes
+    hartree = 4 * np.pi * (inner**2 * density(inner) + 12 * outer * density(outer)) @ weights
+    return r, density(r), kohn_sham - r**2 / 8 - hartree
 
 
 SHELLS = {4: [(0, 2)], 10: [(0, 2), (1, 1)], 18: [(0, 3), (1, 2)]}

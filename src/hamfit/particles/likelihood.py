@@ -137,7 +137,7 @@ def _stray_charge(trial: Trial) -> float:
 def _read_off(trial: Trial) -> Inversion:
     assert trial.fit is not None and trial.fit.posterior is not None
     scene, model, fit, posterior = trial.scene, trial.model, trial.fit, trial.fit.posterior
-    if scene.background is None:
+    if _may_drift(trial):
         posterior = allowing_for_drift(trial.problem, fit, scene.picture.axes, trial.priors)
     picture, basis, n = scene.original, model.basis, trial.n_model
     axes = picture.axes
@@ -170,6 +170,15 @@ def _read_off(trial: Trial) -> Inversion:
         faults=faults,
         warnings=_noise_warnings(trial),
     )
+
+
+def _may_drift(trial: Trial) -> bool:
+    """Not if the background was stated, or the data were computed, or some bins count nothing."""
+    assert trial.fit is not None
+    scene, picture = trial.scene, trial.scene.picture
+    computed = np.median(trial.fit.noise.sd / scene.cloud.floor) < 1.5
+    dark = picture.exposure is not None and np.nanmin(picture.values) == 0
+    return scene.background is None and not computed and not dark
 
 
 def _flawless(trial: Trial) -> Array | None:

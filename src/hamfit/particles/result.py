@@ -79,7 +79,13 @@ class PotentialFit(Result):
             facts["typical error"] = (
                 f"{self.typical_error:.2g} {self.model.energy_unit or ''}".strip()
             )
-        return facts | {name.replace("_", " "): str(v) for name, v in self.parameters.items()}
+        shown = dict(self.parameters)
+        if "background" in shown:
+            # A computed density has none, and only the solver's rounding would be printed.
+            size = np.hypot(shown["background"].value, shown["background"].error)
+            if size < 1e-7 * np.nanmax(np.abs(self.data.values)):
+                del shown["background"]
+        return facts | {name.replace("_", " "): str(v) for name, v in shown.items()}
 
     def _fields(self) -> dict[str, Array]:
         """Everything that lies on the potential's grid."""

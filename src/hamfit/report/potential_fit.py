@@ -6,7 +6,8 @@ import numpy as np
 
 from hamfit.core.density import Density
 from hamfit.core.waves import Wigner
-from hamfit.particles.result import PotentialFit
+from hamfit.particles.regimes import Electrons
+from hamfit.particles.result import WALLS, PotentialFit
 from hamfit.report import potential_fit_figures as figures
 from hamfit.report.content import Content, Plot, Section
 
@@ -38,11 +39,15 @@ def describe(result: PotentialFit) -> Content:
             if result.potential.ndim == 1
             else "Blank where the data say nothing. The cuts show the 95% band."
         )
+        if figures.is_atom(result):
+            caption = f"The Kohn-Sham potential times r, which is −Z at the nucleus. {caption}"
+        if set(WALLS) & set(result.parameters):
+            caption += " Grey lies beyond a hard wall."
         plots = [Plot("potential", partial(figures.draw_potential, result), caption)]
         if result.xc_potential is not None:
             draw = partial(figures.draw_exchange_correlation, result)
             plots.append(Plot("xc_potential", draw, "The exchange-correlation potential."))
-        sections.append(Section("Potential", result.constant, plots))
+        sections.append(Section("Potential", result.constant + _bare_units(result), plots))
     caption = ""
     if isinstance(result.data, Wigner):
         caption = "The first, middle and last frames."
@@ -61,10 +66,19 @@ def describe(result: PotentialFit) -> Content:
     return Content(f"Potential from {_TITLES[result.data.kind]}", headline, sections)
 
 
+def _bare_units(result: PotentialFit) -> str:
+    if isinstance(result.model.regime, Electrons):
+        return " Lengths are in bohr and energies in hartree."
+    if result.model.length_unit:
+        return ""
+    angular = " The trap frequency is ω." * ("trap_frequency" in result.parameters)
+    return f" Units have ħ = 1 and m = {result.model.mass}.{angular}"
+
+
 def _measurement(result: PotentialFit) -> dict[str, str]:
     model, data = result.model.to_dict(), result.data
     details = {"grid": " × ".join(map(str, data.values.shape)), "mass": str(model["mass"])}
     if result.noise is not None and isinstance(data, Density):
-        details["noise at the peak"] = f"{result.noise.flat[np.nanargmax(data.values)]:.2g}"
+        details["noise at the peak"] = f"{result.noise.flat[np.nanargmax(data.values)]:.3g}"
     stated = {k: v for k, v in model["regime"].items() if k != "name" and v not in (None, False)}
     return details | {name.replace("_", " "): str(value) for name, value in stated.items()}

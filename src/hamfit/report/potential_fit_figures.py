@@ -7,27 +7,42 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hamfit.core.arrays import Array
+from hamfit.core.density import Density
 from hamfit.core.waves import Wigner
-from hamfit.particles.result import PotentialFit
+from hamfit.particles.regimes import Electrons
+from hamfit.particles.result import WALLS, PotentialFit
 from hamfit.report.style import ACCENT, DATA, MODEL, MUTED, RULE, add_axes, label_axes, new_figure
 
 Named = list[tuple[str, Array]]
 
 
+def is_atom(result: PotentialFit) -> bool:
+    """Whether the potential is too singular at the centre of a sphere to be drawn as it is."""
+    regime = result.model.regime
+    if not isinstance(regime, Electrons) or "r" not in result.coordinates:
+        return False
+    return bool(np.nanmin(result.potential) < -10 or regime.nuclear_charge)
+
+
 def draw_potential(result: PotentialFit) -> Figure:
     axes = _labelled(result, result.coordinates)
-    energy = _with_unit("V", result.model.energy_unit)
+    energy = _with_unit("V", _units(result)[1])
+    if is_atom(result):
+        (r,) = result.axes
+        return _curve(result, r * result.potential, r * result.error, "r V (hartree bohr)")
     if len(axes) == 1:
-        return _curve(result, result.potential, result.error, energy)
+        figure = _curve(result, result.potential, result.error, energy)
+        _mark_level_and_walls(figure.axes[0], result)
+        return figure
     shown = np.where(result.reliable, result.potential, np.nan)
     centre: Any = np.unravel_index(np.nanargmin(shown), shown.shape)
     plane = (slice(None), slice(None), *centre[2:])
-    figure = new_figure(4.9)
-    for column, (title, values) in enumerate(
-        [(energy, shown), ("Error", result.error + 0 * shown)]
-    ):
-        panel = add_axes(figure, 0.6 + 3.45 * column, 2.55, 2.3, 2.1)
-        _image(panel, axes, values[plane], title, "viridis" if column == 0 else "magma")
+    figure = new_figure(5.1)
+    maps = (energy, shown, "viridis"), ("Error, 1σ", result.error + 0 * shown, "magma")
+    for column, (title, values, colours) in enumerate(maps):
+        panel = add_axes(figure, 0.6 + 3.45 * column, 2.7, 2.15, 2.15)
+        _image(panel, axes, values[plane], title, colours)
+        _frame_cloud(panel, result, 0.08)
     width = 6.9 / len(axes)
     for index, (name, axis) in enumerate(axes):
         cut = (*centre[:index], slice(None), *centre[index + 1 :])
@@ -52,6 +67,10 @@ def draw_data(result: PotentialFit) -> Figure:
         return _row([space[0], ("p", data.p)], panels)
     if np.iscomplexobj(values):
         values = np.abs(values) if rebuilt is None else values.real
+    title = _quantity(result)
+    if is_atom(result) and isinstance(data, Density) and not data.counts:
+        title, area = "4πr² × density", 4 * np.pi * np.where(data.x > 0, data.x, np.nan) ** 2
+        values, rebuilt, noise = area * values, _scaled(rebuilt, area), _scaled(noise, area)
     layers = [("Data", values, "viridis")]
     if rebuilt is not None and noise is not None:
         layers += [
@@ -63,19 +82,29 @@ def draw_data(result: PotentialFit) -> Figure:
         layers = [(title, np.moveaxis(layer, 0, -1), colours) for title, layer, colours in layers]
     if len(space) > 1:
         top: Any = np.unravel_index(np.nanargmax(layers[0][1]), layers[0][1].shape)
-        return _row(space, [(title, v[:, :, *top[2:]], colours) for title, v, colours in layers])
+        figure = _row(space, [(name, v[:, :, *top[2:]], colours) for name, v, colours in layers])
+        if len(layers) > 1:
+            figure.axes[1].collections[0].set_clim(figure.axes[0].collections[0].get_clim())
+        if held.get("t") is None and result.reliable.any():
+            for panel in figure.axes:
+                _frame_cloud(panel, result, 0.4)
+        return figure
     name, x = space[0]
-    figure = new_figure(3.3 if len(layers) > 1 else 2.4)
-    upper = add_axes(figure, 0.65, 1.35 if len(layers) > 1 else 0.45, 6.2, 1.7)
+    figure = new_figure(3.45 if len(layers) > 1 else 2.4)
+    upper = add_axes(figure, 0.65, 1.5 if len(layers) > 1 else 0.45, 6.2, 1.7)
     upper.plot(x, values, ".", color=DATA, markersize=2.5, label="data", rasterized=len(x) > 2000)
-    label_axes(upper, "", "" if len(layers) > 1 else name)
+    label_axes(upper, title, "" if len(layers) > 1 else name)
     if len(layers) > 1:
         upper.plot(x, layers[1][1], color=MODEL, label="model")
         upper.legend(loc="upper right")
         lower = add_axes(figure, 0.65, 0.45, 6.2, 0.6)
         lower.axhspan(-2, 2, color=RULE, linewidth=0)
         lower.plot(x, layers[2][1], ".", color=DATA, markersize=2, rasterized=len(x) > 2000)
-        label_axes(lower, "", name, "residual")
+        label_axes(lower, "Residual / noise", name)
+    if is_atom(result):
+        for panel in figure.axes:
+            panel.set(xscale="log", xlim=(max(x[x > 0][0], 1e-4 * x[-1]), x[-1]))
+            panel.xaxis.set_major_formatter("{x:g}")
     return figure
 
 
@@ -83,26 +112,83 @@ def _with_unit(name: str, unit: str | None) -> str:
     return f"{name} ({'µm' if unit == 'um' else unit})" if unit else name
 
 
+def _scaled(values: Array | None, factor: Array) -> Array | None:
+    return None if values is None else factor * values
+
+
+def _quantity(result: PotentialFit) -> str:
+    if isinstance(result.data, Density):
+        return "Counts" if result.data.counts else "Density"
+    return "|ψ|" if result.rebuilt is None else "Re ψ"
+
+
+def _units(result: PotentialFit) -> tuple[str | None, str | None]:
+    """Of length and of energy."""
+    if isinstance(result.model.regime, Electrons):
+        return "bohr", "hartree"
+    return result.model.length_unit, result.model.energy_unit
+
+
 def _labelled(result: PotentialFit, coordinates: dict[str, Array]) -> Named:
-    length = result.model.length_unit
-    return [(_with_unit(k, None if k == "t" else length), v) for k, v in coordinates.items()]
+    length, time = _units(result)[0], getattr(result.data, "time_unit", None)
+    return [(_with_unit(k, time if k == "t" else length), v) for k, v in coordinates.items()]
+
+
+def _mark_level_and_walls(panel: Axes, result: PotentialFit) -> None:
+    for name in ("energy", "chemical_potential", "highest_level"):
+        if name in result.parameters:
+            level, (low, high) = result[name].value, panel.get_ylim()
+            panel.axhline(level, color=MODEL, linewidth=0.7, label=name.replace("_", " "))
+            panel.set_ylim(low, max(high, level + 0.15 * (high - low)))
+            panel.legend(loc="lower right", bbox_to_anchor=(1, 0.98), borderpad=0)
+    for name, end in zip(WALLS, (limits := panel.get_xlim()), strict=True):
+        if name in result.parameters:
+            panel.axvspan(result[name].value, end, color=RULE, linewidth=0, zorder=3)
+    panel.set_xlim(limits)
+
+
+def _frame_cloud(panel: Axes, result: PotentialFit, margin: float) -> None:
+    """Show the reliable region and this share more, undistorted unless it is very long."""
+    limits = []
+    for axis, at in zip(result.axes[:2], np.nonzero(result.reliable), strict=False):
+        ends = axis[[at.min(), at.max()]]
+        reach = margin * np.ptp(ends) + np.diff(axis).min()
+        limits.append(np.clip(ends + reach * np.array([-1, 1]), axis[0], axis[-1]))
+    panel.set(xlim=limits[0], ylim=limits[1])
+    if "t" not in result.coordinates and 0.5 < np.ptp(limits[0]) / np.ptp(limits[1]) < 2:
+        panel.set_aspect("equal")
 
 
 def _curve(result: PotentialFit, values: Array, error: Array, title: str) -> Figure:
     ((name, x),) = _labelled(result, result.coordinates)
     figure = new_figure(2.9)
     panel = add_axes(figure, 0.65, 0.45, 6.2, 2.2)
-    _band(panel, x, values, error, result.reliable)
+    _band(panel, x, values, error, result.reliable, logarithmic=is_atom(result))
     label_axes(panel, title, name)
     return figure
 
 
-def _band(panel: Axes, x: Array, values: Array, error: Array, reliable: Array) -> None:
+def _band(
+    panel: Axes,
+    x: Array,
+    values: Array,
+    error: Array,
+    reliable: Array,
+    *,
+    logarithmic: bool = False,
+) -> None:
     known = np.where(reliable, values, np.nan)
     low, high = known - 1.96 * error, known + 1.96 * error
     panel.fill_between(x, low, high, color=ACCENT, alpha=0.22, linewidth=0)
     panel.plot(x, values, "--", color=MUTED, linewidth=0.7)
     panel.plot(x, known, color=ACCENT)
+    if logarithmic:
+        shown = reliable & (x > 0)
+        panel.set(xscale="log", xlim=x[shown][[0, -1]])
+        panel.xaxis.set_major_formatter("{x:g}")
+        margin = 0.08 * (high[shown].max() - low[shown].min()) + 1e-12
+        panel.set_ylim(low[shown].min() - margin, high[shown].max() + margin)
+        return
     # Points are weighted by their spacing, so that a nucleus does not set the scale.
     even = np.linspace(x[reliable][0], x[reliable][-1], 200)
     bottom, top = (np.interp(even, x[reliable], edge[reliable]) for edge in (low, high))
@@ -116,9 +202,10 @@ def _band(panel: Axes, x: Array, values: Array, error: Array, reliable: Array) -
 def _row(axes: Named, panels: list[tuple[str, Array, str]]) -> Figure:
     figure = new_figure(2.3)
     for column, (title, values, colours) in enumerate(panels):
-        _image(
-            add_axes(figure, 0.5 + 2.27 * column, 0.45, 1.35, 1.55), axes, values, title, colours
-        )
+        panel = add_axes(figure, 0.5 + 2.27 * column, 0.45, 1.4, 1.55)
+        _image(panel, axes, values, title, colours)
+        if column:
+            panel.set_ylabel("")
     return figure
 
 
