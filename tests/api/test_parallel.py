@@ -1,5 +1,6 @@
 import os
 import socket
+import time
 from itertools import count, islice
 
 import pytest
@@ -21,6 +22,11 @@ def test_one_item_starts_no_worker():
     assert list(map_in_order(lambda _: os.getpid(), [0], jobs=4)) == [os.getpid()]
 
 
+def test_a_killed_worker_is_explained():
+    with pytest.raises(HamfitError, match="fewer --jobs"):
+        list(map_in_order(os._exit, [1, 1], jobs=2))
+
+
 def test_a_dask_cluster_does_the_work():
     distributed = pytest.importorskip("distributed")
     options = {"processes": False, "protocol": "tcp", "dashboard_address": None}
@@ -31,6 +37,12 @@ def test_a_dask_cluster_does_the_work():
             scheduler=cluster.scheduler_address,
         )
         assert list(answers) == [(n, 0) for n in range(5)]
+
+        answers = map_in_order(time.sleep, [0.1] * 100, scheduler=cluster.scheduler_address)
+        next(answers)
+        cluster.close()
+        with pytest.raises(HamfitError, match="dropped the work"):
+            list(answers)
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):

@@ -12,6 +12,8 @@ import xarray
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 
 RECIPE = "[[chains]]\ncount = 640\nsites = 12\nJ = [30, 45]\n"
+# A job that a shell runs in the background inherits deafness.
+HEARING = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
 PRELUDE = """
 import gc, os, signal, subprocess, sys, time
 from hamfit.api.interrupts import ending_on_ctrl_c
@@ -27,12 +29,11 @@ def press(*_):
 
 def start(code, *words):
     return subprocess.Popen(
-        [sys.executable, "-c", code, *words],
+        [sys.executable, "-c", HEARING + code, *words],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
 
 

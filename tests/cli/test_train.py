@@ -54,8 +54,10 @@ def test_a_labs_network_learns_its_task_and_knows_its_limits(hamfit, own):
 
 
 def test_the_papers_preset_gives_an_ensemble_that_can_be_used(hamfit, own):
-    assert hamfit("train", own, "--preset", "paper", "--members", 2, "--steps", 3).status == 0
+    words = ["train", own, "--preset", "paper", "--members", 2, "--steps", 3]
+    assert hamfit(*words).status == hamfit(*words, "--out", "again").status == 0
     path = own.with_suffix(".safetensors")
+    assert path.read_bytes() == path.with_name("again").read_bytes()
     found = predict(measured([34, 42, 39]), path)
     assert found.couplings.shape == (3,)
     assert (found.errors > 0).all()

@@ -1,12 +1,11 @@
 """The verb `generate`: training sets for networks."""
 
-from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from hamfit.api.parallel import map_in_order
+from hamfit.api.parallel import WorkerLostError, map_in_order
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
 from hamfit.datasets import store
@@ -49,7 +48,7 @@ def generate(
     for _ in range(1 + _RESTARTS):
         try:
             _fill(unfinished, recipe, jobs, scheduler, progress)
-        except BrokenExecutor:
+        except WorkerLostError:
             continue
         progress("Writing", 1.0)
         unfinished.finish()

@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import ExitStack, closing, contextmanager
 from itertools import islice
 from typing import Any, TypeVar
@@ -16,6 +17,10 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 CONNECT_SECONDS = 10
+
+
+class WorkerLostError(HamfitError):
+    """A local worker was killed."""
 
 
 def core_count() -> int:
@@ -46,7 +51,13 @@ def map_in_order(
     elif workers <= 1:
         yield from map(function, items)
     else:
-        yield from _map_with_joblib(function, items, workers)
+        try:
+            yield from _map_with_joblib(function, items, workers)
+        except BrokenExecutor:
+            raise WorkerLostError(
+                "A worker was killed, perhaps for lack of memory. Run the command again, with "
+                "fewer --jobs."
+            ) from None
 
 
 def _map_with_joblib(
@@ -99,7 +110,7 @@ def _map_on_cluster(
     A batch queue's workers arrive late and one by one.
     """
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise HamfitError("--scheduler needs Dask: pip install 'hamfit[cluster]'.") from None
     try:
@@ -111,11 +122,17 @@ def _map_on_cluster(
         ) from None
     with client:
         waiting, running = iter(items), deque[Any]()
-        while True:
-            room = 2 * max(1, sum(client.nthreads().values())) - len(running)
-            running.extend(
-                client.submit(function, x, pure=False) for x in islice(waiting, max(room, 0))
-            )
-            if not running:
-                return
-            yield running.popleft().result()
+        try:
+            while True:
+                room = 2 * max(1, sum(client.nthreads().values())) - len(running)
+                running.extend(
+                    client.submit(function, x, pure=False) for x in islice(waiting, max(room, 0))
+                )
+                if not running:
+                    return
+                yield running.popleft().result()
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise HamfitError(
+                f"The cluster at {scheduler} dropped the work ({type(error).__name__}). Check "
+                "its logs and its workers' memory, and run the command again."
+            ) from None

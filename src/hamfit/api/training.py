@@ -42,6 +42,8 @@ def train(
     if preset not in PRESETS:
         raise HamfitError(f"The preset is {preset!r}; choose one of {', '.join(PRESETS)}.")
     _check_counts(members=members, steps=steps)
+    if seed < 0:
+        raise HamfitError(f"seed is {seed}; it must be 0 or more.")
     _check_target(out, dataset, force)
     _check_size(store.stored_recipe(dataset).count)
     chains = store.read(dataset)

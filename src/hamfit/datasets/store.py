@@ -80,7 +80,9 @@ class Unfinished:
     def finish(self) -> None:
         # Built inside the folder, so that a kill leaves nothing beside the target.
         whole = self.folder / "whole.part"
-        _write(whole, self._recipe, ((x, load_file(self._path(x))) for x in pieces(self._recipe)))
+        with atomic_path(whole) as scratch:
+            found = ((x, load_file(self._path(x))) for x in pieces(self._recipe))
+            _write(scratch, self._recipe, found)
         whole.replace(self._target)
         self._clear()
         if not any(self.folder.iterdir()):

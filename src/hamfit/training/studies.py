@@ -65,8 +65,7 @@ def run_studies(
 
 
 def _fidelities(model: Trained, inputs: np.ndarray) -> Row:
-    true = windows.pairs_of(model.test.couplings)
-    each = [scores.fidelity(pairs, true) for pairs in model.network.pairs(inputs)]
+    each = Examples(inputs, model.test.couplings).fidelities(model.network)
     return {"fidelity": float(np.mean(each)), "fidelity_spread": float(np.std(each))}
 
 

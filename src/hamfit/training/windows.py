@@ -40,6 +40,11 @@ class Examples:
         drawn = chains.every_chain(rng)
         return cls(windows.normalised(drawn.maps.bias, drawn.maps.didv), drawn.couplings)
 
+    def fidelities(self, network: WindowNetwork) -> list[float]:
+        """As the paper has it: each member's, on windows, before any averaging."""
+        true = windows.pairs_of(self.couplings)
+        return [scores.fidelity(pairs, true) for pairs in network.pairs(self.inputs)]
+
 
 @dataclass(frozen=True, eq=False)
 class Trained:
@@ -194,9 +199,7 @@ def _calibrated(network: WindowNetwork, validation: Examples, test: Examples) ->
     typical = {"rms_error_mev": float(np.sqrt(np.mean((predicted - validation.couplings) ** 2)))}
     network = replace(network, card=replace(network.card, scores=typical))
     factor = scores.error_scale(predicted, validation.couplings, network.from_inputs(inputs).errors)
-    guess, true = network.from_inputs(test.inputs), windows.pairs_of(test.couplings)
+    guess = network.from_inputs(test.inputs)
     found = typical | scores.summary(guess.couplings, test.couplings, factor * guess.errors)
-    # The paper's fidelity is one network's, on windows, before any averaging.
-    each = [scores.fidelity(pairs, true) for pairs in network.pairs(test.inputs)]
-    found["window_fidelity"] = float(np.mean(each))
+    found["window_fidelity"] = float(np.mean(test.fidelities(network)))
     return replace(network, card=replace(network.card, error_scale=factor, scores=found))
