@@ -181,6 +181,13 @@ def test_warm_start_enlarges_the_state_when_the_couplings_need_it():
     assert mps.solve(uniform, WINDOW, warm=warm).solver != dimerised.solver
 
 
+def test_slopes_hardly_need_the_coordinates_that_long_chains_leave_out(monkeypatch):
+    found = mps.solve(model(HALF * 24, J=38), WINDOW)
+    whole = jacobian(found)
+    monkeypatch.setattr("hamfit.spins.mps.slopes._MANY_LEVELS", 0)
+    assert 0 < np.linalg.norm(jacobian(found) - whole) < 0.01 * np.linalg.norm(whole)
+
+
 def test_a_lanczos_basis_that_is_carried_further_has_no_ghosts():
     levels = np.append([-30, -20], np.linspace(0, 10, 3000)).astype(np.float32)
     start = np.random.default_rng(0).normal(size=(len(levels), 3)).astype(np.float32)

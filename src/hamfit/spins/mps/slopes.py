@@ -35,8 +35,8 @@ _TERMS_AT_ONCE = 33
 _DRIFT_STEPS = 12
 # Combinations of distant operators that are this much weaker than the strongest are left out.
 _FAR = 0.1
-# And so are the coordinates that together hold this much of the levels' weight at a site.
-_UNUSED = 0.05
+# So are the coordinates that together hold this much of a site's weight, if the levels are many.
+_UNUSED, _MANY_LEVELS = 0.05, 500
 _UPDATES_AT_ONCE = 32
 
 
@@ -175,7 +175,7 @@ class _Terms:
         weighed = [_weighed(stack, x, x) for stack, x in zip(stacks, batches.values(), strict=True)]
         axes = _combinations(np.hstack(weighed))
         bras = np.vstack([_by_coordinate(x) for x in batches.values()])
-        used = _used(bras)
+        used = _used(bras) if bras.shape[1] > _MANY_LEVELS else slice(None)
         bras = adjoint(bras[used])
         for axis in axes.T:
             kets = [
