@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from threadpoolctl import threadpool_limits
-
 from hamfit.api.fitting import checked_model, prepared
+from hamfit.api.tuning import small_matrices
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
 from hamfit.core.spectra import Spectra
@@ -46,7 +45,7 @@ def compare(
         unknowns = Unknowns(candidate.model(base))
         experiment = Experiment.of(unknowns.model, data, unknowns.coefficients, solver)
         problems[candidate] = unknowns, experiment
-    with threadpool_limits(1):
+    with small_matrices():
         solutions = fit_candidates(problems, progress)
         fits = {candidate.name: summarise(solution) for candidate, solution in solutions.items()}
         chances = probabilities(solutions)

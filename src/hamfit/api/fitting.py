@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from hamfit.api.networks import network_fit, predict_folded
 from hamfit.api.potentials import fit_potential
+from hamfit.api.tuning import small_matrices
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate
 from hamfit.core.progress import Progress, silent
@@ -117,8 +117,7 @@ def _fitted(
 ) -> SpinFit:
     experiment = Experiment.of(unknowns.model, data, unknowns.coefficients, solver)
     experiment = replace(experiment, third_order=third_order)
-    # Small matrices leave more threads only waiting for one another.
-    with threadpool_limits(1):
+    with small_matrices():
         guess, hints = None, []
         if _suits_a_network(unknowns) or (network and unknowns.is_coupling.all()):
             guess = predict_folded(experiment.folded, network)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from hamfit.api.fitting import prepared
+from hamfit.api.tuning import small_matrices
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
 from hamfit.core.spectra import Spectra
@@ -60,7 +60,7 @@ def fit_jointly(
     problem = JointProblem(whole, measurements, solver)
     if not len(problem.unknowns):
         raise HamfitError("The model has no Free parameter, so there is nothing to fit.")
-    with threadpool_limits(1):
+    with small_matrices():
         result = problem.solve(progress)
     settings = {
         "max_bias": max_bias,

@@ -4,8 +4,8 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from hamfit.api.tuning import small_matrices
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate
@@ -118,7 +118,7 @@ def _imitation(model: Chain, data: Spectra) -> str:
         return ""
     unknowns = Unknowns(Chain(model.n_sites))
     experiment = Experiment.of(unknowns.model, data, unknowns.coefficients, "exact")
-    with threadpool_limits(1):
+    with small_matrices():
         better = better_hamiltonian(experiment, np.array(model.J))
     return f"The data fit much better if {better} Use it with --method fit." if better else ""
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.linalg import cholesky
+from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dtrtri
 
 from hamfit.core.arrays import Array
@@ -22,7 +23,7 @@ class RowNoise:
         for row, seen in enumerate(observed):
             patterns.setdefault(seen.tobytes(), []).append(row)
         self.groups: list[tuple[list[int], Array]] = []
-        """Rows that miss the same points, and their whitening matrix, which is zero there."""
+        """Rows that miss the same points, and their lower-triangular whitener, zero at those."""
         self.log_determinant = float(observed.sum(axis=1) @ np.log(scales))
         for rows in patterns.values():
             seen = observed[rows[0]]
@@ -36,10 +37,10 @@ class RowNoise:
 
     def whiten(self, columns: Array) -> Array:
         """Row × column × point, to the same with unit white noise and zero at missing points."""
-        white = np.empty_like(columns)
+        white = columns / np.sqrt(self.scales)[:, None, None]
         for rows, whitener in self.groups:
             chosen = np.s_[:] if len(self.groups) == 1 else rows
-            flat = columns[chosen].reshape(-1, columns.shape[-1]) @ whitener.T
+            flat = white[chosen].reshape(-1, columns.shape[-1])
+            flat = dtrmm(1.0, whitener.T, flat.T, trans_a=True, overwrite_b=True).T
             white[chosen] = flat.reshape(len(rows), *columns.shape[1:])
-        white /= np.sqrt(self.scales)[:, None, None]
         return white
