@@ -1,20 +1,13 @@
-"""Wider spin models: python -m benchmarks.models STUDY [CASES]
+"""Wider spin models: the choice between them, their errors, and the measured chains."""
 
-choice: how often `compare` picks the true model.
-errors, atoms: how often the errors cover the truth, for chains and for single spins in fields.
-signs: default fits of chains with one weak or ferromagnetic bond.
-measured FOLDER: `compare` on Lupi et al.'s files, and `fit_jointly` on their length series.
-"""
-
-import sys
-import time
 from collections import Counter
-from pathlib import Path
+from time import process_time
 
 import numpy as np
 
 import hamfit as hf
 from benchmarks import foreign
+from benchmarks.spin_accuracy import SEED, each, measured_files, published_file
 from hamfit.spins import exact
 from hamfit.spins.excitations import Window
 from hamfit.spins.unknowns import Unknowns
@@ -22,11 +15,6 @@ from hamfit.spins.unknowns import Unknowns
 KINDS = ("uniform", "alternating", "bond by bond", "second neighbour")
 FIELDS = (0, 3, 7)
 LADDER = [(1, 2), (2, 3), (4, 5), (5, 6), (1, 4), (2, 5), (3, 6)]
-
-
-def measured(model, rng):
-    found = exact.solve(model.hamiltonian(), Window(100, 0.3))
-    return foreign.distorted(found.energies, found.weights, rng)
 
 
 def true_chain(kind, rng):
@@ -40,19 +28,31 @@ def true_chain(kind, rng):
     return hf.Chain(n_sites, J=mean, J2=second * mean)
 
 
-def choice(cases):
-    print("| True model | Right | Chosen instead | Wrong, with the truth ruled out | CPU (s) |")
-    print("| --- | --- | --- | --- | --- |")
-    for seed, kind in enumerate(KINDS):
-        rng, picks, sure, start = np.random.default_rng(seed), Counter(), 0, time.process_time()
-        for _ in range(cases):
-            result = hf.compare(measured(true_chain(kind, rng), rng))
-            picks[result.best if result.status == "ok" else "none"] += 1
-            odds = result.probabilities[kind] / result.probabilities[result.best]
-            sure += result.status == "ok" and odds < 0.05
-        right, seconds = picks.pop(kind, 0), (time.process_time() - start) / cases
-        wrong = ", ".join(f"{name} ({count})" for name, count in picks.items())
-        print(f"| {kind} | {right} of {cases} | {wrong} | {sure} | {seconds:.1f} |", flush=True)
+def _compared(data):
+    began = process_time()
+    return hf.compare(data), process_time() - began
+
+
+def choice(count=15):
+    rows = []
+    for index, kind in enumerate(KINDS):
+        rng = np.random.default_rng([SEED, index])
+        cases = [foreign.measured(true_chain(kind, rng), rng) for _ in range(count)]
+        results, seconds = zip(*each(_compared, cases), strict=True)
+        picks = Counter(x.best if x.status == "ok" else "none" for x in results)
+        odds = [
+            x.probabilities[kind] / x.probabilities[x.best] for x in results if x.status == "ok"
+        ]
+        rows.append(
+            {
+                "True model": kind,
+                "Right": f"{picks.pop(kind, 0)} of {count}",
+                "Chosen instead": ", ".join(f"{name} ({n})" for name, n in picks.items()),
+                "Wrong, with the truth ruled out": sum(x < 0.05 for x in odds),
+                "CPU (s)": f"{np.mean(seconds):.1f}",
+            }
+        )
+    return rows
 
 
 def families():
@@ -72,104 +72,122 @@ def families():
     }
 
 
-def errors(cases):
-    print("| Model | ok | Within 1 error | Within 2 | Largest miss, in errors | CPU (s) |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    rng = np.random.default_rng(0)
-    for name, (model, ranges) in families().items():
-        unknowns, misses, start = Unknowns(model), [], time.process_time()
-        for _ in range(cases):
-            truth = rng.uniform(*np.transpose(ranges))
-            result = hf.fit(model, measured(unknowns.fixed_at(truth), rng))
-            misses += _misses(result, unknowns, truth)
-        _print_coverage(name, misses, cases, start)
-
-
-def _misses(result, unknowns, truth):
-    if result.status != "ok":
-        return []
-    found = unknowns.gather({name: x.value for name, x in result.parameters.items()})
-    return [np.abs(found - truth) / np.sqrt(np.diag(result.covariance))]
-
-
-def _print_coverage(name, misses, cases, start):
-    z, seconds = np.concatenate(misses or [[np.nan]]), (time.process_time() - start) / cases
-    print(
-        f"| {name} | {len(misses)} of {cases} | {np.mean(z < 1):.0%} | {np.mean(z < 2):.0%} "
-        f"| {z.max():.1f} | {seconds:.1f} |",
-        flush=True,
-    )
-
-
-def atoms(cases):
-    print("| Spin | ok | Within 1 error | Within 2 | Largest miss, in errors | CPU (s) |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    rng, bias = np.random.default_rng(0), np.linspace(0, 10, 200)
-    for spin in 1, 1.5, 2, 2.5:
-        model = hf.Chain(1, spin=spin, D=hf.Free(), E=hf.Free(), g=hf.Free())
-        unknowns, misses, start = Unknowns(model), [], time.process_time()
-        for _ in range(cases):
-            axial = rng.choice([1, -1]) * rng.uniform(2, 5) / (2 * spin - 1)
-            truth = np.array([axial, abs(axial) * rng.uniform(0, 0.5), rng.uniform(1.8, 2.4)])
-            data = []
-            for field in FIELDS:
-                atom = unknowns.fixed_at(truth).replace(field=field)
-                found = exact.solve(atom.hamiltonian(), Window(10, 0.03, 0.5))
-                data.append(foreign.distorted(found.energies, found.weights, rng, bias, 0.07))
-            result = hf.fit_jointly(model, data, fields=FIELDS, temperature=0.5)
-            misses += _misses(result, unknowns, truth)
-        _print_coverage(spin, misses, cases, start)
-
-
-def signs(cases):
-    print("| One bond (meV) | ok | Right sign when ok | Wrong sign, beyond 3 errors, when ok |")
-    print("| --- | --- | --- | --- |")
-    rng = np.random.default_rng(0)
-    for low, high in (-40, -15), (-15, -4), (4, 15):
-        good = right = wrong = 0
-        for _ in range(cases):
-            values = rng.uniform(30, 45, rng.choice([3, 5, 7]))
-            values[bond := rng.integers(len(values))] = rng.uniform(low, high)
-            result = hf.fit(foreign.realistic(values, rng))
-            found, error = result["J"].value[bond], result["J"].error[bond]
-            if result.status == "ok":
-                good += 1
-                right += found * values[bond] > 0
-                wrong += found * values[bond] < 0 and abs(found - values[bond]) > 3 * error
-        print(f"| {low} to {high} | {good} of {cases} | {right} | {wrong} |", flush=True)
-
-
-def measured_chains(folder):
-    files = {path.stem[5:-4]: hf.read(path) for path in Path(folder).glob("Chain*_SYM.csv")}
-    files = dict(sorted(files.items(), key=lambda item: (item[0].split("_")[0], item[1].n_sites)))
-    print("| Chain | Best model | Probability | J2 with free bonds (meV) | CPU (s) |")
-    print("| --- | --- | --- | --- | --- |")
-    for name, data in files.items():
-        start, result = time.process_time(), hf.compare(data)
-        best = result.best if result.status == "ok" else "none"
-        second = result.fits["bond by bond with second neighbour"].rows()["J2"]
-        print(
-            f"| {name} | {best} | {result.probabilities[result.best]:.0%} | {second} "
-            f"| {time.process_time() - start:.0f} |",
-            flush=True,
-        )
-    print("\n| Series | Status | Agreement | Uniform | Shared bonds | Each alone | CPU (s) |")
-    print("| --- | --- | --- | --- | --- | --- | --- |")
-    for series in "H", "IH":
-        data = [each for name, each in files.items() if name.split("_")[0] == series]
-        start = time.process_time()
-        result = hf.fit_jointly(data, sites=[range(1, each.n_sites + 1) for each in data])
-        gaps = " | ".join(f"{error:.2f}" for error in result.gaps.mean_errors.values())
-        print(
-            f"| {series} | {result.status} | {result.agreement:.0e} | {gaps} "
-            f"| {time.process_time() - start:.0f} |",
-            flush=True,
-        )
-
-
-if __name__ == "__main__":
-    if sys.argv[1] == "measured":
-        measured_chains(sys.argv[2])
+def _scored(case):
+    """Each unknown's miss in errors, or None if the fit is not ok; and the time."""
+    model, truth, data = case
+    began = process_time()
+    if isinstance(data, list):
+        result = hf.fit_jointly(model, data, fields=FIELDS, temperature=0.5)
     else:
-        study = {"choice": choice, "errors": errors, "atoms": atoms, "signs": signs}[sys.argv[1]]
-        study(int(sys.argv[2]) if len(sys.argv) > 2 else 20)
+        result = hf.fit(model, data)
+    found = Unknowns(model).gather({name: x.value for name, x in result.parameters.items()})
+    misses = np.abs(found - truth) / np.sqrt(np.diag(result.covariance))
+    return misses if result.status == "ok" else None, process_time() - began
+
+
+def _coverage(cases):
+    misses, seconds = zip(*each(_scored, cases), strict=True)
+    good = [x for x in misses if x is not None]
+    z = np.concatenate(good or [[np.nan]])
+    return {
+        "ok": f"{len(good)} of {len(cases)}",
+        "Within 1 error": f"{np.mean(z < 1):.0%}",
+        "Within 2": f"{np.mean(z < 2):.0%}",
+        "Largest miss, in errors": f"{z.max():.1f}",
+        "CPU (s)": f"{np.mean(seconds):.1f}",
+    }
+
+
+def chain_case(model, ranges, rng):
+    truth = rng.uniform(*np.transpose(ranges))
+    return model, truth, foreign.measured(Unknowns(model).fixed_at(truth), rng)
+
+
+def errors(count=20):
+    rng = np.random.default_rng(SEED)
+    return [
+        {"Model": name} | _coverage([chain_case(*family, rng) for _ in range(count)])
+        for name, family in families().items()
+    ]
+
+
+def atom_case(spin, rng):
+    model = hf.Chain(1, spin=spin, D=hf.Free(), E=hf.Free(), g=hf.Free())
+    axial = rng.choice([1, -1]) * rng.uniform(2, 5) / (2 * spin - 1)
+    truth = np.array([axial, abs(axial) * rng.uniform(0, 0.5), rng.uniform(1.8, 2.4)])
+    data, bias = [], np.linspace(0, 10, 200)
+    for field in FIELDS:
+        atom = Unknowns(model).fixed_at(truth).replace(field=field)
+        found = exact.solve(atom.hamiltonian(), Window(10, 0.03, 0.5))
+        data.append(foreign.distorted(found.energies, found.weights, rng, bias, 0.07))
+    return model, truth, data
+
+
+def atoms(count=8):
+    rng = np.random.default_rng(SEED)
+    return [
+        {"Spin": spin} | _coverage([atom_case(spin, rng) for _ in range(count)])
+        for spin in (1, 1.5, 2, 2.5)
+    ]
+
+
+def signs(count=12):
+    rng, rows = np.random.default_rng(SEED), []
+    for low, high in (-40, -15), (-15, -4), (4, 15):
+        truths = [rng.uniform(30, 45, rng.choice([3, 5, 7])) for _ in range(count)]
+        for truth in truths:
+            truth[rng.integers(len(truth))] = rng.uniform(low, high)
+        fits = each(hf.fit, [foreign.realistic(truth, rng) for truth in truths])
+        good = [
+            (truth.min(), fit["J"].value[truth.argmin()], fit["J"].error[truth.argmin()])
+            for truth, fit in zip(truths, fits, strict=True)
+            if fit.status == "ok"
+        ]
+        true, found, error = np.reshape(good, (-1, 3)).T
+        wrong = (true * found < 0) & (np.abs(found - true) > 3 * error)
+        rows.append(
+            {
+                "One bond (meV)": f"{low} to {high}",
+                "ok": f"{len(good)} of {count}",
+                "Right sign when ok": np.sum(true * found > 0),
+                "Wrong sign, beyond 3 errors, when ok": wrong.sum(),
+            }
+        )
+    return rows
+
+
+def _measured_chains():
+    return {name[5:-8]: hf.read(published_file(name)) for name in measured_files()}
+
+
+def measured():
+    chains = _measured_chains()
+    return [
+        {
+            "Chain": name,
+            "Best model": result.best if result.status == "ok" else "none",
+            "Probability": f"{result.probabilities[result.best]:.0%}",
+            "J2 with free bonds": result.fits["bond by bond with second neighbour"].rows()["J2"],
+            "CPU (s)": f"{seconds:.0f}",
+        }
+        for name, (result, seconds) in zip(chains, each(_compared, chains.values()), strict=True)
+    ]
+
+
+def series():
+    def aligned(prefix):
+        data = [x for name, x in _measured_chains().items() if name.split("_")[0] == prefix]
+        began = process_time()
+        result = hf.fit_jointly(data, sites=[range(1, x.n_sites + 1) for x in data])
+        gaps = zip(
+            ("Uniform", "Shared bonds", "Each alone"), result.gaps.mean_errors.values(), strict=True
+        )
+        return {
+            "Series": prefix,
+            "Status": result.status,
+            "Agreement": f"{result.agreement:.0e}",
+            **{name: f"{error:.2f}" for name, error in gaps},
+            "CPU (s)": f"{process_time() - began:.0f}",
+        }
+
+    return each(aligned, ("H", "IH"))

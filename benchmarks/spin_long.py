@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 import hamfit as hf
 from benchmarks import foreign
 from benchmarks.spin_accuracy import SEED, each, score_line, scored
-from benchmarks.tables import print_table
 from hamfit.datasets import paper
 from hamfit.spins import mps
 from hamfit.spins.excitations import Window
@@ -40,10 +39,10 @@ def transfer():
     panels[0].set_ylabel("J (meV)")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right")
     figure.savefig(FIGURE, dpi=100)
-    print_table(rows)
+    return rows
 
 
-def realistic(case):
+def _realistic(case):
     rng = np.random.default_rng([SEED, *case])
     truth = rng.uniform(30, 45, case[0] - 1)
     if case[0] <= 20:
@@ -52,8 +51,7 @@ def realistic(case):
     return scored((truth, foreign.distorted(found.energies, found.weights, rng)))
 
 
-if __name__ == "__main__":
-    transfer()
-    counts = {20: 16, 24: 2, 50: 2}
-    outcomes = {n: each(realistic, [(n, k) for k in range(count)]) for n, count in counts.items()}
-    print_table([score_line(f"{n} sites", found) for n, found in outcomes.items()])
+def realistic():
+    counts = {20: 16, 24: 8, 50: 2}
+    outcomes = {n: each(_realistic, [(n, k) for k in range(count)]) for n, count in counts.items()}
+    return [score_line(f"{n} sites", found) for n, found in outcomes.items()]

@@ -1,21 +1,14 @@
-"""One map beside QuSpin, and the whole command beside HamLeT.
+"""One map beside QuSpin, and the whole command beside HamLeT."""
 
-Add QuSpin with `uv run --with quspin`. HamLeT is under the GPL: install `hamlet-toolkit[ml]` in an
-environment of its own, and put that environment's `bin` at the end of PATH.
-"""
-
-import shutil
-import time
 import timeit
-from importlib.util import find_spec
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import hamfit as hf
-from benchmarks.spin_accuracy import PUBLISHED
-from benchmarks.tables import print_table
+from benchmarks.needs import importable, peer_program
+from benchmarks.spin_accuracy import published_file
 from benchmarks.timing import HAMFIT, run_command
 
 BIAS, WIDTH = np.linspace(0, 100, 200), 2.0
@@ -49,50 +42,41 @@ def quspin_map(n_sites):
 
 
 def maps():
+    importable("quspin")
     rows = []
-    for n_sites, repeats in ((12, 20), (16, 5), (20, 1)):
+    for n_sites, repeats in ((12, 20), (16, 5), (20, 2)):
         couplings = np.random.default_rng(n_sites).uniform(30, 45, n_sites - 1)
-        model, stm = hf.Chain(n_sites, couplings), hf.STM(BIAS, width=WIDTH)
-        ours = hf.simulate(model, stm).didv
-        seconds = min(
-            timeit.repeat(lambda m=model, s=stm: hf.simulate(m, s), number=1, repeat=repeats)
+        ours = partial(hf.simulate, hf.Chain(n_sites, couplings), hf.STM(BIAS, width=WIDTH))
+        theirs = partial(quspin_map(n_sites), couplings)
+        with threadpool_limits(1):
+            difference = np.abs(ours().didv - theirs()).max()
+            fast, slow = (min(timeit.repeat(x, number=1, repeat=repeats)) for x in (ours, theirs))
+        rows.append(
+            {
+                "Sites": n_sites,
+                "hamfit (ms)": f"{1e3 * fast:.2f}",
+                "QuSpin (ms)": f"{1e3 * slow:.0f}",
+                "Ratio": f"{slow / fast:.1f}x",
+                "Largest difference, of a step": f"{4 * difference:.2%}",
+            }
         )
-        row = {"Sites": n_sites, "hamfit (ms)": f"{1e3 * seconds:.1f}"}
-        if find_spec("quspin"):
-            solve, times = quspin_map(n_sites), []
-            for _ in range(repeats):
-                began = time.perf_counter()
-                theirs = solve(couplings)
-                times.append(time.perf_counter() - began)
-            row["QuSpin (ms)"], row["Ratio"] = (
-                f"{1e3 * min(times):.0f}",
-                f"{min(times) / seconds:.0f}x",
-            )
-            row["Largest difference, of a step"] = f"{4 * np.abs(ours - theirs).max():.2%}"
-        rows.append(row)
-    print_table(rows)
+    return rows
 
 
 def commands():
-    hamlet, rows = shutil.which("hamlet-analyze"), []
+    hamlet, rows = peer_program("hamlet", "hamlet-analyze"), []
+    (artifact,) = hamlet.parents[1].glob("lib/*/*/hamlet*/resources/models/inhomog*")
+    options = ["--artifact", artifact, "--cutoff", "50", "--output-dir", "out"]
     for name in ("ChainH_L12_SYM.csv", "ChainIH_L16_SYM.csv"):
-        path = PUBLISHED / name
-        ours = min(run_command([HAMFIT, "fit", path]) for _ in range(3))
-        row = {"File": name, "hamfit": f"{ours[0]:.2f} s, {ours[1]:.0f} MB"}
-        if hamlet:
-            (artifact,) = Path(hamlet).parents[1].glob("lib/*/*/hamlet*/resources/models/inhomog*")
-            options = ["--artifact", artifact, "--cutoff", "50", "--output-dir", "out"]
-            theirs = min(run_command([hamlet, path, *options]) for _ in range(3))
-            row["HamLeT"], row["Ratio"] = (
-                f"{theirs[0]:.2f} s, {theirs[1]:.0f} MB",
-                f"{theirs[0] / ours[0]:.1f}x",
-            )
-        rows.append(row)
-    print_table(rows)
-
-
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        maps()
-    if PUBLISHED.is_dir():
-        commands()
+        path = published_file(name)
+        both = [HAMFIT, "fit", path], [hamlet, path, *options]
+        ours, theirs = map(min, zip(*(map(run_command, both) for _ in range(5)), strict=True))
+        rows.append(
+            {
+                "File": name,
+                "hamfit": "{:.2f} s, {:.0f} MB".format(*ours),
+                "HamLeT": "{:.2f} s, {:.0f} MB".format(*theirs),
+                "Ratio": f"{theirs[0] / ours[0]:.1f}x",
+            }
+        )
+    return rows

@@ -3,7 +3,10 @@
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -13,18 +16,25 @@ HAMFIT = Path(sys.executable).with_name("hamfit")
 
 def run_command(command):
     """Wall seconds, and the peak memory in MB of the command and its children together."""
-    with tempfile.TemporaryDirectory() as folder:
-        began, peak = time.perf_counter(), 0
-        process = psutil.Popen(
-            command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        while process.poll() is None:
-            try:
+    peak, ended = 0, threading.Event()
+
+    def watch(process):
+        nonlocal peak
+        while not ended.wait(0.025):
+            with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
-            except psutil.NoSuchProcess:
-                pass
-            time.sleep(0.02)
-        if process.returncode not in (0, 3):
-            raise RuntimeError(f"{command} exited with status {process.returncode}")
-        return time.perf_counter() - began, peak / 1e6
+
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as watcher:
+        began = time.perf_counter()
+        process = subprocess.Popen(
+            command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        try:
+            watcher.submit(watch, psutil.Process(process.pid))
+            status, seconds = process.wait(), time.perf_counter() - began
+        finally:
+            ended.set()
+    if status not in (0, 3):
+        raise RuntimeError(f"{command} exited with status {status}")
+    return seconds, peak / 1e6
