@@ -23,7 +23,7 @@ def block_lanczos(apply: Operator, start: Array, steps: int) -> tuple[Array, Arr
     The Ritz vectors are `basis @ rotation`. One space for all sites converges the low levels
     that they share far sooner than a space for each.
     """
-    block = _orthonormal(start, np.vecdot(start.T, start.T).real.max())
+    block = orthonormal(start, np.vecdot(start.T, start.T).real.max())
     size = min(len(start), steps * block.shape[1])
     rows = np.empty((size, len(start)), dtype=start.dtype)
     projected = np.zeros((size, size), dtype=start.dtype)
@@ -41,12 +41,12 @@ def block_lanczos(apply: Operator, start: Array, steps: int) -> tuple[Array, Arr
             image -= near.T @ overlaps
             # Rounding brings converged levels back as ghosts unless all of the basis is removed.
             image -= rows[:end].T @ (rows[:end].conj() @ image)
-            block = _orthonormal(image, np.abs(overlaps).max() ** 2)
+            block = orthonormal(image, np.abs(overlaps).max() ** 2)
     values, rotation = np.linalg.eigh(projected[:end, :end], UPLO="U")
     return values, rows[:end].T, rotation
 
 
-def _orthonormal(block: Array, squared_scale: float) -> Array:
+def orthonormal(block: Array, squared_scale: float) -> Array:
     """An orthonormal basis of the directions in `block` that stand above rounding."""
     # Cholesky with pivots finds the rank as an eigendecomposition would, in a fifth of the time.
     factorise, invert, rounding = _cholesky_routines(block.dtype)
@@ -57,9 +57,7 @@ def _orthonormal(block: Array, squared_scale: float) -> Array:
     mixture = np.zeros((block.shape[1], rank), block.dtype)
     mixture[order[:rank] - 1] = invert(factor[:rank, :rank] * _upper(rank))[0]
     if abs(factor[rank - 1, rank - 1]) ** 2 < 1e-4 * largest:
-        return _orthonormal(
-            block @ mixture, 1.0
-        )  # The Gram matrix lost digits; this restores them.
+        return orthonormal(block @ mixture, 1.0)  # The Gram matrix lost digits; this restores them.
     return block @ mixture
 
 

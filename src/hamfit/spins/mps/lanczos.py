@@ -3,7 +3,7 @@
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.spins.krylov import Operator, _orthonormal
+from hamfit.spins.krylov import Operator, orthonormal
 
 # Overlaps near the square root of the precision leave the Ritz values as they are.
 _LOSS = 2e-3
@@ -15,7 +15,7 @@ class Lanczos:
 
     def __init__(self, apply: Operator, start: Array, most_steps: int) -> None:
         self._apply, self.steps = apply, 0
-        self._block = _orthonormal(start, np.sum(np.abs(start) ** 2, axis=0).max())
+        self._block = orthonormal(start, np.sum(np.abs(start) ** 2, axis=0).max())
         self._on_start = self._block.conj().T @ start
         # Rows that are never written take no memory.
         room = min(len(start), most_steps * self._block.shape[1])
@@ -64,9 +64,9 @@ class Lanczos:
         # Rounding brings converged levels back as ghosts, but slowly. Random sums of the basis show
         # when, and the recurrence is clean again once two blocks in a row have lost all of it.
         if not self._is_half_mended:
-            block = _orthonormal(image, scale)
+            block = orthonormal(image, scale)
             if np.linalg.norm(self._sketch @ block) < _LOSS * np.sqrt(_SKETCHES):
                 return block
         self._is_half_mended = not self._is_half_mended
         image -= rows.T @ (rows.conj() @ image)
-        return _orthonormal(image, scale)
+        return orthonormal(image, scale)
