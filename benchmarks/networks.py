@@ -1,76 +1,83 @@
-"""A network's accuracy, calibration and refusals, on chains that no training set holds."""
+"""The shipped network's accuracy, calibration and refusals, on chains that it has not seen."""
 
-import argparse
+import subprocess
+import tempfile
+from functools import partial
 from pathlib import Path
-from time import process_time
+from time import perf_counter
 
 import numpy as np
 
 import hamfit
 from benchmarks import foreign
+from benchmarks.needs import peer_program, published_data
 from hamfit import STM, Chain, Spectra
 from hamfit.api.networks import network_fit, predict
-from hamfit.datasets import paper
+from hamfit.datasets.paper import ideal
 from hamfit.spins import mps
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import heisenberg_chain
 
-MEASURED = Path(__file__).parents[2] / "shared" / "data" / "stm-chains"
-CUT = np.linspace(0, 50, 200)
+SEED = 2718
+PAPER_LENGTHS = (4, 6, 8, 10, 12, 14, 16)
 
 
 def paper_couplings(n_sites, rng):
     return rng.uniform(30, 40, n_sites - 1) + 5 * rng.integers(2)
 
 
-def paper_map(values, rng):
-    return Spectra(CUT, paper.distorted(*foreign.levels(values), rng, CUT))
+def paper_chains(n_sites, count):
+    """True couplings, each with its map."""
+    rng = np.random.default_rng([SEED, n_sites])
+    return sample(partial(paper_couplings, n_sites), foreign.paper_distortions, count, rng)
 
 
-def long_levels(values):
+def sample(couplings, measure, count, rng):
+    return [(values := couplings(rng), measure(values, rng)) for _ in range(max(1, count))]
+
+
+def long_map(values, rng):
     found = mps.solve(heisenberg_chain(values), Window(100, 1.5), tolerance=0.02)
-    return found.energies, found.weights
+    return foreign.distorted(found.energies, found.weights, rng)
 
 
 def with_site_lost(values, rng):
     return foreign.realistic(values, rng).skipping([rng.integers(len(values) + 1) + 1])
 
 
-def cases(rng, count):
-    """Each case's name, and its true couplings with their maps."""
-
-    def sample(couplings, measure, share=1.0):
-        chains = [couplings() for _ in range(max(2, round(share * count)))]
-        return [(values, measure(values, rng)) for values in chains]
-
-    for n in (4, 6, 8, 10, 12, 14, 16):
-        share = 1 if n < 14 else 0.5
-        yield (
-            f"Paper's distortions, {n} sites",
-            sample(lambda n=n: paper_couplings(n, rng), paper_map, share),
-        )
-    if MEASURED.is_dir():
-        stored = np.load(MEASURED / "published-maps.npz")
-        maps = [Spectra(stored["bias_mev"], didv) for didv in stored["didv"]]
-        yield "The 150 published ideal maps", list(zip(stored["couplings_mev"], maps, strict=True))
+def cases(count):
+    rng = np.random.default_rng(SEED)
+    for n in PAPER_LENGTHS:
+        yield f"Paper's distortions, {n} sites", paper_chains(n, count if n < 14 else count // 2)
     for kind in ("random", "uniform", "odd", "weak link", "dimerised"):
-        yield (
-            f"Realistic, {kind}",
-            sample(lambda k=kind: foreign.couplings(k, rng), foreign.realistic),
-        )
-    yield (
-        "Realistic, one site unmeasured",
-        sample(lambda: foreign.couplings("random", rng), with_site_lost),
-    )
-    for n, share in ((24, 0.1), (25, 0.1), (50, 0.025)):
-        yield (
-            f"Realistic, {n} sites",
-            sample(
-                lambda n=n: rng.uniform(30, 45, n - 1),
-                lambda values, rng: foreign.distorted(*long_levels(values), rng),
-                share,
-            ),
-        )
+        couplings = partial(foreign.couplings, kind)
+        yield f"Realistic, {kind}", sample(couplings, foreign.realistic, count, rng)
+    couplings = partial(foreign.couplings, "random")
+    yield "Realistic, one site unmeasured", sample(couplings, with_site_lost, count, rng)
+    for n, fewer in ((24, 10), (25, 10), (50, 40)):
+        chains = sample(lambda rng, n=n: rng.uniform(30, 45, n - 1), long_map, count // fewer, rng)
+        yield f"Realistic, {n} sites", chains
+
+
+def misses(chains, couplings, errors):
+    """The mean error in meV, and the share of couplings within two errors."""
+    apart = np.abs(np.hstack(couplings) - np.hstack([true for true, _ in chains]))
+    return f"{apart.mean():.2f}", f"{np.mean(apart <= 2 * np.hstack(errors)):.0%}"
+
+
+def scored(chains, network=None):
+    predict(chains[0][1], network)  # Loads the network.
+    began = perf_counter()
+    found = [predict(data, network) for _, data in chains]
+    each = 1e3 * (perf_counter() - began) / len(chains)
+    error, covered = misses(chains, [x.couplings for x in found], [x.errors for x in found])
+    return {
+        "Chains": len(chains),
+        "Mean error (meV)": error,
+        "Within two errors": covered,
+        "Unfamiliar": f"{np.mean([bool(x.unfamiliar) for x in found]):.0%}",
+        "ms a chain": f"{each:.1f}",
+    }
 
 
 def impostors(rng):
@@ -92,56 +99,62 @@ def impostors(rng):
     }
 
 
-def accuracy(network, rng, count):
-    print("| Maps | Chains | Mean error (meV) | Within two errors | Unfamiliar | ms a chain |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    for name, chains in cases(rng, count):
-        started = process_time()
-        found = [predict(data, network) for _, data in chains]
-        each = 1e3 * (process_time() - started) / len(chains)
-        misses = np.abs(np.hstack([x.couplings for x in found]) - np.hstack([x for x, _ in chains]))
-        covered = np.mean(misses <= 2 * np.hstack([x.errors for x in found]))
-        refused = np.mean([bool(x.unfamiliar) for x in found])
-        print(
-            f"| {name} | {len(chains)} | {misses.mean():.2f} | {covered:.0%} | {refused:.0%} "
-            f"| {each:.1f} |"
+def accuracy(count=200):
+    return [{"Maps": name} | scored(chains) for name, chains in cases(count)]
+
+
+def published(count=150):
+    stored = np.load(published_data("stm-chains") / "published-maps.npz")
+    maps = [Spectra(stored["bias_mev"], didv) for didv in stored["didv"]]
+    return [scored(list(zip(stored["couplings_mev"], maps, strict=True))[:count])]
+
+
+def hamlet(count=60):
+    python, rows = peer_program("hamlet"), []
+    sets = {str(n): paper_chains(n, count) for n in PAPER_LENGTHS}
+    sets["12, undistorted"] = [
+        (true, Spectra(data.bias, ideal(*foreign.levels(true), data.bias)))
+        for true, data in sets["12"]
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        maps, answers = Path(folder, "maps.npz"), Path(folder, "answers.npz")
+        didv = {n: [data.didv for _, data in chains] for n, chains in sets.items()}
+        np.savez(maps, bias=sets["4"][0][1].bias, **didv)
+        command = [python, "-P", Path(__file__).with_name("networks_hamlet.py"), maps, answers]
+        subprocess.run(command, cwd=folder, capture_output=True, check=True)
+        theirs = dict(np.load(answers))
+    for n, chains in sets.items():
+        ours, (error, covered) = scored(chains), misses(chains, *theirs[n])
+        rows.append(
+            {
+                "Sites": n,
+                "Chains": len(chains),
+                "hamfit (meV)": ours["Mean error (meV)"],
+                "HamLeT (meV)": error,
+                "Always 37.5 (meV)": f"{np.mean([np.abs(x - 37.5) for x, _ in chains]):.2f}",
+                "hamfit within two errors": ours["Within two errors"],
+                "HamLeT within two spreads": covered,
+            }
         )
+    return rows
 
 
-def refusals(network, rng, count):
+def refusals(count=50):
+    rng = np.random.default_rng(SEED)
     rounds = [impostors(rng) for _ in range(count)]
-    print(f"\n| Not an open spin-1/2 chain | Unreliable, of {count} |\n| --- | --- |")
-    for name in rounds[0]:
-        caught = sum(network_fit(maps[name], network).status != "ok" for maps in rounds)
-        print(f"| {name} | {caught} |")
+    caught = {name: sum(network_fit(x[name]).status != "ok" for x in rounds) for name in rounds[0]}
+    return [
+        {"Not an open spin-1/2 chain": name, "Unreliable": f"{number} of {count}"}
+        for name, number in caught.items()
+    ]
 
 
-def against_the_fit(network):
-    if not MEASURED.is_dir():
-        print("\nThe measured chains are absent, and were skipped.")
-        return
-    print("\n| File | Status | Mean network − fit (meV) | Within two combined errors |")
-    print("| --- | --- | --- | --- |")
-    for path in sorted(MEASURED.glob("Chain*.csv")):
+def measured(pattern="Chain*.csv"):
+    rows = []
+    for path in sorted(published_data("stm-chains").glob(pattern)):
         data = hamfit.read(path)
-        quick, fitted = network_fit(data, network), hamfit.fit(data)["J"]
-        apart = quick["J"].value - fitted.value
-        agree = np.abs(apart) <= 2 * np.hypot(quick["J"].error, fitted.error)
-        print(
-            f"| {path.stem} | {quick.status} | {apart.mean():+.1f} | {agree.sum()}/{agree.size} |"
-        )
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--network", type=Path)
-    parser.add_argument("--count", type=int, default=200, help="chains for each row")
-    arguments = parser.parse_args()
-    rng = np.random.default_rng(2718)
-    accuracy(arguments.network, rng, arguments.count)
-    refusals(arguments.network, rng, arguments.count // 4)
-    against_the_fit(arguments.network)
-
-
-if __name__ == "__main__":
-    main()
+        quick = network_fit(data)
+        apart = quick["J"].value - hamfit.fit(data)["J"].value
+        shift = f"{apart.mean():+.1f}"
+        rows.append({"File": path.stem, "Status": quick.status, "Mean network − fit (meV)": shift})
+    return rows

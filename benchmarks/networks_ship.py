@@ -1,4 +1,4 @@
-"""Train the network that ships with hamfit: about 25 minutes of one core, and 2 GB of disk."""
+"""Train the network that ships with hamfit. The set takes 2 GB of disk."""
 
 import argparse
 from pathlib import Path
@@ -17,9 +17,7 @@ def main() -> None:
     with progress_display("shipped") as progress:
         generate("shipped", arguments.set, progress=progress)
         card = train(arguments.set, arguments.out, preset="large", force=True, progress=progress)
-    print("| Score on unseen chains | Value |\n| --- | --- |")
-    for name, value in card.scores.items():
-        print(f"| {name} | {value:.3f} |")
+    print(card.scores)
 
 
 if __name__ == "__main__":

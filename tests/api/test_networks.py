@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks import foreign
-from benchmarks.networks import impostors, paper_couplings, paper_map
+from benchmarks.networks import impostors, paper_couplings
 from hamfit import STM, Chain, Spectra, read, simulate
 from hamfit.api.networks import network_fit, predict
 from hamfit.api.recipes.spins import SpinRecipe
@@ -39,7 +39,7 @@ def scored(chains, maps):
 def test_accuracy_and_coverage_on_the_papers_distortions(n_sites, bound):
     rng = np.random.default_rng(n_sites)
     chains = [paper_couplings(n_sites, rng) for _ in range(60)]
-    error, covered, refused = scored(chains, [paper_map(x, rng) for x in chains])
+    error, covered, refused = scored(chains, [foreign.paper_distortions(x, rng) for x in chains])
     assert error <= bound
     assert covered >= 0.9
     assert refused <= 0.05
