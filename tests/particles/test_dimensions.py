@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import j0
 
 import hamfit as hf
 from benchmarks.potentials_systems import coupled_trap, cube, image, noisy
@@ -49,6 +50,34 @@ def test_hydrogen_2s_on_a_logarithmic_grid():
     assert rmse < 1e-6
     assert result.state == 1
     assert np.diff(result.model.solve(2).energies) == pytest.approx(3 / 8, abs=1e-3)
+
+
+def test_a_spherical_box():
+    r = np.linspace(0.005, 1.3, 150)
+    density = (np.sinc(r) * (r < 1)) ** 2
+    result = hf.fit(hf.Particle(), hf.Density(r, noisy(density, 1e-3), radial=True))
+    assert result.status == "ok"
+    assert result["right_wall"].value == pytest.approx(1, abs=0.01)
+    assert np.diff(result.model.solve(2).energies) == pytest.approx(1.5 * np.pi**2, rel=0.05)
+
+
+def test_a_rectangular_box():
+    x = np.linspace(-0.2, 1.2, 40)
+    line = np.sin(np.pi * x.clip(0, 1)) ** 2
+    density = np.outer(line, line)
+    data = hf.Density((x, 0.8 * x), noisy(density, 0.005))
+    result, rmse, coverage, _ = judged(data, 0 * density, density)
+    assert rmse < 0.5
+    assert coverage > 0.9
+    assert result["top_wall"].value == pytest.approx(0.8, abs=0.01)
+
+
+def test_a_round_box_is_not_ok():
+    x = np.linspace(-1.3, 1.3, 40)
+    density = j0(2.4048 * np.hypot(x[:, None], x).clip(0, 1)) ** 2
+    result = hf.fit(hf.Particle(), hf.Density((x, x), noisy(density, 0.02)))
+    assert result.status == "unreliable"
+    assert "curved" in result.message
 
 
 def test_detected_radii():

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from scipy import ndimage, signal
-from scipy.ndimage import gaussian_filter1d
 
 import hamfit as hf
 from benchmarks.potentials_awkward import AWKWARD
@@ -183,7 +182,7 @@ def test_a_ripple_on_a_pedestal_is_not_a_trap():
 
 def test_smoothed_noise_is_not_taken_for_potential():
     x = np.linspace(-2, 2, 201)
-    noise = gaussian_filter1d(np.random.default_rng(0).standard_normal(201), 6)
+    noise = ndimage.gaussian_filter1d(np.random.default_rng(0).standard_normal(201), 6)
     data = hf.Density(x, np.exp(-(x**2)) + 1e-3 * noise / noise.std())
     result = hf.fit(hf.Particle(), data)
     assert result.status == "unreliable"
@@ -215,7 +214,7 @@ def test_awkward_data_lose_little(name):
 def test_hard_walls_are_found_and_kept(name, tmp_path):
     result = hf.fit(hf.Particle(), AWKWARD[name].measured(0))
     assert result.status == "ok"
-    assert [result[side].value for side in WALLS] == pytest.approx([0, 1], abs=0.01)
+    assert [result[side].value for side in WALLS[:2]] == pytest.approx([0, 1], abs=0.01)
     model = hf.load(hf.save(result, tmp_path / "box")).model
     assert model.potential(1.1) == np.inf
     # The first gap of 10x² in a unit box.

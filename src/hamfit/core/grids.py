@@ -58,6 +58,12 @@ def outer(factors: Sequence[Array]) -> Array:
     return product
 
 
+def point_volumes(axes: Axes, radial: bool) -> Array:
+    """Weights for a sum over values at the points of the grid. If `radial`, of shells."""
+    volumes = outer([np.gradient(axis) for axis in axes])
+    return 4 * np.pi * axes[0] ** 2 * volumes if radial else volumes
+
+
 def along(matrix: Any, values: Array, axis: int) -> Array:
     """A dense or sparse matrix applied to one axis."""
     if isinstance(matrix, np.ndarray) and axis < values.ndim - 1:

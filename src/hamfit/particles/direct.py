@@ -8,7 +8,7 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from hamfit.core.arrays import Array
-from hamfit.core.grids import Axes, outer
+from hamfit.core.grids import Axes, point_volumes
 from hamfit.fitting.stencils import Stencil, estimates, local_noise, mended, most_precise
 from hamfit.particles.cloud import Picture, quantum
 from hamfit.particles.inversion import Inversion, Physics
@@ -50,9 +50,7 @@ def pedestal(picture: Picture) -> float:
 def invert(picture: Picture, physics: Physics) -> Inversion:
     """V − E = ∇²ψ/2ψ for one orbital, and the matching formulas for a gas."""
     density = np.maximum(np.nan_to_num(_density(picture)), 0)
-    volumes = outer([np.gradient(axis) for axis in picture.axes])
-    if picture.radial:
-        volumes = volumes * 4 * np.pi * picture.axes[0] ** 2
+    volumes = point_volumes(picture.axes, picture.radial)
     with np.errstate(all="ignore"):
         if physics.thermal_energy is not None:
             potential, error = _boltzmann(picture, physics.thermal_energy)

@@ -15,7 +15,7 @@ from scipy.linalg import solve
 from scipy.special import logsumexp
 
 from hamfit.core.arrays import Array
-from hamfit.core.grids import Axes, outer
+from hamfit.core.grids import Axes, outer, point_volumes
 from hamfit.fitting.prior_averaging import average
 from hamfit.particles.basis import Basis
 from hamfit.particles.grid_errors import Flaw, grid_errors
@@ -259,9 +259,7 @@ class ThomasFermi(Forward):
     def solve(self, x: Array, axes: Axes | None = None) -> Profile:
         densities, potentials, slopes = self._state_equation
         potential = self._fine @ x
-        volumes = outer([np.gradient(axis) for axis in self.axes])
-        if self.mesh.radial:
-            volumes = volumes * 4 * np.pi * self.axes[0] ** 2
+        volumes = point_volumes(self.axes, self.mesh.radial)
         low, high = potential.min(), potential.max() + potentials[-1]
         for _ in range(60):
             level = (low + high) / 2

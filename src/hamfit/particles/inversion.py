@@ -59,7 +59,7 @@ class Inversion:
     flawless: Array | None = None
     """`density` without the errors of the solver that computed the data, if it made any."""
     walls: dict[int, tuple[float, float]] = field(default_factory=dict)
-    """The position and error of a hard wall at the low end (0) or the high end (1)."""
+    """The position and error of each hard wall, by its side."""
     faults: tuple[str, ...] = ()
     """Reasons not to trust the result."""
     warnings: tuple[str, ...] = ()

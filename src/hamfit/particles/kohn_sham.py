@@ -42,7 +42,7 @@ def invert_electrons(
     background: float | None,
     progress: Progress,
 ) -> PotentialFit:
-    if model.units.kinetic != 1 and abs(model.units.kinetic - 1) > 1e-8:
+    if abs(model.units.kinetic - 1) > 1e-8:
         raise HamfitError("Kohn-Sham inversion works in bohr and hartree, with the mass left at 1.")
     if len(data.axes) > 1:
         raise HamfitError(

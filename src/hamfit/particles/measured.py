@@ -12,7 +12,7 @@ from scipy.special import ndtr
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.core.grids import cell_edges, outer
+from hamfit.core.grids import cell_edges, point_volumes
 from hamfit.core.progress import Progress
 from hamfit.fitting.field_fit import FieldFit, Prediction, Problem, refine
 from hamfit.fitting.grid_noise import GridNoise
@@ -194,10 +194,10 @@ def _guesses(scene: Scene) -> list[Array]:
 
 def _walls(scene: Scene) -> list[Walls]:
     picture, physics = scene.picture, scene.physics
-    if len(picture.axes) > 1 or picture.radial or physics.thomas_fermi or not physics.one_orbital:
+    if len(picture.axes) > 2 or physics.thomas_fermi or physics.charge or not physics.one_orbital:
         return [{}]
     density = scene.cloud.smooth ** (1 + picture.signed)
-    return [{}, *possible_walls(picture.axes[0], density)]
+    return [{}, *possible_walls(picture.axes, density, picture.radial, bool(physics.interaction))]
 
 
 def backdrop(scene: Scene, picture: Picture) -> Array:
@@ -219,7 +219,7 @@ def _begun(
         scene.original, scene.gathers, picture.exposure, domain, scene.blur, n_nodes
     )
     if walls:
-        mesh = Mesh((between_walls(mesh.lines[0], walls),))
+        mesh = between_walls(mesh, walls)
     model = _model(scene, mesh, _basis(scene, domain, n_waves), camera, guess, quantum_gas)
     if walls:
         model = Walled(**vars(model), sides=tuple(walls))
@@ -292,10 +292,7 @@ def _model(
 
 def _kinetic_scale(picture: Picture, psi: Array) -> float:
     """Twice the kinetic energy per axis, but no less than that of a box as wide as the window."""
-    volumes = outer([np.gradient(axis) for axis in picture.axes])
-    if picture.radial:
-        volumes = volumes * picture.axes[0] ** 2
-    volumes = volumes * (psi != 0)
+    volumes = point_volumes(picture.axes, picture.radial) * (psi != 0)
     slopes = sum(np.gradient(psi, axis, axis=i) ** 2 for i, axis in enumerate(picture.axes))
     energy = (slopes * volumes).sum() / (psi**2 * volumes).sum() / (psi.ndim + 2 * picture.radial)
     return float(max(energy, 1 / max(np.ptp(axis) for axis in picture.axes) ** 2))

@@ -75,8 +75,8 @@ class Particle:
             raise HamfitError("Give the grid to solve on: solve(n, x).")
         if radial:
             box[0, 0] = 0
-        if fitted:
-            box[0] = np.clip(box[0], *fitted.walls)
+        for index, walls in enumerate(fitted.walls if fitted else ()):
+            box[index] = np.clip(box[index], *walls)
         kinetic = self.units.kinetic
         energies, mesh, states = eigenstates(
             lambda *points: potential(*points) / kinetic,

@@ -28,8 +28,8 @@ class Potential:
     radial: bool = False
     moving: bool = False
     """The last axis is time."""
-    walls: tuple[float, float] = (-np.inf, np.inf)
-    """Hard walls along the first axis. Beyond them the potential is infinite."""
+    walls: Box = ()
+    """Hard walls along the first axes. Beyond them the potential is infinite."""
 
     @cached_property
     def _spline(self) -> NdBSpline:
@@ -54,17 +54,19 @@ class Potential:
             )
         points = np.stack(np.broadcast_arrays(*coordinates), axis=-1).astype(float)
         low, high = np.array([axis[[0, -1]] for axis in self.axes]).T
+        walled = np.zeros(points.shape[:-1])
+        for index, (first, last) in enumerate(self.walls):
+            walled[(points[..., index] < first) | (points[..., index] > last)] = np.inf
         if self.radial:
             radii = np.clip(np.abs(points), 1e-12 * high, high)
             values = self._spline(radii) / radii[..., 0]
-            return np.where(points[..., 0] == 0, self.values[0], values)[()]
+            return np.where(points[..., 0] == 0, self.values[0], values + walled)[()]
         edge = np.clip(points, low, high)
         rise = np.zeros(points.shape[:-1])
         if (edge != points).any():
             for index, order in enumerate(np.eye(len(low), dtype=int)):
                 rise += self._spline(edge, nu=order) * (points - edge)[..., index]
-        beyond = (points[..., 0] < self.walls[0]) | (points[..., 0] > self.walls[1])
-        return np.where(beyond, np.inf, self._spline(edge) + np.maximum(rise, 0))[()]
+        return (self._spline(edge) + np.maximum(rise, 0) + walled)[()]
 
 
 @dataclass(frozen=True, eq=False)

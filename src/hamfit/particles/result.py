@@ -19,7 +19,7 @@ from hamfit.particles.regions import between
 if TYPE_CHECKING:
     import xarray
 
-WALLS = "left_wall", "right_wall"
+WALLS = "left_wall", "right_wall", "bottom_wall", "top_wall"
 _OPTIONAL = ("rebuilt", "noise", "xc_potential", "xc_error", "hartree", "external")
 
 
@@ -166,7 +166,8 @@ def as_function(
 ) -> Potential | None:
     if not reliable.any():
         return None
-    ends = zip(WALLS, (-np.inf, np.inf), strict=True)
-    low, high = (float(found[name].value) if name in found else none for name, none in ends)
+    ends = zip(WALLS, 2 * (-np.inf, np.inf), strict=True)
+    at = [float(found[name].value) if name in found else none for name, none in ends]
+    walls = ((at[0], at[1]), (at[2], at[3]))[: len(coordinates)]
     axes, known = tuple(coordinates.values()), between(reliable)
-    return Potential(axes, values, known, "r" in coordinates, "t" in coordinates, (low, high))
+    return Potential(axes, values, known, "r" in coordinates, "t" in coordinates, walls)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from hamfit.core.arrays import Array
-from hamfit.core.grids import Axes, outer
+from hamfit.core.grids import Axes, point_volumes
 from hamfit.core.parameters import Estimate
 from hamfit.core.waves import Measurement
 from hamfit.particles.inversion import Inversion
@@ -36,7 +36,7 @@ class Frame:
 
     def shares(self, density: Array) -> Array:
         """The probability at each point."""
-        mass = density * outer([np.gradient(a) * a ** (2 * self.radial) for a in self.axes])
+        mass = density * point_volumes(self.axes, self.radial)
         return mass / mass.sum()
 
 
@@ -181,5 +181,7 @@ def _trap_frequency(
     order = np.argsort(np.argmax(np.abs(directions), axis=0), kind="stable")
     frequency = scale * np.sqrt(squares)[order]
     error = scale * np.sqrt(np.diag(_covariance(found, rows)))[order]
+    if (frequency < 3 * error).any():
+        return {}
     unit = "Hz" if model.length_unit else ""
     return {"trap_frequency": Estimate(frequency.squeeze()[()], error.squeeze()[()], unit)}

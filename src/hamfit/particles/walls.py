@@ -1,45 +1,82 @@
-"""Hard walls at the ends of a 1D cloud. No smooth potential imitates one well enough."""
+"""Hard walls at the ends of a cloud's axes. No smooth potential imitates one well enough."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.interpolate import interpn
 
 from hamfit.core.arrays import Array
 from hamfit.core.grids import Axes
 from hamfit.particles.forward import OneOrbital, Profile
-from hamfit.particles.mesh import Line, Mesh
+from hamfit.particles.mesh import Mesh
 
 Walls = dict[int, float]
-"""The position of a wall at the low end (key 0), at the high end (key 1), or of both."""
+"""The position of a wall by its side: 0 and 1 are the first axis's ends, 2 and 3 the next's."""
 
 _HEIGHTS = np.array([0.2, 0.45, 0.7])
 # The slope of ψ between the lower two heights over that between the upper two is 0.73 for a
 # Gaussian, and 1.15 at the wall of an empty box.
 _ABRUPT = 0.88
-_STEP = 1e-4
+_STEP = 1e-3
 
 
-def possible_walls(x: Array, density: Array) -> list[Walls]:
-    """Where √ρ runs straight into zero, with each choice of such ends."""
+def possible_walls(axes: Axes, density: Array, radial: bool, interacting: bool) -> list[Walls]:
+    """The choices of walls that are worth a fit: on a line all, and in an image only the most."""
+    found: Walls = {}
+    # A condensate ends abruptly in any trap. Fits of an image are slow, so there it must also
+    # rise faster than in a harmonic one.
+    rise = 0.16 if interacting and len(axes) > 1 else np.inf
+    for index, x in enumerate(axes):
+        profile = np.moveaxis(density, index, 0).reshape(len(x), -1).sum(axis=1)
+        found |= {2 * index + end: at for end, at in _abrupt_ends(x, profile, rise).items()}
+    if radial:
+        found.pop(0, None)
+    singles = [{side: place} for side, place in found.items() if len(axes) == 1 < len(found)]
+    return [*singles, found] if found else []
+
+
+def _abrupt_ends(x: Array, density: Array, rise: float = np.inf) -> Walls:
+    """Where √ρ runs straight into zero, within the share `rise` of the cloud's width."""
     root, found = np.sqrt(np.maximum(density, 0)), {}
     for side, order in enumerate((slice(None), slice(None, None, -1))):
         rising = np.maximum.accumulate(root[order])
-        lobe = root[order][np.argmax((root[order] < 0.9 * rising) & (rising > 0.3 * root.max()))]
-        if rising[0] >= _HEIGHTS[0] * lobe / 0.9:
+        past = (root[order] < 0.9 * rising) & (rising > 0.3 * root.max())
+        lobe = rising[np.argmax(past) if past.any() else -1]
+        if rising[0] >= _HEIGHTS[0] * lobe:
             continue
         new = np.diff(rising, prepend=-1) > 0
-        low, middle, high = np.interp(_HEIGHTS * lobe / 0.9, rising[new], x[order][new])
-        if abs(high - middle) > _ABRUPT * abs(middle - low):
-            found[side] = float(low - (middle - low) * _HEIGHTS[0] / np.diff(_HEIGHTS)[0])
-    singles = [{side: place} for side, place in found.items()]
-    return [*singles, found] if len(found) == 2 else singles
+        low, middle, high = np.interp(_HEIGHTS * lobe, rising[new], x[order][new])
+        wall = low - (middle - low) * _HEIGHTS[0] / np.diff(_HEIGHTS)[0]
+        width = np.ptp(x[root > 0.1 * root.max()])
+        if abs(high - middle) > _ABRUPT * abs(middle - low) and abs(high - wall) / rise < width:
+            found[side] = float(wall)
+    return found
 
 
-def between_walls(line: Line, walls: Walls) -> Line:
-    low_open, high_open = (end and side not in walls for side, end in enumerate(line.open_ends))
-    low, high = walls.get(0, line.low), walls.get(1, line.high)
-    return replace(line, low=low, high=high, open_ends=(low_open, high_open))
+def cuts_corners(axes: Axes, density: Array, walls: Walls) -> bool:
+    """Whether an image's cloud ends as abruptly on the diagonals, well short of the corners."""
+    (left, right), (bottom, top) = (
+        [walls.get(2 * index + end, axis[-end]) for end in (0, 1)]
+        for index, axis in enumerate(axes)
+    )
+    steps, short = np.linspace(0, 1, 200), 0
+    for y in (np.linspace(bottom, top, 200), np.linspace(top, bottom, 200)):
+        points = np.c_[np.linspace(left, right, 200), y]
+        ends = _abrupt_ends(steps, interpn(axes, density, points, bounds_error=False, fill_value=0))
+        # A circle ends 0.15 of the way along, and an empty square seems to at 0.08.
+        short += sum(abs(place - end) > 0.11 for end, place in ends.items())
+    return short >= 2
+
+
+def between_walls(mesh: Mesh, walls: Walls) -> Mesh:
+    lines = []
+    for index, line in enumerate(mesh.lines):
+        first, last = 2 * index, 2 * index + 1
+        ends = line.open_ends[0] and first not in walls, line.open_ends[1] and last not in walls
+        low, high = walls.get(first, line.low), walls.get(last, line.high)
+        lines.append(replace(line, low=low, high=high, open_ends=ends))
+    return replace(mesh, lines=tuple(lines))
 
 
 @dataclass
@@ -49,21 +86,24 @@ class Walled(OneOrbital):
     sides: tuple[int, ...] = ()
 
     @cached_property
-    def reach(self) -> float:
-        """How far a wall moves per unit of its parameter."""
-        return 0.01 * (self.mesh.lines[0].high - self.mesh.lines[0].low)
+    def _ends(self) -> Array:
+        return np.ravel([(line.low, line.high) for line in self.mesh.lines])
+
+    @cached_property
+    def reach(self) -> Array:
+        """How far each wall moves per unit of its parameter."""
+        return 0.01 * np.diff(self._ends)[::2].repeat(2)[list(self.sides)]
 
     @property
     def edge_sizes(self) -> Array:
         return np.r_[super().edge_sizes, np.full(len(self.sides), 3.0)]
 
     def walls(self, x: Array) -> Walls:
-        ends = self.mesh.lines[0].low, self.mesh.lines[0].high
         shifts = self.reach * np.clip(x[-len(self.sides) :], -30, 30)
-        return {side: ends[side] + shift for side, shift in zip(self.sides, shifts, strict=True)}
+        return dict(zip(self.sides, self._ends[list(self.sides)] + shifts, strict=True))
 
     def _fixed(self, walls: Walls) -> OneOrbital:
-        mesh = Mesh((between_walls(self.mesh.lines[0], walls),))
+        mesh = between_walls(self.mesh, walls)
         given = self.basis, self.axes, self.energy, self.guess, self.roughness
         return OneOrbital(mesh, *given, self.interaction, self.signed, self.known)
 
@@ -82,10 +122,10 @@ class Walled(OneOrbital):
         fixed, profile = self._solved(x, axes)
 
         def derive() -> Array:
+            rows = profile.derive()
+            self.state = fixed.state
             steps = _STEP * np.eye(len(x))[-len(self.sides) :]
             moved = [self._solved(x + step, None)[1].density - profile.density for step in steps]
-            rows = np.c_[profile.derive(), np.transpose(moved) / _STEP]
-            self.state = fixed.state
-            return rows
+            return np.concatenate([rows, np.stack(moved, axis=-1) / _STEP], axis=-1)
 
         return replace(profile, derive=derive)

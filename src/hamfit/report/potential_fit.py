@@ -41,7 +41,7 @@ def describe(result: PotentialFit) -> Content:
         )
         if figures.is_atom(result):
             caption = f"The Kohn-Sham potential times r, which is −Z at the nucleus. {caption}"
-        if set(WALLS) & set(result.parameters):
+        if set(WALLS) & set(result.parameters) and result.potential.ndim == 1:
             caption += " Grey lies beyond a hard wall."
         plots = [Plot("potential", partial(figures.draw_potential, result), caption)]
         if result.xc_potential is not None:

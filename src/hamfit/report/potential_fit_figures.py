@@ -141,7 +141,7 @@ def _mark_level_and_walls(panel: Axes, result: PotentialFit) -> None:
             panel.axhline(level, color=MODEL, linewidth=0.7, label=name.replace("_", " "))
             panel.set_ylim(low, max(high, level + 0.15 * (high - low)))
             panel.legend(loc="lower right", bbox_to_anchor=(1, 0.98), borderpad=0)
-    for name, end in zip(WALLS, (limits := panel.get_xlim()), strict=True):
+    for name, end in zip(WALLS[:2], (limits := panel.get_xlim()), strict=True):
         if name in result.parameters:
             panel.axvspan(result[name].value, end, color=RULE, linewidth=0, zorder=3)
     panel.set_xlim(limits)

@@ -1,7 +1,6 @@
 """Run one of the paper's experiments and score it."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -45,7 +44,7 @@ def run_experiment(name: str, recipe_epochs: int | None = None) -> Outcome:
         seconds[label] = time.perf_counter() - start
         curves[label], energies[label] = learnt(*points), [learnt.energy, learnt.energy_spread]
     if len(axes) == 1 and experiment.kind != "wigner" and experiment.anchor:
-        x, kinetic, _ = _line(experiment, experiment.given)
+        x, kinetic, _ = _line(experiment)
         curves["rk4"] = runge_kutta(x, kinetic, (experiment.anchor[0], _pinned(experiment)))(
             axes[0]
         )
@@ -64,7 +63,7 @@ def learn_experiment(experiment: Experiment, method: Method) -> Learnt:
         domain = ((0.05, 0.95),) if method.solver == "adam" else experiment.x
         experiment = replace(experiment, given=state, x=domain)
     if experiment.on_axis:
-        x, kinetic, error = _line(experiment, experiment.given)
+        x, kinetic, error = _line(experiment)
         anchor = np.array(experiment.anchor), _pinned(experiment)
         return learn_stationary((x,), kinetic, error, anchor, 1, method)
     data = sample(experiment.given, experiment.kind, experiment.x, experiment.t, experiment.p)
@@ -76,8 +75,9 @@ def _pinned(experiment: Experiment) -> float:
     return float(experiment.potential(*np.array(experiment.anchor, float)[:, None])[0])
 
 
-def _line(experiment: Experiment, given: Callable[..., Array]) -> tuple[Array, Array, Array]:
+def _line(experiment: Experiment) -> tuple[Array, Array, Array]:
     """x, and ∇²a/2a along it with its error."""
+    given = experiment.given
     if experiment.on_axis:
         axes = np.linspace(*experiment.x[0], 601), *[np.linspace(-0.08, 0.08, 9)] * 2
         kinetic, error = kinetic_term(Density(axes, given(*np.meshgrid(*axes, indexing="ij"))))
