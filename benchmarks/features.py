@@ -1,11 +1,6 @@
-"""Every feature through Python, the command line and the web page, at two sizes.
-
-Python is the call alone, once its modules are loaded. The command includes start-up and the result
-folder. The page is timed from the upload to the stored result. Name features to run only those.
-"""
+"""Every feature through Python, the command line and the web page, at two sizes."""
 
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,58 +12,28 @@ import httpx
 import numpy as np
 
 import hamfit as hf
-from benchmarks import foreign, potentials_systems
-from benchmarks.tables import print_table
+from benchmarks import feature_inputs as inputs
 from benchmarks.timing import HAMFIT, run_command
-from hamfit.api.storage import as_csv
-from hamfit.spins import mps
-from hamfit.spins.excitations import Window
-from hamfit.spins.hamiltonian import heisenberg_chain
 
-RNG = np.random.default_rng(7)
-
-
-def spectra(folder, n_sites, points):
-    couplings = RNG.uniform(30, 45, n_sites - 1)
-    if n_sites > 16:
-        found = mps.solve(heisenberg_chain(couplings), Window(100, 2))
-        levels = found.energies, found.weights
-    else:
-        levels = foreign.levels(couplings)
-    data = foreign.distorted(*levels, RNG, np.linspace(0, 100, points))
-    path = folder / f"{n_sites} sites × {points} points.csv"
-    path.write_bytes(as_csv(data.table()))
-    return path
-
-
-def profile(folder, points):
-    x = np.linspace(-5, 5, points)
-    density = (
-        hf.Particle(mass=1, potential=potentials_systems.anharmonic).solve(1, x).states[0] ** 2
-    )
-    path = folder / f"{points} points.csv"
-    path.write_bytes(as_csv({"x": x, "density": potentials_systems.noisy(density, 0.01)}))
-    return path
-
-
-def image(folder, side):
-    x, density, _ = potentials_systems.image(potentials_systems.coupled_trap, side)
-    path = folder / f"{side} × {side} pixels.npz"
-    np.savez(path, x=x, y=x, density=potentials_systems.noisy(density, 0.01))
-    return path
+SPIN_ONE = Path(__file__).with_name("spin-one.toml")
 
 
 @dataclass
 class Feature:
-    inputs: Callable
+    input: Callable
     """From a folder and 1 or 10 to the input, whose name describes it."""
     python: Callable
     command: Callable
-    web: str | None = None
+    page: dict | None = None
+    """The form that the page sends. With no verb, it asks for the preview."""
 
 
 def chain_of(n_sites):
-    return lambda folder, size: spectra(folder, n_sites, 200 * size)
+    return lambda folder, size: inputs.spectra(folder, n_sites, 200 * size)
+
+
+def scaled(make, usual, power=1):
+    return lambda folder, size: make(folder, round(usual * size**power))
 
 
 def count_of(usual, noun):
@@ -83,56 +48,59 @@ def small_set(path):
     return hf.generate("lab", path.with_name("set.nc"), count=600)
 
 
-def fit_density(path):
-    return hf.fit(hf.Particle(mass=1), hf.read_density(path))
+def spin_fit(make, **options):
+    flags = [word for name, value in options.items() for word in (f"--{name}", value)]
+    page = None if options else {"verb": "fit"}
+    return Feature(
+        make, lambda x: hf.fit(hf.read(x), **options), lambda x: ["fit", x, *flags], page
+    )
 
 
-FEATURES = {
-    "inspect": Feature(
-        chain_of(12), lambda x: hf.inspect(hf.read(x)), lambda x: ["inspect", x], "preview"
+def potential(make):
+    page = {"verb": "potential"}
+    return Feature(make, lambda x: hf.fit(hf.read_density(x)), lambda x: ["potential", x], page)
+
+
+def simulated(path):
+    return hf.simulate(hf.Chain(12, 38), hf.STM(np.linspace(0, 95, number(path)), temperature=4.5))
+
+
+def inspect(make):
+    return Feature(make, lambda x: hf.inspect(hf.read(x)), lambda x: ["inspect", x], {})
+
+
+SPINS = {
+    "inspect": inspect(chain_of(12)),
+    "inspect a folder": inspect(scaled(inputs.nanonis_folder, 501)),
+    "fit": spin_fit(chain_of(12)),
+    "fit by length": spin_fit(lambda folder, size: inputs.spectra(folder, 5 * size, 200)),
+    "fit several": Feature(
+        scaled(inputs.many_spectra, 4),
+        lambda folder: [hf.fit(hf.read(x)) for x in folder.iterdir()],
+        lambda folder: ["fit", *folder.iterdir()],
     ),
-    "fit": Feature(chain_of(12), lambda x: hf.fit(hf.read(x)), lambda x: ["fit", x], "fit"),
-    "fit by length": Feature(
-        lambda folder, size: spectra(folder, 5 * size, 200),
-        lambda x: hf.fit(hf.read(x)),
-        lambda x: ["fit", x],
-        "fit",
+    "fit a model": Feature(
+        scaled(inputs.spin_one_spectra, 200),
+        lambda x: hf.fit(hf.read_model(SPIN_ONE), hf.read(x)),
+        lambda x: ["fit", x, "--model", SPIN_ONE],
     ),
-    "network": Feature(
-        chain_of(12),
-        lambda x: hf.fit(hf.read(x), method="network"),
-        lambda x: ["fit", x, "--method", "network"],
-    ),
+    "third order": spin_fit(chain_of(8), overshoot="third-order"),
+    "network": spin_fit(chain_of(12), method="network"),
     "compare": Feature(chain_of(8), lambda x: hf.compare(hf.read(x)), lambda x: ["compare", x]),
     "joint": Feature(
         chain_of(6), lambda x: hf.fit_jointly([hf.read(x)] * 2), lambda x: ["joint", x, x]
     ),
     "simulate": Feature(
         count_of(200, "points, 12 sites"),
-        lambda x: hf.simulate(
-            hf.Chain(12, 38), hf.STM(np.linspace(0, 95, number(x)), temperature=4.5)
-        ),
+        simulated,
         lambda x: [
             "simulate",
             "--couplings",
             "38," * 11,
-            "--temperature",
-            4.5,
+            "--temperature=4.5",
             "--points",
             number(x),
         ],
-    ),
-    "potential": Feature(
-        lambda folder, size: profile(folder, 200 * size),
-        fit_density,
-        lambda x: ["potential", x],
-        "potential",
-    ),
-    "image": Feature(
-        lambda folder, size: image(folder, 128 if size == 1 else 400),
-        fit_density,
-        lambda x: ["potential", x],
-        "potential",
     ),
     "generate": Feature(
         count_of(1000, "chains"),
@@ -145,6 +113,21 @@ FEATURES = {
             small_set(x), x.with_suffix(".safetensors"), steps=number(x), force=True
         ),
         lambda x: ["train", small_set(x), "--steps", number(x), "--out", "lab.safetensors"],
+    ),
+}
+POTENTIALS = {
+    "profile": potential(scaled(inputs.profile, 200)),
+    "image": potential(scaled(inputs.image, 128, 1 / 2)),
+    "cube": potential(scaled(inputs.cube, 40, 1 / 3)),
+    "film": potential(scaled(inputs.film, 40)),
+    "Wigner function": potential(scaled(inputs.wigner, 32)),
+    "Kohn-Sham": Feature(
+        scaled(inputs.neon, 1000),
+        lambda x: hf.fit(
+            hf.Particle(regime=hf.Electrons(10, nuclear_charge=10)), hf.read_density(x)
+        ),
+        lambda x: ["potential", x, "--electrons=10", "--nuclear-charge=10"],
+        {"verb": "potential", "electrons": "10", "nuclear_charge": "10"},
     ),
 }
 
@@ -161,47 +144,53 @@ def web_client(folder):
             server.terminate()
 
 
-def through_the_page(client, verb, path):
+def through_the_page(client, form, path):
     upload = client.post("/uploads", json={"name": path.name}).json()["upload"]
-    client.put(f"/uploads/{upload}", params={"name": path.name}, content=path.read_bytes())
-    if verb == "preview":
+    for file in path.iterdir() if path.is_dir() else [path]:
+        client.put(f"/uploads/{upload}", params={"name": file.name}, content=file.read_bytes())
+    if not form:
         client.post("/preview", json={"verb": "fit", "upload": upload}).raise_for_status()
         return
-    client.post("/results", json={"verb": verb, "upload": upload}).raise_for_status()
+    client.post("/results", json=form | {"upload": upload}).raise_for_status()
     while (entry := client.get("/results").json()[0])["status"] == "running":
         time.sleep(0.05)
     if entry["status"] == "error":
         raise RuntimeError(entry["message"])
 
 
-def seconds(function, *arguments):
+def in_seconds(seconds):
+    return f"{float(f'{seconds:.2g}'):g} s"
+
+
+def timed(function, *arguments):
     began = time.perf_counter()
     function(*arguments)
-    return f"{time.perf_counter() - began:.2g} s"
+    return in_seconds(time.perf_counter() - began)
 
 
-def main(names):
-    def row(name, size, python, command, page):
-        wall, memory = run_command([HAMFIT, *map(str, command)])
-        cells = name, size, python, f"{wall:.2g} s", f"{memory:.0f} MB", page
-        headings = "Feature", "Input", "Python", "Command", "Its memory", "Web page"
-        return dict(zip(headings, cells, strict=True))
+def row(name, size, python, command, page):
+    wall, memory = run_command([HAMFIT, *map(str, command)])
+    cells = name, size, python, in_seconds(wall), f"{memory:.0f} MB", page
+    headings = "Feature", "Input", "Python", "Command", "Its memory", "Web page"
+    return dict(zip(headings, cells, strict=True))
 
-    rows = [row("--help", "", "", ["--help"], "")]
+
+def rows_of(features, sizes):
     with tempfile.TemporaryDirectory() as folder, web_client(folder) as client:
-        for name in names:
-            feature = FEATURES[name]
-            for size in (1, 10):
-                path = feature.inputs(Path(folder), size)
+        for name, feature in features.items():
+            for size in sizes:
+                path, page = feature.input(Path(folder), size), ""
                 if size == 1:
                     feature.python(path)
-                page = seconds(through_the_page, client, feature.web, path) if feature.web else ""
-                time.sleep(2 * bool(page))  # The server loads its next worker.
-                rows.append(
-                    row(name, path.stem, seconds(feature.python, path), feature.command(path), page)
-                )
-    print_table(rows)
+                if feature.page is not None:
+                    page = timed(through_the_page, client, feature.page, path)
+                    time.sleep(2)  # The server loads its next worker.
+                yield row(name, path.stem, timed(feature.python, path), feature.command(path), page)
 
 
-if __name__ == "__main__":
-    main(sys.argv[1:] or FEATURES)
+def spins(sizes=(1, 10)):
+    return [row("--help", "", "", ["--help"], ""), *rows_of(SPINS, sizes)]
+
+
+def potentials(sizes=(1, 10)):
+    return list(rows_of(POTENTIALS, sizes))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 import hamfit as hf
 from benchmarks import foreign
@@ -81,6 +82,14 @@ def _parabola(data, rng):
     return replace(data, didv=data.didv + heights * _rises(data) * (data.bias / 100) ** 2)
 
 
+def _at_every_site(shape):
+    def spoilt(data, rng):
+        curve = shape((data.bias - rng.uniform(10, 80)) / rng.uniform(1.5, 4))
+        return replace(data, didv=data.didv + rng.uniform(0.05, 0.25) * _rises(data) * curve)
+
+    return spoilt
+
+
 def _offset(data, rng):
     return replace(data, bias=data.bias + rng.choice([1, -1]) * rng.uniform(1, 2.5))
 
@@ -93,6 +102,8 @@ def _one_site_inverted(data, rng):
 
 FAULTS = {
     "a parabola of 0.3 to 1 rise": _parabola,
+    "a foreign step of 5 to 25% at every site": _at_every_site(expit),
+    "a foreign peak of 5 to 25% at every site": _at_every_site(lambda x: 1 / (1 + x**2)),
     "a bias offset of 1 to 2.5 mV, one polarity": _offset,
     "any level, and one site inverted": _one_site_inverted,
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 from hamfit.core.files import atomic_path
 
 PAGES = Path(__file__).parents[1] / "docs" / "figures"
-MARKED = re.compile(r"^<!-- (?P<study>\w+\.\w+) -->\n\n(?:\|.*\n)*", re.MULTILINE)
+MARKED = re.compile(r"^<!-- (?P<study>\w+\.\w+) -->\n+(?:\|.*\n)*\n*", re.MULTILINE)
 
 
 def markdown(rows):
@@ -25,7 +25,7 @@ def marked_studies():
 
 def replace_table(page, study, table):
     def renewed(found):
-        return f"<!-- {study} -->\n\n{table}" if found["study"] == study else found[0]
+        return f"<!-- {study} -->\n\n{table}\n" if found["study"] == study else found[0]
 
     with atomic_path(page) as path:
-        path.write_text(MARKED.sub(renewed, page.read_text("utf-8")), "utf-8")
+        path.write_text(MARKED.sub(renewed, page.read_text("utf-8")).rstrip() + "\n", "utf-8")
