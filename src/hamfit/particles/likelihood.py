@@ -13,7 +13,7 @@ from hamfit.particles.measured import RESOLUTIONS, Scene, Trial, contenders
 from hamfit.particles.misfit import misfit
 from hamfit.particles.readout import read_off, state_index
 from hamfit.particles.regions import core_of
-from hamfit.particles.walls import cuts_corners
+from hamfit.particles.walls import Walled, cuts_corners
 
 # Below this ħω/kT the sum over levels differs from the classical density by under 0.1%.
 _CLASSICAL = 0.1
@@ -31,7 +31,8 @@ def fit_picture(
         resolutions = tuple((n_waves, n_nodes + 80) for n_waves, n_nodes in resolutions)
     best: tuple[list[Trial], str] | None = None
     for resolution in resolutions:
-        trials = contenders(scenes, resolution, progress, quantum_gas=quantum_gas)
+        walled = best is None or isinstance(best[0][0].model, Walled)
+        trials = contenders(scenes, resolution, progress, quantum_gas=quantum_gas, walled=walled)
         fit, basis = trials[0].fit, trials[0].model.basis
         assert fit is not None and fit.posterior is not None
         fault = misfit(fit, trials[0].problem, scenes[0].cloud.noise)
@@ -82,8 +83,11 @@ def _of_stated_state(trials: list[Trial], stated: int | None) -> list[Trial]:
 
 def _combined(trials: list[Trial]) -> Inversion:
     """The best fit, with a band that also reaches the other states as far as they are likely."""
-    found = [read_off(trial) for trial in trials]
     logs = np.array([trial.log_evidence for trial in trials])
+    weights = softmax(logs / 2)
+    found = [
+        read_off(t, with_drift=w > 0.2 * weights[0]) for t, w in zip(trials, weights, strict=True)
+    ]
     best, reach = found[0], 1.0
     if trials[0].scene.physics.charge_stated and len(trials) > 1:
         # A solver's flaw and a slightly wrong cusp fit equally well. Kato's condition decides.
@@ -93,7 +97,7 @@ def _combined(trials: list[Trial]) -> Inversion:
         reach = 1.5
     core = core_of(best.density, trials[0].scene.original)
     variance, warnings = np.zeros(()), []
-    for other, weight in zip(found, softmax(logs / 2), strict=True):
+    for other, weight in zip(found, weights, strict=True):
         shift = reach * (other.potential - best.potential)
         variance = variance + weight * (other.error**2 + (shift - shift[core].mean()) ** 2)
         if weight > 0.1 and other.state != best.state:

@@ -157,11 +157,18 @@ class Trial:
 
 
 def contenders(
-    scenes: list[Scene], resolution: tuple[int, int], progress: Progress, *, quantum_gas: bool
+    scenes: list[Scene],
+    resolution: tuple[int, int],
+    progress: Progress,
+    *,
+    quantum_gas: bool,
+    walled: bool,
 ) -> list[Trial]:
     """A finished fit for each state and kind of noise that the data allow, the best first."""
     starts = [
-        (scene, *pair) for scene in scenes for pair in product(_guesses(scene), _walls(scene))
+        (scene, *pair)
+        for scene in scenes
+        for pair in product(_guesses(scene), _walls(scene) if walled else [{}])
     ]
     trials = []
     for index, start in enumerate(starts):
@@ -176,6 +183,9 @@ def contenders(
         # Only a finished fit can tell a solver's flaws from the potential.
         best = {t.n_flaws: t.log_evidence for t in sorted(trials, key=lambda t: t.log_evidence)}
         hopeful = [t for t in trials if t.log_evidence > best[t.n_flaws] - _HOPELESS * (2 - stage)]
+        # A wall beyond the cloud fits about as well as none. A real one soon leads.
+        lead = max(t.log_evidence for t in hopeful) - (4, 1)[stage]
+        hopeful = [t for t in hopeful if not isinstance(t.model, Walled) or t.log_evidence > lead]
         if len(scenes[0].blur) == 1:
             hopeful = [t for t in hopeful if not t.lost_memory] or hopeful
         trials = [trial.refined(rounds, thorough=thorough) for trial in hopeful]

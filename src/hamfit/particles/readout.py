@@ -20,10 +20,10 @@ from hamfit.particles.regions import core_of
 from hamfit.particles.walls import Walled
 
 
-def read_off(trial: Trial) -> Inversion:
+def read_off(trial: Trial, *, with_drift: bool) -> Inversion:
     assert trial.fit is not None and trial.fit.posterior is not None
     scene, model, fit, posterior = trial.scene, trial.model, trial.fit, trial.fit.posterior
-    if _may_drift(trial):
+    if with_drift and _may_drift(trial):
         posterior = allowing_for_drift(trial.problem, fit, scene.picture.axes, trial.priors)
     picture, basis, n = scene.original, model.basis, trial.n_model
     axes = picture.axes
