@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import hamfit as hf
+from hamfit.api.storage import CLASSES
 
 STORED = Path(__file__).with_name("format_1")
 
@@ -26,6 +27,16 @@ def test_every_stored_value_comes_back(file):
     stored = json.loads(file.read_text())
     del stored["format_version"]
     assert_holds(hf.load(file).to_dict(), stored)
+
+
+def test_every_kind_has_a_sample():
+    assert {file.stem for file in STORED.glob("*.json")} == CLASSES.keys()
+
+
+@pytest.mark.parametrize("kind", CLASSES)
+def test_a_stored_result_can_be_reported_again(kind, tmp_path):
+    result = hf.load(STORED / f"{kind}.json")
+    assert result.status in (hf.save(result, tmp_path) / "report.html").read_text("utf-8")
 
 
 def test_stored_models_still_work():

@@ -130,3 +130,14 @@ def test_a_comment_in_another_encoding_does_no_harm(tmp_path):
 def test_text_columns_hide_no_rows(tmp_path):
     table = read(tmp_path, 'name,x,note\na,1,b\n#c,2,d\na,3,"e\na,4,f"\na,5,\n')
     assert table.columns[1].values.tolist() == [1, 3, 4, 5]
+
+
+def test_lines_saved_as_single_quoted_cells(tmp_path):
+    table = read(tmp_path, '"x,""y"""\n"1,2.5"\n"3,4.5"\n')
+    assert [column.heading for column in table.columns] == ["x", "y"]
+    assert table.columns[1].values.tolist() == [2.5, 4.5]
+
+
+def test_one_column_of_quoted_decimal_commas_stays_one(tmp_path):
+    (column,) = read(tmp_path, 'x\n"1,25"\n"3,5"\n').columns
+    assert column.values.tolist() == [1.25, 3.5]

@@ -243,3 +243,11 @@ def test_ground_states_with_different_maps_are_refused():
 def test_hot_chain_is_refused():
     with pytest.raises(HamfitError, match="At 20 K"):
         mps.solve(model(HALF * 9, J=3), replace(WINDOW, temperature=20))
+
+
+def test_a_recheck_solves_as_a_first_call_does():
+    chain, window, warm = heisenberg_chain([38.0] * 7), Window(100, 2), mps.WarmStart()
+    mps.solve(heisenberg_chain([38.0] * 6 + [36.0]), window, warm=warm)
+    warm.recheck()
+    again, first = mps.solve(chain, window, warm=warm), mps.solve(chain, window)
+    assert np.array_equal(again.energies, first.energies)

@@ -1,5 +1,12 @@
 """The command line."""
 
-from hamfit.cli.app import main
+from hamfit.api.interrupts import ending_on_ctrl_c
 
-__all__ = ["main"]
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command, and exit with its status."""
+    # Everything else loads inside, so that an early Ctrl-C gives no traceback.
+    with ending_on_ctrl_c():
+        from hamfit.cli.app import run_command
+
+        run_command(arguments)

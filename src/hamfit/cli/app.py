@@ -11,7 +11,6 @@ from typing import Annotated
 import typer
 
 from hamfit import __version__
-from hamfit.api.interrupts import ending_on_ctrl_c
 from hamfit.cli import commands
 from hamfit.cli.terminal import tell
 from hamfit.core.errors import HamfitError
@@ -53,8 +52,7 @@ def build_app() -> typer.Typer:
     return app
 
 
-def main(arguments: list[str] | None = None) -> None:
-    """Run one command, and exit with its status."""
+def run_command(arguments: list[str] | None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A log in ASCII has no ± sign, which must not cost the user the result.
         sys.stdout.reconfigure(errors="replace")
@@ -62,8 +60,7 @@ def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
-        with ending_on_ctrl_c():
-            build_app()(arguments, prog_name="hamfit")
+        build_app()(arguments, prog_name="hamfit")
     except (HamfitError, OSError) as error:
         tell(f"error: {error}")
         sys.exit(2)

@@ -1,5 +1,6 @@
 """The one reader of text tables: named columns of numbers, with no physics."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
@@ -16,6 +17,8 @@ from hamfit.formats.table_header import Header, find_header
 from hamfit.formats.table_shape import Shape, is_filled, not_a_number
 from hamfit.formats.text import read_lines
 
+_WRAPPED = re.compile(r'"((?:[^"]|"")*)"[;,\t]*')
+
 
 def read_table(path: Path) -> Table:
     """Read a CSV, TSV or text table as people and spreadsheets save it."""
@@ -24,7 +27,7 @@ def read_table(path: Path) -> Table:
 
 def parse_table(lines: Sequence[str], source: str, skip: int = 0) -> Table:
     """The table in these lines, after the first `skip` of them."""
-    lines = lines[skip:] if skip else lines
+    lines = _unwrapped(lines[skip:] if skip else lines)
     shape = Shape.of(lines, source)
     first = next(at for at, line in enumerate(lines) if shape.starts_data(line))
     last = next(at for at in reversed(range(len(lines))) if shape.holds_data(lines[at]))
@@ -51,6 +54,15 @@ def parse_table(lines: Sequence[str], source: str, skip: int = 0) -> Table:
     ]
     titles = *((0, title) for title in header.titles), *body.titles
     return Table(source, _columns(header, body, shape), titles, tuple(warnings))
+
+
+def _unwrapped(lines: Sequence[str]) -> Sequence[str]:
+    """A spreadsheet that did not split a file into columns saves each line as one quoted cell."""
+    rows = (line for line in lines[len(lines) // 2 :] if is_filled(line))
+    row = _WRAPPED.fullmatch(next(rows, ""))
+    if not row or cells.is_number(row[1]) or not any(mark in row[1] for mark in cells.SEPARATORS):
+        return lines
+    return [x[1].replace('""', '"') if (x := _WRAPPED.fullmatch(line)) else line for line in lines]
 
 
 def _filled(lines: Sequence[str], among: range, most: int) -> list[int]:

@@ -67,6 +67,10 @@ class WarmStart:
     def __init__(self) -> None:
         self._held: _Held | None = None
 
+    def recheck(self) -> None:
+        """Make the next call check its convergence, however little has changed."""
+        self._held = None
+
 
 def solve(
     hamiltonian: Hamiltonian,
