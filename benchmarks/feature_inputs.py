@@ -62,7 +62,7 @@ def nanonis_folder(folder, points):
 
 def profile(folder, points):
     x = np.linspace(-5, 5, points)
-    density = hf.Particle(potential=systems.anharmonic).solve(1, x).states[0] ** 2
+    density = hf.simulate(hf.Particle(potential=systems.anharmonic), x).values
     return _table(
         folder / f"{points} points.csv", {"x": x, "density": systems.noisy(density, 0.01)}
     )

@@ -1,5 +1,11 @@
-"""From a spin Hamiltonian to spectra."""
+"""The verb `simulate`, for both halves of the package."""
 
+from typing import TYPE_CHECKING, Any, overload
+
+from numpy.typing import ArrayLike
+
+from hamfit.core.density import Density
+from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
 from hamfit.core.spectra import Spectra
 from hamfit.spins.exact.triples import triples
@@ -7,18 +13,38 @@ from hamfit.spins.instrument import STM
 from hamfit.spins.model import Chain
 from hamfit.spins.solvers import EXACT_MAP_UP_TO, Solver
 
+if TYPE_CHECKING:
+    from hamfit.particles.model import Particle
 
+
+@overload
+def simulate(model: Chain, stm: STM, *, solver: str = ..., progress: Progress = ...) -> Spectra: ...
+@overload
+def simulate(model: "Particle", x: ArrayLike, /) -> Density: ...
 def simulate(
-    model: Chain, stm: STM, *, solver: str = "auto", progress: Progress = silent
-) -> Spectra:
-    """dI/dV at every site: a step at each excitation, of weight Σ_α |⟨f|S_n^α|i⟩|² / 3.
+    model: Any, stm: Any, *, solver: str = "auto", progress: Progress = silent
+) -> Spectra | Density:
+    """What a measurement of `model` would give, as the type that `fit` takes.
+
+    A `Chain` and an `STM` give dI/dV at every site: a step at each excitation, of weight
+    Σ_α |⟨f|S_n^α|i⟩|² / 3. A single `Particle` and an axis, or a tuple of axes, give the density
+    of its state, between hard walls at the axes' ends.
 
     >>> spectra = simulate(Chain(4, J=[36, 41, 38]), STM(range(100), temperature=4.5))
     >>> spectra.didv.shape
     (4, 100)
     """
+    if isinstance(model, Chain) and isinstance(stm, STM):
+        return _spectra(model, stm, solver, progress)
+    from hamfit.particles.model import Particle
+
+    if not isinstance(model, Particle) or isinstance(stm, STM):
+        raise HamfitError("simulate takes a Chain and an STM, or a Particle and its positions.")
+    return model.density(stm)
+
+
+def _spectra(model: Chain, stm: STM, solver: str, progress: Progress) -> Spectra:
     hamiltonian, window = model.hamiltonian(), stm.window
     solve = Solver(hamiltonian, window, solver, EXACT_MAP_UP_TO)
     third_order = triples(hamiltonian, window) if stm.kondo else None
-    excitations = solve(hamiltonian, window, progress=progress)
-    return stm.record(excitations, third_order)
+    return stm.record(solve(hamiltonian, window, progress=progress), third_order)

@@ -53,5 +53,7 @@ def plus_minus(value: float | Array, error: float | Array) -> str:
         return "not determined"
     if not np.isfinite(error) or error <= 0:
         return f"{value:.4g}"
-    decimals = int(np.clip(1 - np.floor(np.log10(error)), 0, 8))
-    return f"{value:.{decimals}f} ± {error:.{decimals}f}"
+    decimals = max(int(1 - np.floor(np.log10(error))), 0)
+    if decimals <= 8:
+        return f"{value:.{decimals}f} ± {error:.{decimals}f}"
+    return f"{round(float(value), decimals):.{decimals + 3}g} ± {error:.1e}"

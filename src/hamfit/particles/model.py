@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hamfit.core.arrays import Array
+from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import as_axes
 from hamfit.particles.cloud import bounds
@@ -96,6 +97,25 @@ class Particle:
             axes[0] if len(axes) == 1 else axes,
             np.moveaxis(mesh.sample(mesh.sampler(axes), states), -1, 0),
             unknown @ states**2,
+        )
+
+    def density(self, x: Any) -> Density:
+        """Of one particle in its regime's state, or else the lowest, on an axis or several."""
+        regime = self.regime or Single()
+        if not isinstance(regime, Single):
+            raise HamfitError(
+                f"Only one particle's density is simulated, and this regime is {regime.name}. "
+                "A fit's `rebuilt` holds the density of any regime."
+            )
+        if regime.state is None and isinstance(self.potential, Potential):
+            raise HamfitError("This fit names no state. Take the one you want from model.solve(n).")
+        levels = self.solve(int(regime.state or 0) + 1, x)
+        return Density(
+            levels.x,
+            levels.states[-1] ** 2,
+            radial=isinstance(self.potential, Potential) and self.potential.radial,
+            length_unit=self.length_unit,
+            source="simulated",
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from hamfit.core.parameters import Estimate
 from hamfit.core.waves import Measurement
 from hamfit.particles.inversion import Inversion
 from hamfit.particles.model import Particle
-from hamfit.particles.regimes import Electrons
+from hamfit.particles.regimes import Electrons, Single
 from hamfit.particles.regions import between, continued, core_of, towards_centre
 from hamfit.particles.result import WALLS, PotentialFit, as_function
 
@@ -104,6 +104,8 @@ def conclude(
     for side, wall in found.walls.items():
         parameters[WALLS[side]] = Estimate(*wall, model.length_unit or "")
     function = as_function(frame.coordinates, potential, reliable, parameters)
+    if model.regime == Single():
+        model = replace(model, regime=Single(found.state))
     result = PotentialFit(
         status="unreliable" if faults else "ok",
         message=" ".join(faults),

@@ -74,7 +74,7 @@ class Transitions:
         self.weights = self._paired(self._amplitudes[None])[0]
 
     def steps_from(self, ground: float, tolerance: float) -> Array:
-        """Each pole's energy where it is a visible step up from `ground`, and infinite elsewhere."""
+        """Each pole's energy if it is a visible step up from `ground`, and else infinity."""
         levels = self._origin.levels
         # Lanczos leaves the elastic pole slightly above zero.
         elastic = tolerance * (1e4 if self._target == levels.label else 1)
