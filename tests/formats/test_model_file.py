@@ -61,7 +61,7 @@ def test_a_file_saved_on_windows_reads_the_same(read, encoding):
     ("line", "words"),
     [
         ("j2 = 3", "'j2' is not known. Did you mean J2?"),
-        ("[chain]\nJ = 3", "'chain' is not known"),
+        ("[chain]\nJ = 3", "Remove the line .chain."),
         ("J2 = free", "J2 = free"),
         ("J2 = [1,", "J2 = \\[1,"),
         ('J = "38 meV"', "J is '38 meV'"),

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from hamfit.core.errors import HamfitError
-from hamfit.formats.messages import Log
+from hamfit.formats.messages import Log, quoted
 from hamfit.formats.recordings import Recording
 
 # No STM sweeps past 10 V, and next to none resolves a whole spectrum within 0.3 mV.
@@ -45,12 +45,17 @@ def in_millivolts(
 def _scale(unit: str, reach: float, asked: str | None, source: str, log: Log) -> float:
     stated = millivolts_per(unit)
     if asked and (scale := millivolts_per(asked)):
-        if stated not in (None, scale):
+        if unit and stated != scale:
             log.warnings.append(f"The file gives the bias in {unit}; --bias-unit made it {asked}.")
         return scale
     remedy = "Pass --bias-unit V or --bias-unit mV"
     if stated is None and re.fullmatch(r"(?i)[pnuμµm]?m|å|s|ms|hz|k|t", unit):
         raise HamfitError(f"{source} is a sweep in {unit}, not a bias sweep.")
+    if stated is None and unit:
+        raise HamfitError(
+            f"{source} gives its bias in {quoted(unit)}, which is not V, mV, µV, eV or meV. "
+            "Convert it and name the column bias_mV. If it is in V or mV, pass --bias-unit."
+        )
     if stated is None and _NARROWEST_MV < reach <= _WIDEST_V:
         raise HamfitError(
             f"{source} does not give the unit of its bias, which reaches {reach:g}: that could be "

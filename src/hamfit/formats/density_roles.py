@@ -1,5 +1,6 @@
 """Which of a file's columns or arrays hold the coordinates, and which the density."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -38,6 +39,7 @@ _NAMES = {
     "right": "right binright rightedge upper binhigh binend xhigh xmax",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+_RADIAL = re.compile(r"(?i)(?<![^\W_])(?:r|radius|radii|radial(?:ly)?)(?![^\W_]|\s*=)")
 AXES = "txyzrp"
 SIGNALS = ("wigner", "psi", "counts", "density")
 
@@ -82,8 +84,23 @@ def of_table(table: Table, chosen: str | None) -> Fields:
         fields = _named(_varying(columns, chosen), chosen, table.source, in_a_table=True)
     else:
         fields = _of_bare(_without_counters(_matrix(columns)))
+    _refuse_radii_as_x(table, fields.arrays)
     _refuse_thousands(fields.arrays, table.source)
     return replace(fields, warnings=[*fields.warnings, *table.warnings])
+
+
+def _refuse_radii_as_x(table: Table, arrays: dict[str, Array]) -> None:
+    """Positions that no heading calls x, under words that speak of a radius."""
+    if "x" not in arrays or "y" in arrays or (arrays["x"].real < 0).any():
+        return
+    lines = [title for _, title in table.titles] + [each.heading for each in table.columns]
+    if "x" in map(role_of, table.columns) or any(re.match(r"\W*x\b", line) for line in lines):
+        return
+    if line := next(filter(_RADIAL.search, lines), None):
+        raise HamfitError(
+            f"{table.source} says {quoted(line)}, and no column is named r or x. Put one heading "
+            "per column above the numbers: `r density` for a radial density, `x density` for 1D."
+        )
 
 
 def _refuse_spectra(table: Table) -> None:

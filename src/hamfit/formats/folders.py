@@ -9,6 +9,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.formats.channel_names import Kind, kind_of, untagged
 from hamfit.formats.headings import name_and_unit
 from hamfit.formats.messages import Log, check_size, listed, quoted
+from hamfit.formats.mixing import refuse_unlike_repeats
 from hamfit.formats.numbering import (
     find_distances,
     find_numbering,
@@ -68,6 +69,7 @@ def folder_recordings(
     if len(read) == 1:
         return file_recordings(next(iter(read)), request, log)
     recordings = _numbered(_one_measurement(read, source, log), source, log)
+    refuse_unlike_repeats(recordings, source)
     return recordings if request.channel else _with_one_heading(recordings, log)
 
 

@@ -9,6 +9,7 @@ UNIT = (
 )
 _UNIT = re.compile(UNIT, re.IGNORECASE)
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_LETTERED = re.compile(r"(?i)(?:site|atom|spin)[ _-][a-z]")  # The K of 'site K' is no unit.
 _SUFFIX = re.compile(rf"(.*?[^\s_/,-])(?: in |[\s_/,-]{{1,3}})({UNIT})", re.IGNORECASE)
 
 
@@ -21,6 +22,6 @@ def name_and_unit(heading: str) -> tuple[str, str]:
         units = [found for found in brackets if _UNIT.fullmatch(found[0][1:-1])]
         found = (units or brackets)[-1]
         heading, unit = f"{heading[: found.start()]} {heading[found.end() :]}", found[0][1:-1]
-    elif suffixed := _SUFFIX.fullmatch(heading):
+    elif (suffixed := _SUFFIX.fullmatch(heading)) and not _LETTERED.fullmatch(heading):
         heading, unit = suffixed[1], suffixed[2]
     return " ".join(re.findall(r"[^\W_]+", heading.casefold())), unit.strip()

@@ -35,6 +35,9 @@ def read_model_file(path: Path, n_sites: int | None) -> Chain:
 
 
 def _model(given: dict[str, Any], n_sites: int | None) -> Chain:
+    for key, value in given.items():
+        if key not in KEYS and isinstance(value, dict) and not value.keys() <= {"start", "period"}:
+            raise HamfitError(f"The keys stand at the top, in no table. Remove the line [{key}].")
     _check_keys(given, KEYS, "The key")
     for key, kind, wanted in (
         ("ring", bool, "true or false"),

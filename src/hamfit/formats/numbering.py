@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from hamfit.core.errors import HamfitError
+from hamfit.formats.messages import Log, listed
 
 _SITE = re.compile(r"(?:site|atom|spin|unit|monomer|molecule)[\s_.#-]*(?:no\.? ?)?(\d{1,9})(?!\d)")
 _SERIES = re.compile(
@@ -15,6 +17,13 @@ _SERIES = re.compile(
 NANOMETRES = {"nm": 1.0, "m": 1e9, "pm": 1e-3, "å": 0.1, "a": 0.1, "angstrom": 0.1}
 _LENGTH = re.compile(r"((?:(?<![^\s_=])-)?\d{1,6}(?:[.,p]\d{1,9})?) ?(nm|pm|å)(?![a-z])")
 _DIGITS = re.compile(r"\d+")
+_PLACE = r"(?P<place>[A-Z][a-z]|[^\W\d_])"
+_CELLS = (
+    re.compile(rf"(?P<rest>\D*)(?P<cell>\d{{1,3}})[ _.-]?{_PLACE}"),
+    re.compile(rf"(?P<rest>(?:\D*[ _.-])?){_PLACE}[ _.-]?(?P<cell>\d{{1,3}})"),
+)
+# These letters stand for a site's channels, or for the directions of its sweep.
+_NOT_PLACES = (set("xyrigvuz"), set("fb"), set("fr"), set("ud"), {"re", "im"})
 _OFF_CHAIN = re.compile(
     r"(?<![a-z])(?:ref|reference|bare|substrate|surface|background|bg|bkg"
     r"|(?:au|ag|cu)(?:[ _(]?1[01][01]\)?)?|avg|average|mean|sum|total|median)(?![a-z])"
@@ -41,6 +50,10 @@ def natural_key(name: str) -> list[str | int]:
 
 def names_a_site(name: str) -> bool:
     return _SITE.search(name.casefold()) is not None
+
+
+def has_a_length(name: str) -> bool:
+    return _LENGTH.search(name.casefold()[:200]) is not None
 
 
 def find_distances(names: Sequence[str]) -> list[float] | None:
@@ -84,6 +97,34 @@ def find_numbering(names: Sequence[str]) -> Numbering | None:
         return None
     numbers = tuple(int(found[varying[0]][-18:]) if found else None for found in fields)
     return Numbering(numbers, explicit=False)
+
+
+def find_cells(names: Sequence[str], log: Log) -> Numbering | None:
+    """Labels of a unit cell and a place in it, as 1a, 1b, 2a or A1, B1, A2: each is a site."""
+    bare = [re.sub(r" ?[(\[][^()\[\]]*[)\]]$", "", name[:200]) for name in names]
+    found = max(([form.fullmatch(name) for name in bare] for form in _CELLS), key=_matches)
+    keys = [each and (int(each["cell"]), each["place"].casefold()) for each in found]
+    sites = list(dict.fromkeys(key for key in keys if key))
+    places = sorted({place for _, place in sites})
+    alike = len({each["rest"].casefold() for each in found if each}) == 1
+    if not alike or 4 * _matches(found) < 3 * len(names):
+        return None
+    if len(places) < 2 or any(letters.issuperset(places) for letters in _NOT_PLACES):
+        return None
+    if len({cell for cell, _ in sites}) == len(sites):  # A1, B2, A3 count the sites themselves.
+        return Numbering(tuple(key[0] if key else None for key in keys), explicit=False)
+    ranks = [cell * len(places) + places.index(place) for cell, place in sites]
+    remark = f"Took {listed(list(dict.fromkeys(each[0] for each in found if each)))} as sites"
+    if {after - before for before, after in pairwise(ranks)} in ({1}, {-1}):
+        log.notes.append(f"{remark}, in that order.")
+    else:
+        log.warnings.append(f"{remark}, in that order, with none missing. --order changes that.")
+    numbers = {key: number for number, key in enumerate(sites, 1)}
+    return Numbering(tuple(numbers[key] if key else None for key in keys), explicit=True)
+
+
+def _matches(found: Sequence[object]) -> int:
+    return sum(map(bool, found))
 
 
 def refuse_several_series(names: Sequence[str], source: str, least: int = 2) -> None:

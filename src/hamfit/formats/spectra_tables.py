@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -25,10 +26,13 @@ from hamfit.formats.columns import (
 )
 from hamfit.formats.headings import name_and_unit
 from hamfit.formats.messages import Log, check_size, listed, quoted
+from hamfit.formats.mixing import refuse_mixed_rows, refuse_unlike_repeats
 from hamfit.formats.numbering import (
     NANOMETRES,
+    find_cells,
     find_distances,
     find_numbering,
+    has_a_length,
     names_a_site,
     off_chain,
     refuse_several_series,
@@ -38,7 +42,6 @@ from hamfit.formats.recordings import Recording, along_a_line
 from hamfit.formats.sweeps import MAX_SITES
 from hamfit.formats.table_roles import (
     BIAS,
-    CONDITION,
     LAYOUTS,
     POSITION,
     SITE,
@@ -54,6 +57,8 @@ from hamfit.formats.table_roles import (
     with_telling_groups,
     without_row_labels,
 )
+
+_OTHER_UNIT = re.compile(r"[pnuµμ]?m|Å|m?[KTs]|k?Hz|deg")
 
 
 def table_recordings(table: Table, log: Log, *, one_site: bool = False) -> list[Recording]:
@@ -89,11 +94,18 @@ def table_recordings(table: Table, log: Log, *, one_site: bool = False) -> list[
         return _long_in_a_plane(table, (site, y), biases[0], others, log)
     if site:
         return _long(table, site, biases[0], others, log)
+    refuse_mixed_rows(table, biases[0], [np.arange(biases[0].values.size)])
+    others = [each for each in others if not _counts_sweeps(each)] or others
     if not _are_sites(others, one_site):
         return [
             Recording(table.source, biases[0].values, _channels(others), unit_of_bias(biases[0]))
         ]
     return _column_per_site(table, biases, others, log)
+
+
+def _counts_sweeps(column: Column) -> bool:
+    named = SWEEP.fullmatch(column.name) and not re.search(r"\d", column.name)
+    return bool(named) and repeats(column.values)
 
 
 def _channels(columns: Sequence[Column], rows: Array | slice = slice(None)) -> dict[str, Array]:
@@ -114,7 +126,8 @@ def _row_per_site(table: Table, log: Log) -> list[Recording]:
     if not (says_site or millivolts_per(unit) or (counts_sites and not numbered_columns)):
         return []
     check_size(corner.values.size, MAX_SITES, "sites", table.source)
-    if not unit and millivolts_per(corner.unit):
+    of_bias = re.search("bias|energy", corner.name) and corner.unit.lower() not in NANOMETRES
+    if not unit and (of_bias or millivolts_per(corner.unit)):
         unit = corner.unit
     signal = np.array([column.values for column in rest]).T
     keys = corner.texts or corner.values
@@ -140,13 +153,15 @@ def _long(
     starts = np.flatnonzero(ranked[1:] != ranked[:-1]) + 1
     check_size(starts.size + 1, MAX_SITES, "sites", table.source)
     groups = [order[start:end] for start, end in pairwise([0, *starts.tolist(), order.size])]
-    _refuse_mixed_conditions(table, bias, groups)
+    refuse_mixed_rows(table, bias, groups)
     groups.sort(key=lambda rows: rows[0])
     signals = [column for column in others if not SWEEP.fullmatch(column.name)]
     unit = unit_of_bias(bias)
     recordings = [Recording("", bias.values[at], _channels(signals, at), unit) for at in groups]
     found = keys[[rows[0] for rows in groups]]
-    return _identified(recordings, found.tolist() if site.texts else found, site, log)
+    recordings = _identified(recordings, found.tolist() if site.texts else found, site, log)
+    refuse_unlike_repeats(recordings, table.source)
+    return recordings
 
 
 def _long_in_a_plane(
@@ -168,20 +183,6 @@ def _long_in_a_plane(
 def _to_nanometres(unit: str, places: Array) -> float:
     in_metres = np.abs(np.nan_to_num(places)).max(initial=0) < 1e-5
     return NANOMETRES.get(unit.lower(), 1e9 if in_metres else 1.0)
-
-
-def _refuse_mixed_conditions(table: Table, bias: Column, groups: list[Array]) -> None:
-    """Rows taken at several fields, or on several chains, must not be averaged as repeats."""
-    conditions = [column for column in table.columns if CONDITION.fullmatch(column.name)]
-    if not conditions or not any(repeats(bias.values[rows]) for rows in groups):
-        return
-    for column in conditions:
-        keys = np.array(column.texts) if column.texts else column.values
-        if 1 < np.unique(keys[groups[0]]).size <= 50:
-            raise HamfitError(
-                f"{table.source} holds several measurements, told apart by the column "
-                f"{quoted(column.heading)}. Save each in its own file."
-            )
 
 
 def _identified(
@@ -208,7 +209,7 @@ def _named(recordings: list[Recording], log: Log) -> list[Recording]:
     names = [untagged(each.label) for each in kept]
     if distances := find_distances(names):
         kept = along_a_line(kept, distances)
-    elif numbering := find_numbering(names):
+    elif numbering := find_cells(names, log) or find_numbering(names):
         kept = [
             replace(each, number=number, counted=not numbering.explicit)
             for each, number in zip(kept, numbering.numbers, strict=True)
@@ -245,8 +246,10 @@ def _column_per_site(
 ) -> list[Recording]:
     check_size(len(signals), 2 * MAX_SITES, "sites", table.source)
     place = {id(column.values): index for index, column in enumerate(table.columns)}
-    numeric = heading_numbers(signals)
-    kinds = [Kind.UNKNOWN if numeric else _site_column_kind(column) for column in signals]
+    in_cells = find_cells([untagged(column.label) for column in signals], Log())
+    numeric = None if in_cells else heading_numbers(signals)
+    units = Counter(column.unit for column in signals)
+    kinds = [Kind.UNKNOWN if numeric else _site_column_kind(each, units) for each in signals]
     places = [place[id(bias.values)] for bias in biases]
     # With a bias column per site, each stands on the same side of its signal.
     bias_follows = (
@@ -275,7 +278,8 @@ def _column_per_site(
     if numeric:
         return _identified(recordings, numeric[0], Column("", "", numeric[1], numeric[0]), log)
     refuse_several_series([each.label for each in recordings], table.source)
-    return _told_apart(_named(recordings, log))
+    recordings = _named(recordings, log)
+    return recordings if in_cells else _told_apart(recordings)
 
 
 def _told_apart(recordings: list[Recording]) -> list[Recording]:
@@ -291,10 +295,14 @@ def _told_apart(recordings: list[Recording]) -> list[Recording]:
     ]
 
 
-def _site_column_kind(column: Column) -> Kind:
+def _site_column_kind(column: Column, units: Counter[str]) -> Kind:
     """A single letter, as in A, B, C or y1, y2, y3, is only a label. I1, I2, I3 are currents."""
     rest = without_site(column.heading)
     letter = name_and_unit(rest)[0]
+    if _OTHER_UNIT.fullmatch(column.unit) and not has_a_length(column.heading):
+        return Kind.DIDV if kind_of(rest) == Kind.DIDV else Kind.NOT_A_SIGNAL
+    if letter == "i" and column.unit.endswith("A") and units[column.unit] == 1:
+        return Kind.CURRENT
     if len(letter) <= 1 and (letter != "i" or rest == column.heading):
         return Kind.UNKNOWN
     return kind_of(rest)

@@ -35,8 +35,13 @@ BIAS = re.compile(
 )
 SITE = re.compile(r"(?:site|atom|spin|unit)s? ?(?:index|idx|number|num|no|nr|id|label|name|n)?")
 POSITION = re.compile(r"(?:tip )?(?:position|pos|distance|dist|x)")
-SWEEP = re.compile(r"(?:sweep|repeat|rep|run|pass|trace|direction|dir|polarity)\b.*")
-CONDITION = re.compile(r"(?:b|b ?z|(?:magnetic |b )?field|t|temp\w*|chain|sample|dataset)(?: id)?")
+SWEEP = re.compile(
+    r"(?:sweep|repeat|repetition|replicate|rep|run|pass|trace|direction|dir|polarity)\b.*"
+)
+CONDITION = re.compile(
+    r"(?:b|b ?z|(?:magnetic |b )?field|t|temp\w*|chain|sample|dataset)(?: id| m?t)?"
+)
+_FOREIGN = re.compile(r"(?i)(?<![a-z])(?:(?:1/)?cm\S*|[mgt]hz|wavenumbers?|kelvin|[x×*] ?10\S*)")
 _DENSITY = re.compile(r"density|rho|counts|od|optical density|psi|wigner")
 LAYOUTS = "Give the columns site, bias_mV and didv, or bias_mV and then a column per site."
 
@@ -46,7 +51,11 @@ def is_bias(column: Column) -> bool:
 
 
 def unit_of_bias(bias: Column) -> str:
-    return bias.name if bias.name in ("mv", "mev", "ev", "volt", "volts") else bias.unit
+    if foreign := _FOREIGN.search(bias.heading):
+        return foreign[0].rstrip(")]")
+    if bias.name in ("mv", "mev", "ev", "volt", "volts"):
+        return bias.name
+    return bias.unit if untagged(bias.unit) else ""
 
 
 def counts_rows(column: Column) -> bool:

@@ -1,0 +1,115 @@
+"""Tables that resemble another layout give the right sites, or a refusal."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import hamfit as hf
+from tests.formats.writers import BIAS, chain, rows
+
+DIDV = chain(4)
+SITE, LONG_BIAS = np.repeat([1, 2, 3, 4], BIAS.size), np.tile(BIAS, 4)
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(heading, columns, name="a.csv"):
+        (tmp_path / name).write_text("\n".join([heading, *rows(columns, ",")]) + "\n")
+        return tmp_path / name
+
+    return write
+
+
+def two_maps(path, heading, keys, shuffled=False, step=1):
+    cells = list(zip(SITE, LONG_BIAS, DIDV.ravel(), strict=True))
+    lines = [f"{keys[0]},{s},{b},{y}" for s, b, y in cells]
+    lines += [f"{keys[1]},{s},{b * step},{y}" for s, b, y in cells]
+    lines = np.random.default_rng(0).permutation(lines) if shuffled else lines
+    path.write_text("\n".join([f"{heading},site,bias_mV,didv", *lines]))
+    return path
+
+
+@pytest.mark.parametrize(
+    "labels",
+    ["1a,1b,2a,2b", "A1,B1,A2,B2", "1b,2a,2b,3a", "site_1A,site_1B,site_2A,site_2B", "A1,B2,A3,B4"],
+)
+def test_unit_cell_labels_are_sites(table, tmp_path, labels):
+    cells = zip(np.repeat(labels.split(","), BIAS.size), LONG_BIAS, DIDV.ravel(), strict=True)
+    long = tmp_path / "long.csv"
+    long.write_text("site,bias_mV,didv\n" + "\n".join(f"{s},{b},{y}" for s, b, y in cells))
+    for path in (table(f"bias_mV,{labels}", [BIAS, *DIDV]), long):
+        spectra = hf.read(path)
+        assert_allclose(spectra.didv, DIDV)
+        assert not spectra.warnings
+
+
+@pytest.mark.parametrize("labels", ["A1,A2,B1,B2", "1a,1b,2b,3a"])
+def test_irregular_cells_are_pointed_out(table, labels):
+    spectra = hf.read(table(f"bias_mV,{labels}", [BIAS, *DIDV]))
+    assert_allclose(spectra.didv, DIDV)
+    assert "--order" in spectra.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "labels", ["1f,1b,2f,2b", "1a_fwd,1a_bwd,1b_fwd,1b_bwd", "1a,1a.1,1b,1b.1"]
+)
+def test_directions_are_still_averaged(table, labels):
+    spectra = hf.read(table(f"bias_mV,{labels}", [BIAS, *DIDV]))
+    assert_allclose(spectra.didv, (DIDV[::2] + DIDV[1::2]) / 2)
+
+
+@pytest.mark.parametrize("heading", ["Z (nm)", "T (K)", "B (T)", "I (pA)", "lift_pm"])
+def test_another_quantity_is_no_site(table, heading):
+    path = table(f"bias_mV,{heading},A,B,C,D", [BIAS, 0.3 + BIAS / 1e4, *DIDV])
+    assert_allclose(hf.read(path).didv, DIDV)
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit"),
+    [("Energy (cm-1)", "cm-1"), ("E (GHz)", "GHz"), ("energy_THz", "THz"), ("E [Ry]", "Ry")],
+)
+def test_a_foreign_unit_is_named(table, heading, unit):
+    with pytest.raises(hf.HamfitError, match=f"bias in '{unit}'"):
+        hf.read(table(f"{heading},s1,s2,s3,s4", [BIAS, *DIDV]))
+
+
+@pytest.mark.parametrize("layout", [{}, {"shuffled": True}, {"step": 0.513}])
+@pytest.mark.parametrize(("name", "keys"), [("B_T", (0, 5)), ("molecule", (1, 2)), ("tip", "WP")])
+def test_whole_maps_are_not_averaged(tmp_path, name, keys, layout):
+    with pytest.raises(hf.HamfitError, match=f"told apart by the column '{name}'"):
+        hf.read(two_maps(tmp_path / "a.csv", name, keys, **layout))
+
+
+@pytest.mark.parametrize(("name", "keys"), [("sweep", (1, 2)), ("way", ("fwd", "bwd"))])
+def test_named_sweeps_are_averaged(tmp_path, name, keys):
+    assert_allclose(hf.read(two_maps(tmp_path / "a.csv", name, keys)).didv, DIDV)
+
+
+def test_stacked_wide_tables(table):
+    columns = [np.repeat([0.5, 1.5], BIAS.size), np.tile(BIAS, 2), *np.tile(DIDV, 2)]
+    assert_allclose(hf.read(table("sweep,bias_mV,A,B,C,D", columns)).didv, DIDV)
+    with pytest.raises(hf.HamfitError, match="'gate'"):
+        hf.read(table("gate,bias_mV,A,B,C,D", columns))
+
+
+def test_a_file_with_another_word_is_no_repeat(table, tmp_path):
+    for name, row in [("site1", 0), ("site2", 1), ("site2_run2", 1), ("Site_1 (1)", 0)]:
+        table("bias_mV,didv", [BIAS, DIDV[row]], f"{name}.csv")
+    assert_allclose(hf.read(tmp_path).didv, DIDV[:2])
+    table("bias_mV,didv", [BIAS, DIDV[3]], "site2_bad.csv")
+    with pytest.raises(hf.HamfitError, match=r"site2_bad\.csv"):
+        hf.read(tmp_path)
+
+
+@pytest.mark.parametrize("comment", ["r density of the cloud", "radial density", "n(r) in a trap"])
+def test_radii_do_not_pass_for_x(tmp_path, comment):
+    r = np.linspace(0, 5, 50)
+    np.savetxt(tmp_path / "a.txt", np.c_[r, np.exp(-r)], header=comment)
+    with pytest.raises(hf.HamfitError, match="`r density`"):
+        hf.read_density(tmp_path / "a.txt")
+    np.savetxt(tmp_path / "a.txt", np.c_[r, np.exp(-r)], header=f"{comment}\nr density")
+    assert hf.read_density(tmp_path / "a.txt").radial
+
+
+def test_a_site_letter_is_no_unit(table):
+    assert_allclose(hf.read(table("bias_mV,site J,site K,site L,site M", [BIAS, *DIDV])).didv, DIDV)
