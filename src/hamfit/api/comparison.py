@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from hamfit.api.fitting import checked_model, prepared
 from hamfit.api.tuning import small_matrices
+from hamfit.core.arguments import listener, site_list
 from hamfit.core.errors import HamfitError
-from hamfit.core.progress import Progress, silent
+from hamfit.core.progress import Progress
 from hamfit.core.spectra import Spectra
 from hamfit.spins.comparison import ModelComparison
 from hamfit.spins.fit.choice import candidates, fit_candidates, probabilities
@@ -24,9 +25,9 @@ def compare(
     max_bias: float | None = None,
     temperature: float | None = None,
     modulation: float | None = None,
-    skip_sites: Iterable[int] = (),
+    skip_sites: int | Iterable[int] = (),
     solver: str = "auto",
-    progress: Progress = silent,
+    progress: Progress | None = None,
 ) -> ModelComparison:
     """Fit uniform, alternating and unequal bonds, and a second neighbour, and weigh them.
 
@@ -35,7 +36,7 @@ def compare(
     """
     if not isinstance(data, Spectra) or not isinstance(model, Chain | None):
         raise HamfitError("compare takes Spectra (from hamfit.read), and then optionally a Chain.")
-    skip_sites = sorted({int(site) for site in skip_sites})
+    progress, skip_sites = listener(progress), sorted(set(site_list("skip_sites", skip_sites)))
     data = prepared(data, max_bias, temperature, modulation).skipping(skip_sites)
     base = checked_model(model, data)
     if len(base.bonds) < 2:

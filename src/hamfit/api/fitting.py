@@ -10,9 +10,10 @@ import numpy as np
 from hamfit.api.networks import network_fit, predict_folded
 from hamfit.api.potentials import fit_potential
 from hamfit.api.tuning import small_matrices
+from hamfit.core.arguments import as_path, listener, number, site_list
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate
-from hamfit.core.progress import Progress, silent
+from hamfit.core.progress import Progress
 from hamfit.core.results import Result
 from hamfit.core.spectra import Spectra
 from hamfit.core.waves import Measurement
@@ -56,6 +57,7 @@ def fit(model: Any, data: Any = None, **options: Any) -> Result:
             "fit takes a Chain and Spectra (from hamfit.read), or a Particle and its measurement "
             "(from hamfit.read_density)."
         )
+    options["progress"] = listener(options.get("progress"))
     return fit_potential(model, data, **options)
 
 
@@ -66,12 +68,12 @@ def fit_spins(
     max_bias: float | None = None,
     temperature: float | None = None,
     modulation: float | None = None,
-    skip_sites: Iterable[int] = (),
+    skip_sites: int | Iterable[int] = (),
     method: str = "fit",
     network: str | Path | None = None,
     solver: str = "auto",
     overshoot: str = "empirical",
-    progress: Progress = silent,
+    progress: Progress | None = None,
 ) -> SpinFit:
     """Fit a spin model to one dI/dV spectrum per site.
 
@@ -83,7 +85,8 @@ def fit_spins(
     """
     check_choice("method", method, ("fit", "network"))
     check_choice("overshoot", overshoot, ("empirical", "third-order"))
-    skip_sites = sorted(set(skip_sites))
+    progress, skip_sites = listener(progress), sorted(set(site_list("skip_sites", skip_sites)))
+    network = None if network is None else as_path("network", network)
     data = prepared(data, max_bias, temperature, modulation).skipping(skip_sites)
     unknowns = Unknowns(checked_model(model, data))
     if not len(unknowns):
@@ -98,7 +101,7 @@ def fit_spins(
         "max_bias": max_bias,
         "temperature": data.temperature,
         "modulation": data.modulation,
-        "skip_sites": [int(site) for site in skip_sites],
+        "skip_sites": skip_sites,
         "method": method,
         "network": None if network is None else str(network),
         "solver": solver,
@@ -162,7 +165,7 @@ def prepared(
     if modulation is not None:
         check_condition("modulation", modulation, 1000, "mV")
         data = replace(data, modulation=modulation)
-    return data if max_bias is None else data.within(max_bias)
+    return data if max_bias is None else data.within(number("max_bias", max_bias))
 
 
 def checked_model(model: Chain | None, data: Spectra) -> Chain:

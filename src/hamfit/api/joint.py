@@ -8,8 +8,9 @@ import numpy as np
 
 from hamfit.api.fitting import prepared
 from hamfit.api.tuning import small_matrices
+from hamfit.core.arguments import listener
 from hamfit.core.errors import HamfitError
-from hamfit.core.progress import Progress, silent
+from hamfit.core.progress import Progress
 from hamfit.core.spectra import Spectra
 from hamfit.spins.fit.together import JointProblem, Measurement
 from hamfit.spins.joint import JointFit
@@ -30,7 +31,7 @@ def fit_jointly(
     temperature: float | None = None,
     modulation: float | None = None,
     solver: str = "auto",
-    progress: Progress = silent,
+    progress: Progress | None = None,
 ) -> JointFit:
     """Fit one model to several measurements, each with its own gains, widths and noise.
 
@@ -46,6 +47,7 @@ def fit_jointly(
         and all(isinstance(each, Spectra) for each in spectra)
     ):
         raise HamfitError("fit_jointly takes a Chain, and a list of Spectra (from hamfit.read).")
+    progress = listener(progress)
     check_count(len(spectra))
     if (total := sum(each.n_sites for each in spectra)) > MAX_SPECTRA:
         raise HamfitError(f"These are {total} spectra, and a joint fit takes {MAX_SPECTRA}.")

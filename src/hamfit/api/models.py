@@ -1,10 +1,10 @@
 """Spin models from files."""
 
 import os
-from pathlib import Path
 
 import numpy as np
 
+from hamfit.core.arguments import as_path
 from hamfit.formats.model_file import read_model_file
 from hamfit.spins.constants import BOHR_MAGNETON
 from hamfit.spins.model import Chain
@@ -15,7 +15,7 @@ def read_model(path: str | os.PathLike[str], *, n_sites: int | None = None) -> C
 
     `n_sites` serves where the file neither states nor implies the number of sites.
     """
-    return read_model_file(Path(path).expanduser(), n_sites)
+    return read_model_file(as_path("path", path), n_sites)
 
 
 def bias_reach(model: Chain) -> float:

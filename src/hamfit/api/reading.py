@@ -1,12 +1,12 @@
 """Spectra from tables and from the microscope's own files."""
 
 import os
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hamfit.core.arguments import as_path, is_number, site_list, wrong
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
@@ -43,20 +43,25 @@ def read(
     What the reader chose is in `notes`, its doubts are in `warnings`, and `site_labels` says
     where each site came from.
     """
-    paths = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(one) for one in path]
+    given = path if isinstance(path, Iterable) and not isinstance(path, str) else [path]
+    paths = [as_path("path", one) for one in given]
     if not paths:
         raise HamfitError("No file was given. Give a table, an instrument's file or a folder.")
-    if bias_unit is not None and millivolts_per(bias_unit) is None:
+    if bias_unit is not None and millivolts_per(str(bias_unit)) is None:
         raise HamfitError(f"--bias-unit must be V or mV, not {bias_unit!r}.")
+    if not isinstance(channel, str | None):
+        raise wrong("channel", channel, 'a name, such as "didv" or "column 2"')
+    if sites is not None and not is_number(sites):
+        raise wrong("sites", sites, "the number of sites. To pick some, give order")
     if sites is not None and not (1 <= sites <= MAX_SITES and sites == int(sites)):
         raise HamfitError(f"--sites must be a whole number from 1 to {MAX_SITES}, not {sites}.")
     request = Request(
         bias_unit=bias_unit,
         channel=channel,
-        reference=None if reference is None else Path(reference),
+        reference=None if reference is None else as_path("reference", reference),
         sites=None if sites is None else int(sites),
         positions=None if positions is None else _checked_positions(positions, sites),
-        order=None if order is None else tuple(order),
+        order=None if order is None else tuple(site_list("order", order)),
     )
     return read_measurement(paths, request)
 

@@ -7,6 +7,7 @@ import shutil
 from itertools import count
 from pathlib import Path
 
+from hamfit.core.arguments import as_path, wrong
 from hamfit.core.errors import HamfitError
 from hamfit.core.files import atomic_path
 from hamfit.core.results import Result, Table
@@ -37,7 +38,9 @@ def save(result: Result, folder: str | os.PathLike[str], *, force: bool = False)
 
     An earlier result there is replaced only with `force`. Other files are always left alone.
     """
-    folder = Path(folder).expanduser()
+    if not isinstance(result, Result):
+        raise wrong("The first argument of save", result, "a result, as from fit or inspect")
+    folder = as_path("folder", folder)
     check_folder(folder, force=force)
     store(result, render(result), folder, force=force)
     return folder
@@ -45,7 +48,7 @@ def save(result: Result, folder: str | os.PathLike[str], *, force: bool = False)
 
 def load(path: str | os.PathLike[str]) -> Result:
     """The result in a folder that `save` or a command wrote, or in its result.json."""
-    path = Path(path).expanduser()
+    path = as_path("path", path)
     file = path / RECORD if path.is_dir() else path
     try:
         return from_json(file.read_bytes())

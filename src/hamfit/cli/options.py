@@ -92,6 +92,6 @@ Modulation = Annotated[
     Option(metavar="MV", help="The lock-in's peak amplitude, which is 1.414 times the RMS."),
 ]
 SkipSite = Annotated[
-    list[int] | None,
-    Option(metavar="N", help="Keep this site in the chain but ignore its data. Repeatable."),
+    list[str] | None,
+    Option(metavar="LIST", help="Keep these sites in the chain but ignore their data: 2 or 2,5-7."),
 ]

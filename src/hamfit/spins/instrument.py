@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hamfit.core.arguments import is_number, number, wrong
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
@@ -18,7 +19,7 @@ MAX_POINTS = 100_000
 
 
 def check_condition(name: str, value: float, limit: float, unit: str) -> None:
-    if not 0 <= value <= limit:
+    if not 0 <= number(name, value) <= limit:
         raise HamfitError(f"The {name} is {value:g} {unit}; it must be from 0 to {limit:g} {unit}.")
 
 
@@ -44,13 +45,18 @@ class STM:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        bias = np.asarray(self.bias, dtype=float)
+        try:
+            bias = np.asarray(self.bias, dtype=float)
+        except (TypeError, ValueError):
+            raise wrong("bias", self.bias, "a list of numbers") from None
+        if isinstance(self.seed, str | float) or (is_number(self.seed) and self.seed < 0):
+            raise wrong("seed", self.seed, "a whole number from 0 up")
         if bias.ndim != 1 or not 1 < bias.size <= MAX_POINTS or not np.isfinite(bias).all():
             raise HamfitError(f"The bias must be a list of 2 to {MAX_POINTS:,} finite numbers.")
         check_condition("temperature", self.temperature, 1000, "K")
         check_condition("modulation", self.modulation, 1000, "mV")
         check_condition("width", self.width, 1000, "meV")
-        check_condition("size of kondo", abs(self.kondo), 1, "")
+        check_condition("size of kondo", abs(number("kondo", self.kondo)), 1, "")
         check_condition("cutoff", self.cutoff, 1e6, "meV")
         check_condition("noise", self.noise, 1000, "")
 

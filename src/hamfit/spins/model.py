@@ -1,6 +1,6 @@
 """The spin model that users describe: sites, bonds, and parameters that are fixed or free."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
 from itertools import combinations, pairwise
@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hamfit.core.arguments import is_number, wrong
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
@@ -191,6 +192,10 @@ class Chain:
         return families + [(f"spin_{axis}", "g") for axis, field in axes if field]
 
     def _checked_bonds(self) -> tuple[tuple[int, ...], ...]:
+        if not isinstance(self.ring, int | np.bool_) or self.ring not in (0, 1):
+            raise wrong("ring", self.ring, "True or False")
+        if not isinstance(self.bonds, Sized):
+            raise wrong("bonds", self.bonds, "a list of pairs, such as [(1, 2), (2, 3)]")
         if self.ring and (len(self.bonds) or self.n_sites < 3):
             raise HamfitError("ring needs at least 3 sites, and no list of bonds beside it.")
         if not len(self.bonds):
@@ -233,8 +238,7 @@ def _spread(name: str, value: Any, count: int, noun: str) -> list[Any]:
 def _numbers(name: str, values: Iterable[Any]) -> list[float]:
     numbers = []
     for value in values:
-        numeric = _is_single(value) and np.asarray(value).dtype.kind in "iuf"
-        if not numeric or not np.isfinite(value):
+        if not is_number(value) or not np.isfinite(value):
             raise HamfitError(f"{name} holds {value!r}, which is not a finite number.")
         numbers.append(float(value))
     return numbers

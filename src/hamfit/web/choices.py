@@ -7,7 +7,6 @@ from typing import Any
 
 from hamfit.api.batch import Analysis
 from hamfit.api.recipes.densities import DensityRecipe
-from hamfit.api.recipes.lists import site_numbers
 from hamfit.api.recipes.recipe import Recipe
 from hamfit.api.recipes.spins import SpinRecipe
 from hamfit.core.errors import HamfitError
@@ -44,8 +43,8 @@ def choices_from(form: dict[str, str], workspace: Workspace) -> Choices:
 
 
 def _parsed(text: str, convert: Any, flag: str) -> Any:
-    if convert == Sequence[int]:
-        return site_numbers(text, flag)
+    if convert == Sequence[str]:
+        return [text.strip()]
     try:
         return convert(text.strip())
     except ValueError:

@@ -19,7 +19,7 @@ PERIODS = {"free": None, "uniform": 1, "alternating": 2}
 
 @dataclass(frozen=True, kw_only=True)
 class SpinRecipe(Recipe):
-    """How to read and fit dI/dV spectra. `positions` and `order` are text, as typed."""
+    """How to read and fit dI/dV spectra. Lists are text, as typed."""
 
     bias_unit: str | None = None
     channel: str | None = None
@@ -33,7 +33,7 @@ class SpinRecipe(Recipe):
     max_bias: float | None = None
     temperature: float | None = None
     modulation: float | None = None
-    skip_site: Sequence[int] = ()
+    skip_site: Sequence[str] = ()
     method: str = "fit"
     network: Path | None = None
     solver: str = "auto"
@@ -58,7 +58,7 @@ class SpinRecipe(Recipe):
         return fit_spins(
             self._model_for(data),
             data,
-            skip_sites=tuple(self.skip_site),
+            skip_sites=self._skipped(),
             method=self.method,
             network=self.network,
             overshoot=self.overshoot,
@@ -67,7 +67,7 @@ class SpinRecipe(Recipe):
         )
 
     def compare(self, data: Spectra, progress: Progress) -> Result:
-        model, skipped = self._model_for(data), tuple(self.skip_site)
+        model, skipped = self._model_for(data), self._skipped()
         return hamfit.compare(
             data, model, skip_sites=skipped, progress=progress, **self._conditions()
         )
@@ -87,6 +87,9 @@ class SpinRecipe(Recipe):
             progress=progress,
             **self._conditions(),
         )
+
+    def _skipped(self) -> list[int]:
+        return [site for text in self.skip_site for site in lists.site_ranges(text, "--skip-site")]
 
     def _conditions(self) -> dict[str, Any]:
         names = ("max_bias", "temperature", "modulation", "solver")
