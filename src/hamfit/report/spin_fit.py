@@ -100,7 +100,7 @@ def _couplings(result: SpinFit) -> Section:
     if np.isfinite(result.uniform_p_value):
         chance = result.uniform_p_value
         text += " A uniform chain would give couplings this unequal with probability "
-        text += f"{chance:.2g}." if chance >= 1e-4 else "below 0.0001."
+        text += f"{chance:.2g}." if chance > 1e-6 else "below 1e-6."
     caption = "Line width shows the strength of a bond, and the dashed line is the mean."
     remarks = {
         " Red bonds are ferromagnetic.": (couplings.value < 0).any(),
