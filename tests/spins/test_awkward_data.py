@@ -106,3 +106,38 @@ def test_steps_sharper_than_the_grid_get_errors_that_cover(n_sites):
     assert result.status == "ok"
     assert np.all(np.abs(result["J"].value - couplings) < 3 * result["J"].error)
     assert result["J"].error.max() < 0.5
+
+
+def test_a_vibration_does_not_make_a_dimer_ferromagnetic():
+    vibration = 0.1 * np.tanh((np.abs(BOTH) - 15) / 2)
+    result = hf.fit(measured([40], BOTH, background=vibration))
+    assert result["J"].value[0] == pytest.approx(40, abs=1)
+    assert "sign is assumed" in result.message
+
+
+@pytest.mark.parametrize("truth", [[40], [38, 38, 38]])
+def test_a_short_chain_allows_for_an_offset_on_one_polarity(truth):
+    result = hf.fit(measured(truth, np.linspace(0, 100, 200), offset=1, noise=0.003))
+    assert np.all(np.abs(result["J"].value - truth) < 2.5 * result["J"].error)
+
+
+def test_one_step_does_not_fix_three_bonds():
+    result = hf.fit(measured([35, 43, 34.5], np.linspace(-34.5, 34.5, 200)))
+    assert result.status == "unreliable"
+
+
+def test_a_steep_background_is_no_fault():
+    bias = np.linspace(0, 100, 200)
+    result = hf.fit(measured(CHAIN, bias, background=0.06 * bias))
+    assert result.status == "ok"
+    assert np.all(np.abs(result["J"].value - CHAIN) < 3 * result["J"].error)
+
+
+@pytest.mark.parametrize("n_sites", [2, 3, 5])
+@pytest.mark.parametrize(
+    "curve", [lambda u: u**3, lambda u: -np.exp(-3 * u), lambda u: np.sin(3 * u)]
+)
+def test_smooth_curves_are_not_taken_for_wide_steps(curve, n_sites):
+    bias, rng = np.linspace(0, 100, 200), np.random.default_rng(n_sites)
+    didv = curve(bias / 100) * rng.uniform(0.7, 1.3, (n_sites, 1))
+    assert hf.fit(hf.Spectra(bias, didv + rng.normal(1, 0.002, didv.shape))).status == "unreliable"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hamfit.core.arguments import listener
 from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
@@ -77,6 +78,6 @@ def fit_potential(
         )
     # The matrices of a 1D fit are too small to share between threads.
     with threadpool_limits(1 if len(data.axes) == 1 else None):
-        result = fit_particle(model, data, blur, background, progress)
+        result = fit_particle(model, data, blur, background, listener(progress))
     given = blur if isinstance(blur, str) else np.asarray(blur).tolist()
     return replace(result, settings={"blur": given or None, "background": background})

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from numpy.typing import ArrayLike
 
+from hamfit.core.arguments import listener
 from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
@@ -35,7 +36,7 @@ def simulate(
     (4, 100)
     """
     if isinstance(model, Chain) and isinstance(stm, STM):
-        return _spectra(model, stm, solver, progress)
+        return _spectra(model, stm, solver, listener(progress))
     from hamfit.particles.model import Particle
 
     if not isinstance(model, Particle) or isinstance(stm, STM):

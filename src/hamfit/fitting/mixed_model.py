@@ -160,6 +160,9 @@ class Evidence:
 
         flat, projected = effects.reshape(-1, len(self._logs)), design.project(effects)
         information = flat.T @ flat - projected.T @ posterior @ projected
+        # Where the model explains nearly everything, rounding takes that difference below zero.
+        sizes, axes = np.linalg.eigh(information)
+        information = axes * np.maximum(sizes, 0) @ axes.T
         gradient = np.concatenate([by_kernel, by_group, by_row @ relative])
         prior_slope = np.concatenate(
             [self._crowding - 1, 2 * self._logs[n_sizes:] / _ROW_SPREAD**2]

@@ -37,8 +37,12 @@ class Effect:
     at_each_site: bool = False
 
 
-def effects(detail: Detail, *, elastic: bool, third_order: bool, span: float) -> dict[str, Effect]:
+def effects(
+    detail: Detail, *, elastic: bool, third_order: bool, span: float, offset: float
+) -> dict[str, Effect]:
     """`elastic` says that a zero-bias peak can occur, and `span` is the bias range.
+
+    `offset` is the likely size of an unknown bias offset, in step widths, or 0 to learn it.
 
     Effects with several numbers are polynomials in the level's energy.
     """
@@ -76,7 +80,7 @@ def effects(detail: Detail, *, elastic: bool, third_order: bool, span: float) ->
     waves = 1 / (1 + (BACKGROUND_WAVES * np.pi / span * 0.25) ** 2) / np.sqrt(span)
     return table | {
         # In step widths: a bias offset on one polarity, or a small peak on every threshold.
-        "shift": Effect(0.1, learnt=True),
+        "shift": Effect(max(0.1, offset), learnt=not offset),
         # A model is least sure of its upper levels.
         "level_shift": Effect(0.4 * LEVEL_KNOTS, learnt=True),
         "shape": Effect(np.outer(np.ones(2 * len(SHAPE_TIMES)), [0.1, 0.06, 0.03]), learnt=True),

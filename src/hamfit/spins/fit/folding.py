@@ -30,6 +30,8 @@ class Folded:
     warnings: tuple[str, ...]
     start: float = 0.0
     """Measured points nearer to zero bias than this, in mV, were left out."""
+    offset_unknown: bool = False
+    """Whether the data could neither show a bias offset nor cancel it."""
     unresolved: float = 0.0
     """The points' spacing in mV, where the steps were sharper than that and have been blurred."""
 
@@ -70,10 +72,11 @@ def fold(data: Spectra) -> Folded:
     values, warnings = _usable(data)
     found = _bias_offset(data.bias, values)
     shorter, longer = sorted((-data.bias[0], data.bias[-1]))
-    if found is None and 0.02 * longer < shorter < _LEAST_OVERLAP * longer:
+    unknown = found is None and shorter < _LEAST_OVERLAP * longer
+    if unknown and shorter > 0.02 * longer:
         warnings += (
             "No step is seen on both polarities, so the bias offset was taken as zero. "
-            "Each mV of it would move the couplings by up to 1 meV.",
+            "Each mV of it moves the couplings by up to 1 meV, and a trimer's by 4.",
         )
     offset = found or 0.0
     bias = data.bias - offset
@@ -94,7 +97,15 @@ def fold(data: Spectra) -> Folded:
             f"The steps are sharper than the {spacing:.2g} mV between points, which limits the "
             "precision. The fit blurs them by that spacing.",
         )
-    return Folded(bias, values, np.ones(len(bias)), offset, warnings, unresolved=spacing)
+    return Folded(
+        bias,
+        values,
+        np.ones(len(bias)),
+        offset,
+        warnings,
+        offset_unknown=unknown,
+        unresolved=spacing,
+    )
 
 
 def without_spikes(values: Array) -> Array:

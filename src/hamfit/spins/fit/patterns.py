@@ -25,6 +25,8 @@ def patterns(
     if coupling.sum() > 1:
         parity = np.array([(-1.0) ** unknown.indices[0] for unknown in unknowns.each]) * coupling
         yield from (plain * np.exp(strength * parity) for strength in (0.2, -0.2, 0.6, -0.6))
+        if coupling.all():
+            yield plain * np.exp(1.2 * parity)
     for name in dict.fromkeys(names[~coupling]):
         for size in (0.15, -0.15) if name == "beta" else (0.35, -0.35):
             yield np.where(names == name, unknowns.neutral + size, plain)
@@ -52,6 +54,11 @@ def patterns(
         yield np.select([names == name for name in sizes], list(sizes.values()), shared / 3)
 
 
+def is_plain_dimer(unknowns: Unknowns) -> bool:
+    """Two spins 1/2 show one step at |J|, whichever sign J has."""
+    return unknowns.model.n_sites == 2 and unknowns.model.is_heisenberg_chain
+
+
 def reversals(unknowns: Unknowns, values: Array, *, misfit: bool) -> list[Array]:
     """`values` with some couplings' signs changed, the likeliest first.
 
@@ -59,7 +66,7 @@ def reversals(unknowns: Unknowns, values: Array, *, misfit: bool) -> list[Array]
     else leaves a `misfit`.
     """
     unsigned = np.flatnonzero(unknowns.is_coupling & np.isnan(unknowns.given))
-    if not len(unsigned):
+    if not len(unsigned) or is_plain_dimer(unknowns):
         return []
     sizes = np.abs(values)
     strong = np.quantile(np.abs(unknowns.spread(values)["J"]), 0.75)

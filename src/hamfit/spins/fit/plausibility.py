@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.rivals import better_system, second_neighbour
@@ -19,6 +18,8 @@ from hamfit.spins.result import SpinFit
 _MAX_SHAPE = 2.6
 _MAX_PICKUP = 0.5
 _LEAST_STEPS, _LEAST_TYPICAL_STEPS = 0.2, 0.5
+# As a fraction of the energy scale. Steps wider than this add up to any smooth curve.
+_MAX_WIDTH = 0.5
 # Other systems are tried where the misfit, in per cent, or the steps' share is worse than this.
 _SUSPECT_MISFIT, _SUSPECT_STEPS = 1.1, 0.65
 # A second neighbour counts beyond this many errors, and this fraction of the energy scale.
@@ -38,7 +39,7 @@ def checked(fit: SpinFit, state: State, index: int = 0) -> SpinFit:
 
 def _doubt(fit: SpinFit, state: State, index: int) -> str | None:
     point, unknowns = state.points[index], state.coordinates.unknowns
-    model, shares = unknowns.model, _step_shares(point)
+    model, shares = unknowns.model, point.step_shares
     is_chain = len(state.points) == 1 and model.replace(J2=0.0).is_heisenberg_chain
     misfit = fit.instrument["misfit beyond noise"].value
     is_suspect = misfit > _SUSPECT_MISFIT or np.nanmin(shares) < _SUSPECT_STEPS
@@ -48,7 +49,9 @@ def _doubt(fit: SpinFit, state: State, index: int) -> str | None:
         return f"they fit much better if {better}"
     if fit.status != "ok":
         return None
-    if cause := _implausible_effect(point, shares):
+    if fit.instrument["level half-width at the gap"].value > _MAX_WIDTH * state.coordinates.scale:
+        return "the spectra are smooth curves, with no step. Check the channel and the bias range."
+    if cause := _implausible_effect(point, misfit):
         return f"{cause}. Check the channel, the model, and the order and number of the sites."
     # With shared bonds, unequal ones could pass for a second neighbour.
     if is_chain and not model.has("J2") and len(unknowns) == model.n_sites - 1 > 1:
@@ -56,21 +59,17 @@ def _doubt(fit: SpinFit, state: State, index: int) -> str | None:
     return None
 
 
-def _step_shares(point: BlockPoint) -> Array:
-    """The height of all steps, seen or beyond the window, over each spectrum's rise."""
-    heights = np.abs(point.effects["gain"][:, 0]) * point.excitations.weights.sum(axis=1)
-    return np.where(point.block.data.observed.any(axis=1), heights, np.nan)
-
-
-def _implausible_effect(point: BlockPoint, shares: Array) -> str | None:
-    pickup = np.abs(point.effects["site_pickup"]).max(axis=1)
+def _implausible_effect(point: BlockPoint, misfit: float) -> str | None:
+    shares, pickup = point.step_shares, np.abs(point.effects["site_pickup"]).max(axis=1)
     if point.block.learnt_size("shape") > _MAX_SHAPE:
         return "its steps would need a shape far from any step's"
     if pickup.max() > _MAX_PICKUP:
         return f"site {np.argmax(pickup) + 1} looks as much like its neighbour as like itself"
-    if np.nanmedian(shares) < _LEAST_TYPICAL_STEPS:
+    # A steep background leaves the steps a small share too, but they then fit closely.
+    typical = np.nanmedian(shares)
+    if typical < _LEAST_TYPICAL_STEPS and misfit > _SUSPECT_MISFIT * typical:
         return "its steps account for less than half of the spectra's rise"
-    if np.nanmin(shares) < _LEAST_STEPS:
+    if np.nanmin(shares) < _LEAST_STEPS * min(typical / 0.8, 1):
         return f"its steps account for little of the rise at site {np.nanargmin(shares) + 1}"
     return None
 

@@ -92,6 +92,19 @@ class BlockPoint:
         self.pull = deviation / block.prior_variance + penalty
         self.cost = 0.5 * float(np.sum(self.white_residual**2) + (self.pull + penalty) @ deviation)
 
+    @property
+    def step_shares(self) -> Array:
+        """The height of all steps, seen or beyond the window, over each spectrum's rise."""
+        heights = np.abs(self.effects["gain"][:, 0]) * self.excitations.weights.sum(axis=1)
+        return np.where(self.block.data.observed.any(axis=1), heights, np.nan)
+
+    @property
+    def n_steps(self) -> int:
+        """How many different levels show a step within the window."""
+        energies, reach = self.excitations.energies, self.block.data.bias[-1]
+        shown = energies[(self.excitations.weights.max(axis=0) > 1e-3) & (energies < reach)]
+        return int(np.count_nonzero(np.unique(np.round(np.abs(shown) / reach, 4))))
+
     @cached_property
     def slopes(self) -> Slopes:
         return self.excitations.slopes()
@@ -158,6 +171,11 @@ class State:
     def cost(self) -> float:
         prior = 0.5 * self.unknown @ self.coordinates.precision @ self.unknown
         return float(prior) + sum(point.cost for point in self.points)
+
+    @property
+    def lacks_steps(self) -> bool:
+        """With free gains one step is one number, which cannot fix several unknowns."""
+        return sum(point.n_steps for point in self.points) < min(len(self.values), 2)
 
     def normal_equations(self) -> tuple[Array, Array]:
         gradient, curvature = (part.copy() for part in self._from_data)

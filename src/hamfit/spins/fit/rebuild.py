@@ -51,7 +51,7 @@ def compare(point: BlockPoint) -> Comparison:
     ratio = np.nansum(squares[0]) / max(np.nansum(squares[1]), 1e-300)
     # From N points, the estimate of the noise's variance scatters by about 3/√N of itself.
     counts = np.isfinite(data.didv[:, fitted]).sum(axis=1).clip(100)
-    least = np.sqrt(np.maximum(misfits**2 - 4 / np.sqrt(counts) * errors[1] ** 2, 0))
+    least = np.sqrt(np.maximum(misfits**2 - 8 / np.sqrt(counts) * errors[1] ** 2, 0))
     map_error, noise = np.nanmean(errors, axis=1)
     return Comparison(rebuilt, map_error, noise, misfits, least, ratio)
 

@@ -69,7 +69,9 @@ def _search(
         for start in [*hints, scored[0][1]][: max(n_starts, len(hints))]:
             valleys.explore(start)
         # Independent starts that meet in a good fit leave little to search for.
-        if len(valleys.minima) == 1 and not _misfits(valleys.minima[0]):
+        best, *rivals = valleys.minima
+        if not (rivals or _misfits(best) or best.lacks_steps):
+            valleys.mirror()
             _try_other_signs(unknowns, valleys, trials, n_starts)
             return valleys.minima
         hints = [valleys.minima[0].values]
@@ -92,6 +94,7 @@ def _search(
             factors = np.exp(0.3 * rng.normal(size=len(unknowns)))
             start = unknowns.neutral + (valleys.minima[0].values - unknowns.neutral) * factors
         valleys.explore(start)
+    valleys.mirror()
     _try_other_signs(unknowns, valleys, trials, n_starts)
     for name in ("delta", "D"):
         if name in unknowns.names and unknowns.model.n_sites > 1:
@@ -129,6 +132,13 @@ class _Valleys:
             return
         values = self._conventions.to_canonical(state.values) @ state.values
         self.minima = _merged(self.minima, self._moved(state, values))
+
+    def mirror(self) -> None:
+        """A short chain and its mirror image have the same levels, and noise hides the rest."""
+        model, best = self._unknowns.model, self.minima[0]
+        is_free_chain = model.is_heisenberg_chain and len(self._unknowns) == model.n_sites - 1
+        if is_free_chain and 3 <= model.n_sites <= 6 and np.isnan(self._unknowns.given).all():
+            self.explore(best.values[::-1])
 
     def reverse(self, name: str) -> None:
         """Try the other sign of an anisotropy, which splits each level by about as much."""
@@ -208,7 +218,8 @@ def _alike(first: State, second: State) -> bool:
 def _merged(minima: list[State], found: State) -> list[State]:
     kept: list[State] = []
     for state in sorted([*minima, found], key=lambda state: state.cost):
-        if not any(_alike(state, other) for other in kept):
+        # Minima that show too few steps lie all along one flat valley, and one stands for them.
+        if not any(_alike(state, x) or (state.lacks_steps and x.lacks_steps) for x in kept):
             kept.append(state)
     return kept[:4]
 

@@ -19,6 +19,8 @@ from hamfit.spins.unknowns import Unknowns
 ROUGH_POINTS = 64
 MAX_POINTS = 240
 ROUGH_WIDTH = 0.1
+LIKELY_OFFSET = 0.015
+"""Of the bias axis, as a fraction of the energy scale: 0.6 mV for nanographene."""
 
 
 def energy_scale(excitations: Excitations) -> float:
@@ -95,10 +97,16 @@ def _width(point: BlockPoint) -> float:
 def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     experiment = point.block.experiment
     data = experiment.folded.binned(MAX_POINTS, 2 * scale)
-    layout = _layout(experiment, scale, "full")
     width = float(
         np.hypot(_width(point), blur_width(experiment.temperature, experiment.modulation))
     )
+    # A longer chain has enough levels to show an offset, which shifts them all alike.
+    is_blind = (
+        data.offset_unknown
+        and experiment.model.is_heisenberg_chain
+        and experiment.model.n_sites <= 4
+    )
+    layout = _layout(experiment, scale, "full", is_blind * LIKELY_OFFSET * scale / width)
     grid = _grid(experiment, data, scale, width, least=0.0)
     # The rough stage cannot see how much sharper than its own blur the steps are.
     resolution = width if width > 0.035 * scale else width / 3
@@ -110,7 +118,7 @@ def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     return Block(experiment, data, grid, layout, *variances, resolution)
 
 
-def _layout(experiment: Experiment, scale: float, detail: Detail) -> Layout:
+def _layout(experiment: Experiment, scale: float, detail: Detail, offset: float = 0.0) -> Layout:
     model = experiment.model
     # Spin-1 chains end in spins 1/2, so only an even number of those is sure to have no peak.
     elastic = model.n_sites % 2 == 1 or set(model.spins) != {0.5}
@@ -118,7 +126,9 @@ def _layout(experiment: Experiment, scale: float, detail: Detail) -> Layout:
     elastic |= experiment.folded.start > 0
     span = float(experiment.folded.bias[-1]) / scale
     return Layout(
-        effects(detail, elastic=elastic, third_order=experiment.third_order, span=span),
+        effects(
+            detail, elastic=elastic, third_order=experiment.third_order, span=span, offset=offset
+        ),
         model.n_sites,
     )
 

@@ -105,6 +105,8 @@ def _good_news(model: Chain, comparison: Comparison, alike: verdict.Uniformity) 
     reversed_ = [f"{first}-{second}" for (first, second), value in couplings if value < 0]
     if 0 < len(reversed_) < len(model.bonds):
         message += f" Ferromagnetic bonds: {verdict.listed(reversed_)}."
+    if model.n_sites == 2 and model.is_heisenberg_chain:
+        message += " A dimer's step fixes only |J|, so the sign is assumed."
     if alike.unequal is None:
         return message
     chance = f"p = {alike.p_value:.2g}" if alike.p_value > 1e-6 else "p < 1e-6"

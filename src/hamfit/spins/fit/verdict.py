@@ -41,7 +41,10 @@ def uniformity(values: Array, covariance: Array) -> Uniformity:
 
 def misfit_fault(point: BlockPoint, comparison: Comparison) -> str | None:
     """Why the model does not describe this measurement, or None."""
-    if not comparison.against_parabola < 0.8:
+    # Noise adds to both squared errors, so many points make a smaller gain significant.
+    if not comparison.against_parabola < np.clip(
+        1 - 250 / np.isfinite(comparison.rebuilt).sum(), 0.8, 0.88
+    ):
         return (
             "The model does not describe the data: a parabola through each spectrum fits about "
             "as well, so no spin excitations are seen. Check the channel, the bias range and "
@@ -51,7 +54,8 @@ def misfit_fault(point: BlockPoint, comparison: Comparison) -> str | None:
     worst, typical = int(np.nanargmax(misfits)), np.sqrt(np.nanmean(misfits**2))
     gains = point.effects["gain"][:, 0] * np.sign(point.effects["gain"].sum())
     upside_down = np.flatnonzero(np.isfinite(misfits) & (gains < 0))
-    least = comparison.least_misfits
+    # A nearly free spin has next to no steps, and its own rise is too small a yardstick.
+    least = comparison.least_misfits / np.maximum(0.3 * point.step_shares, 1)
     if np.sqrt(np.nanmean(least**2)) > MAX_MISFIT or np.nanmax(least) > MAX_SITE_MISFIT:
         return (
             f"The model does not describe the data: beyond the noise it misses the spectra by "
@@ -92,6 +96,11 @@ def precision_fault(solution: Solution, looseness: Array, reasons: dict[str, str
         faults.append("Give it a fixed value." if len(faults) == 1 else "Give them fixed values.")
     if faults:
         return " ".join(faults)
+    if state.lacks_steps:
+        return (
+            "The data do not fix the answer: the window holds too few steps. Measure to a higher "
+            "bias, or fix or share some parameters."
+        )
     if solution.rival is not None:
         apart = np.argsort(-np.abs(solution.rival - state.values) / state.coordinates.units)
         other = [f"{unknowns.labels[n]} = {solution.rival[n]:.3g}" for n in sorted(apart[:4])]
