@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import hamfit as hf
-from benchmarks.models import measured
+from benchmarks.foreign import measured
 
 
 @pytest.mark.parametrize(

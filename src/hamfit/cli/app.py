@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -59,6 +60,8 @@ def run_command(arguments: list[str] | None) -> None:
     # Loading libraries makes many objects and no garbage, and unloading them gains nothing.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # Idle BLAS threads spin for 2^26 cycles or more, on the core that the report's process needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         build_app()(arguments, prog_name="hamfit")
     except (HamfitError, OSError) as error:

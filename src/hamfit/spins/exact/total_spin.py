@@ -5,7 +5,7 @@ A state is a path of the running total spin, one step up or down per site, store
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from math import comb
 
 import numpy as np
@@ -18,17 +18,15 @@ from hamfit.spins.hamiltonian import Term
 
 class PathSector(Sector):
     def __init__(self, n_sites: int, label: int, terms: tuple[Term, ...]) -> None:
-        self.paths = _paths(n_sites, label)
-        identity = eye_array(len(self.paths), format="csr")
-        singlets = [_singlet_amplitudes(self.paths, site) for site in range(n_sites - 1)]
-        self.swaps = [(identity - 2 * pair.T @ pair).tocsr() for pair in singlets]
-        self._singlets = []
+        self.paths, singlets, self.swaps = _neighbour_operators(n_sites, label)
+        quarter = eye_array(len(self.paths), format="csr") / 4
+        self._singlets, exchange = [], []
         for first, second in (sorted(term.sites) for term in terms):
-            pair = singlets[first]
-            for site in range(first + 1, second):
-                pair = pair @ self.swaps[site]
+            pair, swap = singlets[first], self.swaps[first]
+            for between in self.swaps[first + 1 : second]:
+                pair, swap = pair @ between, between @ swap @ between
             self._singlets.append(pair)
-        exchange = [(identity / 4 - pair.T @ pair).tocsr() for pair in self._singlets]
+            exchange.append(swap / 2 - quarter)
         super().__init__(len(self.paths), exchange)
 
     def project_terms(self, vectors: Array) -> Array:
@@ -87,6 +85,17 @@ class TotalSpinBasis:
             values, images = np.sqrt(0.25 - kept[columns] ** 2), paths[columns] ^ last
         rows = np.searchsorted(reached, images)
         return csr_array((values, (rows, columns)), (len(reached), len(paths)))
+
+
+@lru_cache(maxsize=4)
+def _neighbour_operators(
+    n_sites: int, label: int
+) -> tuple[Array, list[csr_array], list[csr_array]]:
+    """The paths, and each pair's singlet amplitudes and swap, which no choice of terms changes."""
+    paths = _paths(n_sites, label)
+    identity = eye_array(len(paths), format="csr")
+    singlets = [_singlet_amplitudes(paths, site) for site in range(n_sites - 1)]
+    return paths, singlets, [(identity - 2 * pair.T @ pair).tocsr() for pair in singlets]
 
 
 def _paths(n_sites: int, label: int) -> Array:
