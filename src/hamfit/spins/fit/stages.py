@@ -100,11 +100,10 @@ def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     width = float(
         np.hypot(_width(point), blur_width(experiment.temperature, experiment.modulation))
     )
-    # A longer chain has enough levels to show an offset, which shifts them all alike.
-    is_blind = (
-        data.offset_unknown
-        and experiment.model.is_heisenberg_chain
-        and experiment.model.n_sites <= 4
+    # A longer chain has enough levels to show an offset, which shifts them all alike. A trimer
+    # always allows for one, or its answer would depend on how many polarities were given.
+    is_blind = experiment.model.is_heisenberg_chain and (
+        experiment.model.n_sites == 3 or (data.offset_unknown and experiment.model.n_sites <= 4)
     )
     layout = _layout(experiment, scale, "full", is_blind * LIKELY_OFFSET * scale / width)
     grid = _grid(experiment, data, scale, width, least=0.0)
