@@ -97,3 +97,13 @@ def test_many_electrons_as_one_orbital_are_labelled():
 def test_too_large_a_grid_is_refused():
     with pytest.raises(hf.HamfitError, match="too large"):
         hf.Density((np.arange(4000),) * 2, np.broadcast_to(1.0, (4000, 4000)))
+
+
+def test_a_steep_trap_in_an_image_is_given_no_wall():
+    x = np.linspace(-2.4, 2.4, 40)
+    line = hf.simulate(hf.Particle(potential=lambda x: x**8), x).values
+    density = np.outer(line, np.exp(-2 * x**2))
+    data = hf.Density((x, x), noisy(density, 0.01))
+    result, _, coverage, _ = judged(data, np.add.outer(x**8, 2 * x**2), density)
+    assert "left_wall" not in result.parameters
+    assert coverage > 0.9

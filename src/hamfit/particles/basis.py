@@ -210,6 +210,18 @@ class Basis:
             if chosen.any()
         ]
 
+    def unresolved(self, x: Array, coefficients: Array) -> Array:
+        """On a line, the local size of the finest waves.
+
+        At a kink or a step the series converges slowly, and those left out add about as much.
+        """
+        orders = np.arange(int(0.7 * self.n_waves), self.n_waves) + 1
+        low, high = self._spans[0]
+        places = np.linspace(0, 1, 4 * self.n_waves)
+        waves = np.exp(1j * np.pi * np.outer(places, orders))
+        sizes = np.abs(waves @ coefficients[len(self._degrees) + orders - 1])
+        return np.interp((self._unit(0, x) - low) / (high - low), places, sizes)
+
     def is_strained(self, posterior: Posterior) -> bool:
         """Whether the data clearly use the finest waves, and so may want finer ones."""
         finest = len(self._degrees) + np.flatnonzero(self._orders.max(axis=1) > 0.85 * self.n_waves)

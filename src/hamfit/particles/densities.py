@@ -10,6 +10,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.particles import direct
 from hamfit.particles.cloud import Picture, filled
+from hamfit.particles.computed import unrounded, with_position_error, with_solver_error
 from hamfit.particles.inversion import Inversion, Physics
 from hamfit.particles.likelihood import fit_picture
 from hamfit.particles.misfit import echoes_noise
@@ -30,6 +31,7 @@ def invert_density(
     signed: bool = False,
 ) -> Inversion:
     """With `signed`, the values are a real wave function."""
+    written, data = data.axes, unrounded(data)
     values = data.values - (background or 0)
     if physics.charge and not physics.one_orbital:
         # These points hold a hundred-thousandth of an electron, and show a solver's boundary.
@@ -55,14 +57,15 @@ def invert_density(
         precision = np.clip(0.003 * (physics.charge * spacing) ** 2, picture.precision, 5e-3)
         picture = replace(picture, precision=float(precision))
     found = _best_route(picture, physics, blur, background, progress)
+    if found.method == "direct" or _is_clean(picture, physics, blur):
+        found = with_solver_error(found, picture, physics)
+    found = with_position_error(found, data.axes, written)
     if echoes_noise(found, core_of(found.density, picture)):
         fault = (
             "The potential has ripples that grow as the density falls, as smoothed noise would "
             "give it. Fit the data as they were before any smoothing or interpolation."
         )
         found = replace(found, faults=(fault, *found.faults))
-    if found.method == "direct":
-        found = direct.with_shared_error(found, picture, physics)
     found = _with_window_checked(found, picture, background)
     if saturated.any():
         warning = f"Left out {saturated.sum()} points at the top, where the detector saturates."

@@ -1,7 +1,6 @@
 """Clean data: the Schrödinger equation solved for the potential, point by point."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy.interpolate import make_interp_spline
 
 from hamfit.core.arrays import Array
 from hamfit.core.grids import Axes, point_volumes
-from hamfit.fitting.stencils import Stencil, estimates, local_noise, mended, most_precise
+from hamfit.fitting.stencils import estimates, local_noise, mended, most_precise
 from hamfit.particles.cloud import Picture, quantum
 from hamfit.particles.inversion import Inversion, Physics
 from hamfit.particles.regions import core_of
@@ -78,26 +77,6 @@ def invert(picture: Picture, physics: Physics) -> Inversion:
         state=_count_nodes(picture, density) if physics.may_have_nodes else None,
         scale=float(max(scale, 1 / max(np.ptp(axis) for axis in picture.axes) ** 2)),
     )
-
-
-def with_shared_error(found: Inversion, picture: Picture, physics: Physics) -> Inversion:
-    """Add what every point inherits from the others, through the mean that is removed.
-
-    A 1D density with a kink has most likely come from a solver on this very grid, so its error
-    also reaches as far as the potential that a three-point solver would have had.
-    """
-    core = core_of(found.density, picture) & np.isfinite(found.error)
-    if not core.any():
-        return found
-    error = found.error + found.error[core].mean()
-    kinked = found.error[core].max() > 100 * np.median(found.error[core]) + 1e-4 * found.scale
-    linear = physics.one_orbital and physics.interaction is None
-    if kinked and linear and not (found.state or picture.radial) and len(picture.axes) == 1:
-        psi, (x,) = np.sqrt(found.density), picture.axes
-        with np.errstate(all="ignore"):
-            gap = Stencil.on(x, 3).derivatives()[1] @ psi / (2 * psi) - found.potential
-        error = np.hypot(error, np.nan_to_num(gap - gap[core].mean(), posinf=0, neginf=0))
-    return replace(found, error=error)
 
 
 def kinetic_term(picture: Picture) -> tuple[Array, Array]:
@@ -193,4 +172,8 @@ def _count_nodes(picture: Picture, density: Array) -> int | None:
     high = size > 0.02 * size.max()
     enclosed = np.logical_or.accumulate(high) & np.logical_or.accumulate(high[::-1])[::-1]
     dips = (middle <= left) & (middle < right) & enclosed[1:-1]
-    return int((dips & (2 * middle < np.maximum(left, right))).sum())
+    # From one neighbour a straight line runs through the dip, and ends below zero.
+    steps = np.diff(picture.axes[0])
+    ahead = middle + (middle - left) * steps[1:] / steps[:-1]
+    behind = middle + (middle - right) * steps[:-1] / steps[1:]
+    return int((dips & (np.minimum(ahead, behind) < 0)).sum())

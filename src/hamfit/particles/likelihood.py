@@ -46,8 +46,11 @@ def fit_picture(
     progress("Working out the band", 0.9)
     inversion = _combined(_of_stated_state(trials, physics.state))
     faults = [*inversion.faults, *[fault] * bool(fault)]
-    walls = {side: place for side, (place, _) in inversion.walls.items()}
-    if walls and len(picture.axes) == 2 and cuts_corners(picture.axes, inversion.density, walls):
+    if len(picture.axes) == 2 and any(
+        cuts_corners(picture.axes, inversion.density, t.model.walls(t.fit.x[: t.n_model]))
+        for t in trials
+        if isinstance(t.model, Walled) and t.fit
+    ):
         faults.append(
             "The cloud ends at a hard wall that is curved or slanted, and the fit rounds it into "
             "a slope. Only walls along the axes are fitted. Crop the image to the inside, and "

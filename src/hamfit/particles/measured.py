@@ -33,6 +33,9 @@ RESOLUTIONS: tuple[tuple[tuple[int, int], ...], ...] = (
     ((8, 15),),
 )
 _HOPELESS = 25.0
+# The lead that a wall needs in a profile; in counts, whose nearly empty bins flatter a model of
+# zero; and in an image, whose priors hold no steep slope to rival it.
+_DECISIVE = (2.0, 10.0, 25.0)
 
 
 @dataclass(frozen=True)
@@ -189,7 +192,10 @@ def contenders(
         if len(scenes[0].blur) == 1:
             hopeful = [t for t in hopeful if not t.lost_memory] or hopeful
         trials = [trial.refined(rounds, thorough=thorough) for trial in hopeful]
-    return sorted(trials, key=lambda trial: -trial.log_evidence)
+    # A steep trap often looks a little more like a wall. That wall only widens the band.
+    picture = scenes[0].picture
+    margin = _DECISIVE[2 if len(picture.axes) > 1 else picture.exposure is not None]
+    return sorted(trials, key=lambda t: margin * isinstance(t.model, Walled) - t.log_evidence)
 
 
 def _guesses(scene: Scene) -> list[Array]:

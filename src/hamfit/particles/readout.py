@@ -32,6 +32,9 @@ def read_off(trial: Trial, *, with_drift: bool) -> Inversion:
     core = core_of(density, picture)
     shown, faults = _without_cusp_error(trial, posterior)
     found = banded("likelihood", basis, model.energy, shown, axes, density, core)
+    if len(axes) == 1 and not scene.physics.electrons:
+        missing = model.energy * basis.unresolved(axes[0], shown.mean)
+        found = replace(found, error=np.hypot(found.error, missing))
 
     every = [sparse.eye_array(len(axis), format="csr") for axis in axes]
     n_nodes = model.mesh.lines[0].n
