@@ -5,6 +5,8 @@ from scipy.special import j0
 import hamfit as hf
 from benchmarks.potentials_systems import coupled_trap, cube, image, noisy
 from benchmarks.potentials_traps import score
+from hamfit.particles.cloud import Picture, survey
+from hamfit.particles.walls import possible_walls
 
 
 def judged(data, truth, weight):
@@ -107,3 +109,13 @@ def test_a_steep_trap_in_an_image_is_given_no_wall():
     result, _, coverage, _ = judged(data, np.add.outer(x**8, 2 * x**2), density)
     assert "left_wall" not in result.parameters
     assert coverage > 0.9
+
+
+def test_both_walls_of_a_noisy_channel_are_tried():
+    x = np.linspace(-2.4, 2.4, 40)
+    line = hf.simulate(hf.Particle(potential=lambda x: x), x[8:-8]).values
+    density = np.outer(np.pad(line, 8), np.exp(-2 * x**2))
+    for seed in range(8):
+        noise = 0.01 * np.random.default_rng(seed).standard_normal(density.shape)
+        cloud = survey(Picture((x, x), density / density.max() + noise))
+        assert {0, 1} in map(set, possible_walls((x, x), cloud.smooth, False, False))

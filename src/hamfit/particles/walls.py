@@ -22,21 +22,26 @@ _STEP = 1e-3
 
 
 def possible_walls(axes: Axes, density: Array, radial: bool, interacting: bool) -> list[Walls]:
-    """The choices of walls that are worth a fit: on a line all, and in an image only the most."""
+    """The choices of walls that are worth a fit: on a line all, and in an image one or two."""
     found: Walls = {}
+    paired: Walls = {}
     # A condensate ends abruptly in any trap. Fits of an image are slow, so there it must also
     # rise faster than in a harmonic one.
     rise = 0.16 if interacting and len(axes) > 1 else np.inf
     for index, x in enumerate(axes):
         profile = np.moveaxis(density, index, 0).reshape(len(x), -1).sum(axis=1)
-        found |= {2 * index + end: at for end, at in _abrupt_ends(x, profile, rise).items()}
+        ends = _abrupt_ends(x, profile, rise)
+        found |= {2 * index + end: at for end, at in ends.items()}
+        # Smoothing can hide one wall of a box, and the other alone fits no better than none.
+        both = _abrupt_ends(x, profile, rise, least=0) if ends and len(axes) > 1 else {}
+        paired |= {2 * index + end: at for end, at in both.items() if len(both) == 2}
     if radial:
         found.pop(0, None)
     singles = [{side: place} for side, place in found.items() if len(axes) == 1 < len(found)]
-    return [*singles, found] if found else []
+    return [*singles, found, *[paired] * (paired not in ({}, found))] if found else []
 
 
-def _abrupt_ends(x: Array, density: Array, rise: float = np.inf) -> Walls:
+def _abrupt_ends(x: Array, density: Array, rise: float = np.inf, least: float = _ABRUPT) -> Walls:
     """Where √ρ runs straight into zero, within the share `rise` of the cloud's width."""
     root, found = np.sqrt(np.maximum(density, 0)), {}
     for side, order in enumerate((slice(None), slice(None, None, -1))):
@@ -49,7 +54,7 @@ def _abrupt_ends(x: Array, density: Array, rise: float = np.inf) -> Walls:
         low, middle, high = np.interp(_HEIGHTS * lobe, rising[new], x[order][new])
         wall = low - (middle - low) * _HEIGHTS[0] / np.diff(_HEIGHTS)[0]
         width = np.ptp(x[root > 0.1 * root.max()])
-        if abs(high - middle) > _ABRUPT * abs(middle - low) and abs(high - wall) / rise < width:
+        if abs(high - middle) > least * abs(middle - low) and abs(high - wall) / rise < width:
             found[side] = float(wall)
     return found
 
