@@ -173,9 +173,11 @@ def contenders(
         for scene in scenes
         for pair in product(_guesses(scene), _walls(scene) if walled else [{}])
     ]
-    trials = []
+    trials: list[Trial] = []
     for index, start in enumerate(starts):
         progress("Finding the state", 0.1 + 0.4 * index / len(starts))
+        if start[2] and trials and _is_soft_image(max(trials, key=lambda t: t.log_evidence)):
+            continue
         trials += [t.refined(2, thorough=False) for t in _begun(*start, resolution, quantum_gas)]
     if not trials:
         raise HamfitError(
@@ -214,6 +216,16 @@ def _walls(scene: Scene) -> list[Walls]:
         return [{}]
     density = scene.cloud.smooth ** (1 + picture.signed)
     return [{}, *possible_walls(picture.axes, density, picture.radial, bool(physics.interaction))]
+
+
+def _is_soft_image(trial: Trial) -> bool:
+    """Fringes make an image's cloud seem to end abruptly, but not the model fitted to it."""
+    picture = trial.scene.picture
+    if len(picture.axes) == 1 or trial.fit is None or isinstance(trial.model, Walled):
+        return False
+    signal = trial.fit.prediction.signal / (1 if picture.exposure is None else picture.exposure)
+    density = np.nan_to_num(signal) ** (1 + picture.signed)
+    return not possible_walls(picture.axes, density, False, bool(trial.scene.physics.interaction))
 
 
 def backdrop(scene: Scene, picture: Picture) -> Array:
