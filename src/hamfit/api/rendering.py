@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from zipfile import BadZipFile, ZipFile
 
 from hamfit.api.parallel import deaf_children
-from hamfit.api.storage import Files, as_json, from_json, render
+from hamfit.api.storage import RECORD, Files, as_json, drawn, from_json, render, tabulated
 from hamfit.core.results import Result
 
 
@@ -30,11 +30,17 @@ def renderer_on_standby() -> Iterator[Callable[[Result], Files]]:
         )
 
     def render_there(result: Result) -> Files:
-        answer, _ = process.communicate(as_json(result).encode())
-        with suppress(BadZipFile), ZipFile(io.BytesIO(answer)) as archive:
-            return {name: archive.read(name) for name in archive.namelist()}
+        record = as_json(result).encode()
+        assert process.stdin
+        assert process.stdout
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(record)
+        files = tabulated(result) | {RECORD: record}
+        content = process.stdout.read()
+        with suppress(BadZipFile), ZipFile(io.BytesIO(content)) as archive:
+            return {name: archive.read(name) for name in archive.namelist()} | files
         # Whatever stopped it either does not happen here, or is raised where the user sees it.
-        return render(result)
+        return drawn(result) | files
 
     with process:
         try:
@@ -61,7 +67,7 @@ def _cores() -> int | None:
 
 def _stand_by() -> None:
     warm_up()
-    files, answer = render(from_json(sys.stdin.buffer.read())), io.BytesIO()
+    files, answer = drawn(from_json(sys.stdin.buffer.read())), io.BytesIO()
     with ZipFile(answer, "w") as archive:
         for name, content in files.items():
             archive.writestr(name, content)

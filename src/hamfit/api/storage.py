@@ -42,7 +42,7 @@ def save(result: Result, folder: str | os.PathLike[str], *, force: bool = False)
         raise wrong("The first argument of save", result, "a result, as from fit or inspect")
     folder = as_path("folder", folder)
     check_folder(folder, force=force)
-    store(result, render(result), folder, force=force)
+    store(render(result), folder, force=force)
     return folder
 
 
@@ -64,10 +64,19 @@ def from_json(content: bytes) -> Result:
 
 
 def render(result: Result) -> Files:
-    """The report, figures and tables of a result folder."""
+    """The files of a result folder."""
+    return drawn(result) | tabulated(result) | {RECORD: as_json(result).encode()}
+
+
+def drawn(result: Result) -> Files:
+    """The report and its figures."""
     from hamfit.report.frame import report_files
 
-    return report_files(result) | {f"{stem}.csv": as_csv(t) for stem, t in result.tables().items()}
+    return report_files(result)
+
+
+def tabulated(result: Result) -> Files:
+    return {f"{stem}.csv": as_csv(table) for stem, table in result.tables().items()}
 
 
 def check_folder(folder: Path, *, force: bool = False) -> None:
@@ -87,12 +96,13 @@ def check_folder(folder: Path, *, force: bool = False) -> None:
             )
 
 
-def store(result: Result, files: Files, folder: Path, *, force: bool = False) -> None:
-    """Write what `render` made, and result.json, which lists it."""
+def store(files: Files, folder: Path, *, force: bool = False) -> None:
+    """Write what `render` made. result.json gains the list of the other files."""
     check_folder(folder, force=force)
-    earlier = _earlier_files(folder)
-    files = {_free_name(folder, name, earlier): content for name, content in files.items()}
-    files[RECORD] = as_json(result, files=sorted(files)).encode() + b"\n"
+    earlier, record = _earlier_files(folder), files[RECORD]
+    files = {_free_name(folder, name, earlier): x for name, x in files.items() if name != RECORD}
+    # Added to the text, since a volume's numbers take seconds to write out.
+    files[RECORD] = record[:-1] + f', "files": {json.dumps(sorted(files))}}}\n'.encode()
     existed = folder.exists()
     staging = (folder if existed else folder.parent) / f".hamfit-{secrets.token_hex(4)}.part"
     try:

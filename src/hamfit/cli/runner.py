@@ -131,7 +131,7 @@ def _run_one(
             say(f"{result.source}: {result.status}. {result.message}\n{aligned(table(result))}")
         _tell_troubles(result, verdict=False)
         if folder and result.status != "error":
-            storage.store(result, render(result), folder, force=delivery.force)
+            storage.store(render(result), folder, force=delivery.force)
             tell(f"Report: {folder / storage.REPORT}")
     _exit([result.status])
 
@@ -152,7 +152,7 @@ def _run_many(
         for done, ((result, files), folder) in enumerate(zip(answers, folders, strict=True), 1):
             if folder and files:
                 try:
-                    storage.store(result, files, folder, force=delivery.force)
+                    storage.store(files, folder, force=delivery.force)
                 except HamfitError as error:
                     result = failure(result.source, error)
             progress(f"{done} of {len(paths)} done", done / len(paths))

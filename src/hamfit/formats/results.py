@@ -4,11 +4,13 @@ import csv
 import io
 import json
 import math
+from collections.abc import Iterable
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
+from hamfit.core.arrays import to_json
 from hamfit.core.errors import HamfitError
 from hamfit.core.results import Result, Table
 
@@ -37,12 +39,17 @@ def parse_result(content: bytes, classes: dict[str, str]) -> Result:
 
 def as_csv(table: Table) -> bytes:
     """Numbers in full, missing ones as empty cells, and text that no spreadsheet will run."""
-    columns = [c.tolist() if isinstance(c, np.ndarray) else c for c in table.values()]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_cell, table))
-    writer.writerows(zip(*(map(_cell, column) for column in columns), strict=True))
+    writer.writerows(zip(*map(_cells, table.values()), strict=True))
     return text.getvalue().encode(errors="replace")
+
+
+def _cells(column: Any) -> Iterable[Any]:
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        return to_json(column)  # The writer leaves None empty.
+    return map(_cell, column.tolist() if isinstance(column, np.ndarray) else column)
 
 
 def _cell(value: Any) -> Any:

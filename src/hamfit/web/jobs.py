@@ -117,7 +117,7 @@ class Jobs:
         try:
             if result.status == "error":
                 raise HamfitError(result.message)
-            storage.store(result, files, self._workspace.result_folder(identifier))
+            storage.store(files, self._workspace.result_folder(identifier))
             del self._entries[identifier]
         except (HamfitError, OSError) as error:
             message = self._workspace.plain(str(error))
