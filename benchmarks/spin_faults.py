@@ -61,7 +61,7 @@ def _verdicts(case):
     return [(x.status == "ok", miss.max() > 3) for x, miss in zip(results, misses, strict=True)]
 
 
-def impostors(count=20, seed=SEED):
+def impostors(count=20, seed=SEED + 1):
     rows = []
     for index, (name, case) in enumerate(IMPOSTORS.items()):
         rng = np.random.default_rng([seed, index])

@@ -41,3 +41,9 @@ def test_no_model_is_chosen_for_a_chain_of_other_spins():
 def test_no_model_is_chosen_for_sites_out_of_order():
     data = hf.simulate(hf.Chain(6, 38), STM)
     assert hf.compare(replace(data, didv=data.didv[[0, 5, 1, 2, 3, 4]])).status == "unreliable"
+
+
+def test_a_chain_measured_without_its_last_two_sites_is_not_ok():
+    for couplings in [44, 31, 42, 33, 40], [31, 44, 32, 43, 35], [38] * 7:
+        data = hf.simulate(hf.Chain(len(couplings) + 1, couplings), STM)
+        assert hf.fit(replace(data, didv=data.didv[:-2])).status == "unreliable"

@@ -32,6 +32,9 @@ if TYPE_CHECKING:
     from hamfit.particles.model import Particle
     from hamfit.particles.result import PotentialFit
 
+# In per cent. The measured chains stay below 1.3.
+_MIDDLING_MISFIT = 1.6
+
 
 @overload
 def fit(model: Spectra, **options: Any) -> SpinFit: ...
@@ -129,12 +132,26 @@ def _fitted(
         solution = refine(search(unknowns, [experiment], hints, progress), progress)
         progress("Checking", 0.95)
         result = checked(summarise(solution), solution.state)
+    if guess and guess.is_no_chain and network is None:
+        result = _doubted(result, guess)
     return _beside(result, guess) if guess and len(unknowns) == data.n_sites - 1 else result
 
 
 def _suits_a_network(unknowns: Unknowns) -> bool:
     only_bonds = unknowns.is_coupling.all() and np.isnan(unknowns.given).all()
     return unknowns.model.is_heisenberg_chain and bool(only_bonds)
+
+
+def _doubted(result: SpinFit, guess: Prediction) -> SpinFit:
+    """Neither a middling misfit nor the shipped network's alarm condemns a fit, but both do."""
+    misfit = result.instrument["misfit beyond noise"].value
+    if result.status != "ok" or misfit < _MIDDLING_MISFIT:
+        return result
+    message = (
+        f"The model does not describe the data: it misses them by {misfit:.1f}% of their rise, and "
+        f"to the network {guess.unfamiliar}. Check the order and number of the sites."
+    )
+    return replace(result, status="unreliable", message=message, unequal_bonds=None)
 
 
 def _beside(result: SpinFit, guess: Prediction) -> SpinFit:

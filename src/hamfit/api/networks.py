@@ -17,7 +17,7 @@ from hamfit.spins import exact
 from hamfit.spins.excitations import Window
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.folding import Folded, fold
-from hamfit.spins.fit.rivals import better_hamiltonian
+from hamfit.spins.fit.rivals import MOST_IMITATED, better_hamiltonian
 from hamfit.spins.fit.verdict import POOR
 from hamfit.spins.model import MAX_SITES, Chain
 from hamfit.spins.result import SpinFit
@@ -26,7 +26,6 @@ from hamfit.spins.unknowns import Unknowns
 # Sixteen spins 1/2, which take a few hundredths of a second.
 _QUICK_STATES = 4000
 _MOST_POINTS = 2000
-_MOST_IMITATED = 6
 
 
 def predict(data: Spectra, network: str | Path | None = None) -> Prediction:
@@ -114,7 +113,7 @@ def _fault(model: Chain, found: Prediction) -> str:
 
 def _imitation(model: Chain, data: Spectra) -> str:
     """A short chain of spins 1 has spectra that look familiar to the network."""
-    if not model.is_heisenberg_chain or model.n_sites > _MOST_IMITATED:
+    if not model.is_heisenberg_chain or model.n_sites > MOST_IMITATED:
         return ""
     unknowns = Unknowns(Chain(model.n_sites))
     experiment = Experiment.of(unknowns.model, data, unknowns.coefficients, "exact")

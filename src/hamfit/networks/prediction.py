@@ -20,6 +20,8 @@ class Prediction:
     """One standard deviation."""
     unfamiliar: str = ""
     """Why the data are unlike the training set, in which case the errors mean nothing."""
+    is_no_chain: bool = False
+    """Whether that is because they look like sites out of order, missing or of another kind."""
 
 
 def prediction(network: Network, bias: Array, didv: Array) -> Prediction:
@@ -35,7 +37,7 @@ def prediction(network: Network, bias: Array, didv: Array) -> Prediction:
         or _strange(strangeness)
         or _uninformed(network.card, errors)
     )
-    return Prediction(couplings, errors, reason)
+    return Prediction(couplings, errors, reason, bool(reason) and reason == _strange(strangeness))
 
 
 def _featureless(maps: Maps) -> str:

@@ -10,7 +10,12 @@ import numpy as np
 
 from hamfit.core.errors import HamfitError
 from hamfit.spins.fit.posterior import BlockPoint, State
-from hamfit.spins.fit.rivals import better_system, second_neighbour
+from hamfit.spins.fit.rivals import (
+    MOST_IMITATED,
+    better_hamiltonian,
+    better_system,
+    second_neighbour,
+)
 from hamfit.spins.result import SpinFit
 
 # The measured chains stay within a shape correction of 1.5, a pick-up of 0.3, and gains at which
@@ -45,7 +50,12 @@ def _doubt(fit: SpinFit, state: State, index: int) -> str | None:
     is_suspect = misfit > _SUSPECT_MISFIT or np.nanmin(shares) < _SUSPECT_STEPS
     # A spin 1 is two spins 1/2 in parallel, so strong ferromagnetic terms imitate it closely.
     is_suspect |= state.values.min() < -0.3 * state.coordinates.scale
-    if is_chain and is_suspect and (better := better_system(state)):
+    better = None
+    if is_chain and is_suspect:
+        better = better_system(state)
+    elif is_chain and model.is_heisenberg_chain and model.n_sites <= MOST_IMITATED:
+        better = better_hamiltonian(point.block.experiment, unknowns.spread(state.values)["J"])
+    if better:
         return f"they fit much better if {better}"
     if fit.status != "ok":
         return None

@@ -18,6 +18,8 @@ from hamfit.spins.unknowns import Unknowns
 
 # Beyond these numbers of sites a rival would take longer than the fit.
 _MAX_REORDERED, _MAX_PADDED, _MAX_RING, _MAX_SPIN_ONE = 16, 14, 12, 8
+MOST_IMITATED = 6
+"""Up to this many sites, spins 1 can pass for spins 1/2 with no sign of trouble."""
 # A rival must bring the rough cost below this fraction. Another Hamiltonian gains part of that
 # from the line shapes that the rough stage lacks: on the measured chains, spin 1 reaches 0.5.
 _OTHER_SITES, _OTHER_HAMILTONIAN = 0.7, 0.35
@@ -47,8 +49,9 @@ def better_system(state: State) -> str | None:
 
 
 def better_hamiltonian(experiment: Experiment, bonds: Array) -> str | None:
-    """The same among other spins and rings alone, for couplings that no fit has checked."""
-    present = search_near(Unknowns(experiment.model), [experiment], [bonds])[0].cost
+    """The same among other spins and rings alone, which is quicker."""
+    free, chain = _recast(experiment, Chain(experiment.model.n_sites))
+    present = search_near(free, [chain], [bonds])[0].cost
     return _winner(list(_other_hamiltonians(experiment)), present)
 
 
