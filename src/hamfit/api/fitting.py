@@ -19,7 +19,7 @@ from hamfit.core.spectra import Spectra
 from hamfit.core.waves import Measurement
 from hamfit.networks.prediction import Prediction
 from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.plausibility import checked
+from hamfit.spins.fit.plausibility import checked, rejected
 from hamfit.spins.fit.refine import refine
 from hamfit.spins.fit.search import search
 from hamfit.spins.fit.summary import summarise
@@ -60,7 +60,6 @@ def fit(model: Any, data: Any = None, **options: Any) -> Result:
             "fit takes a Chain and Spectra (from hamfit.read), or a Particle and its measurement "
             "(from hamfit.read_density)."
         )
-    options["progress"] = listener(options.get("progress"))
     return fit_potential(model, data, **options)
 
 
@@ -147,11 +146,11 @@ def _doubted(result: SpinFit, guess: Prediction) -> SpinFit:
     misfit = result.instrument["misfit beyond noise"].value
     if result.status != "ok" or misfit < _MIDDLING_MISFIT:
         return result
-    message = (
-        f"The model does not describe the data: it misses them by {misfit:.1f}% of their rise, and "
-        f"to the network {guess.unfamiliar}. Check the order and number of the sites."
+    return rejected(
+        result,
+        f"it misses them by {misfit:.1f}% of their rise, and to the network {guess.unfamiliar}. "
+        "Check the order and number of the sites.",
     )
-    return replace(result, status="unreliable", message=message, unequal_bonds=None)
 
 
 def _beside(result: SpinFit, guess: Prediction) -> SpinFit:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hamfit.api.tuning import small_matrices
+from hamfit.core.arguments import as_path
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate
@@ -54,7 +55,7 @@ def network_fit(data: Spectra, network: str | Path | None = None) -> SpinFit:
     model = Chain(data.n_sites, J=found.couplings, **network_card(network).recipe["model"])
     couplings = Estimate(found.couplings, found.errors, "meV")
     gap, solver = _gap(model, found.errors)
-    fault = _fault(model, found) or _imitation(model, data)
+    fault = _fault(model, found) or _imitation(model, data, folded)
     # The network gives each bond's error alone, so the correlations are unknown and not zero.
     covariance = np.full((len(found.errors),) * 2, np.nan)
     np.fill_diagonal(covariance, found.errors**2)
@@ -74,7 +75,7 @@ def network_fit(data: Spectra, network: str | Path | None = None) -> SpinFit:
 
 
 def _loaded(network: str | Path | None) -> Network:
-    return files.load(files.SHIPPED if network is None else Path(network).expanduser())
+    return files.load(files.SHIPPED if network is None else as_path("network", network))
 
 
 def _folded(data: Spectra) -> Folded:
@@ -111,12 +112,12 @@ def _fault(model: Chain, found: Prediction) -> str:
     return ""
 
 
-def _imitation(model: Chain, data: Spectra) -> str:
+def _imitation(model: Chain, data: Spectra, folded: Folded) -> str:
     """A short chain of spins 1 has spectra that look familiar to the network."""
     if not model.is_heisenberg_chain or model.n_sites > MOST_IMITATED:
         return ""
     unknowns = Unknowns(Chain(model.n_sites))
-    experiment = Experiment.of(unknowns.model, data, unknowns.coefficients, "exact")
+    experiment = Experiment.of(unknowns.model, data, unknowns.coefficients, "exact", folded)
     with small_matrices():
         better = better_hamiltonian(experiment, np.array(model.J))
     return f"The data fit much better if {better} Use it with --method fit." if better else ""

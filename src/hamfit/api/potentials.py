@@ -3,12 +3,11 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hamfit.core.arguments import listener
+from hamfit.core.arguments import as_path, listener
 from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
@@ -37,7 +36,7 @@ def read_density(
     size, unit = (None, None) if pixel_size is None else split(pixel_size, "length")
     if size is not None and not size > 0:
         raise HamfitError(f"The pixel size must be positive, not {pixel_size}.")
-    data = read_measurement(Path(path).expanduser(), column, size)
+    data = read_measurement(as_path("path", path), column, size)
     units = {unit_name(name, "length") for name in (data.length_unit, unit, length_unit) if name}
     if len(units) > 1:
         raise HamfitError(

@@ -126,6 +126,11 @@ class Chain:
         return set(self.spins) == {0.5} and self.terms == chain_terms(self.n_sites)
 
     @property
+    def is_plain_dimer(self) -> bool:
+        """Two spins 1/2 with nothing but J, which show one step at |J| whichever sign it has."""
+        return self.n_sites == 2 and self.is_heisenberg_chain
+
+    @property
     def shape(self) -> Literal["chain", "ring", "cluster"]:
         """How the bonds join the sites."""
         line = _line(self.n_sites)

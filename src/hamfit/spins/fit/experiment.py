@@ -30,12 +30,18 @@ class Experiment:
 
     @classmethod
     def of(
-        cls, model: Chain, data: Spectra, coefficients: Callable[[Array], Array], solver: str
+        cls,
+        model: Chain,
+        data: Spectra,
+        coefficients: Callable[[Array], Array],
+        solver: str,
+        folded: Folded | None = None,
     ) -> "Experiment":
+        """`folded` is `fold(data)`, where the caller has it already."""
         temperature, modulation = data.temperature or 0.0, data.modulation or 0.0
         template = Hamiltonian(model.spins, model.terms, np.ones(len(model.terms)))
         chosen = Solver(template, Window(1.0, 1.0), solver, EXACT_FIT_UP_TO)
-        return cls(model, data, fold(data), coefficients, chosen, temperature, modulation)
+        return cls(model, data, folded or fold(data), coefficients, chosen, temperature, modulation)
 
     def solve(
         self, unknowns: Array, resolution: float, *, cold: bool = False, rough: bool = False

@@ -54,11 +54,6 @@ def patterns(
         yield np.select([names == name for name in sizes], list(sizes.values()), shared / 3)
 
 
-def is_plain_dimer(unknowns: Unknowns) -> bool:
-    """Two spins 1/2 show one step at |J|, whichever sign J has."""
-    return unknowns.model.n_sites == 2 and unknowns.model.is_heisenberg_chain
-
-
 def reversals(unknowns: Unknowns, values: Array, *, misfit: bool) -> list[Array]:
     """`values` with some couplings' signs changed, the likeliest first.
 
@@ -66,7 +61,7 @@ def reversals(unknowns: Unknowns, values: Array, *, misfit: bool) -> list[Array]
     else leaves a `misfit`.
     """
     unsigned = np.flatnonzero(unknowns.is_coupling & np.isnan(unknowns.given))
-    if not len(unsigned) or is_plain_dimer(unknowns):
+    if not len(unsigned) or unknowns.model.is_plain_dimer:
         return []
     sizes = np.abs(values)
     strong = np.quantile(np.abs(unknowns.spread(values)["J"]), 0.75)

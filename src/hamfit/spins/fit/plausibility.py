@@ -36,8 +36,11 @@ def checked(fit: SpinFit, state: State, index: int = 0) -> SpinFit:
 
     A fit that is unreliable already gains the name of a better system, where there is one.
     """
-    if not (cause := _doubt(fit, state, index)):
-        return fit
+    cause = _doubt(fit, state, index)
+    return rejected(fit, cause) if cause else fit
+
+
+def rejected(fit: SpinFit, cause: str) -> SpinFit:
     message = f"The model does not describe the data: {cause}"
     return replace(fit, status="unreliable", message=message, unequal_bonds=None)
 

@@ -10,6 +10,7 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate, Free
 from hamfit.spins.fit.experiment import Experiment
+from hamfit.spins.fit.folding import fold
 from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.search import plain_start, search_near
 from hamfit.spins.fit.signal import Signal
@@ -77,12 +78,12 @@ def _recast(
     experiment: Experiment, model: Chain, rows: Array | None = None
 ) -> tuple[Unknowns, Experiment]:
     """`rows` holds the measured site at each place in `model`, or −1."""
-    unknowns, data = Unknowns(model), experiment.data
+    unknowns, data, folded = Unknowns(model), experiment.data, experiment.folded
     if rows is not None:
         data = replace(data, didv=np.where(rows[:, None] < 0, np.nan, data.didv[rows]))
-    other = Experiment.of(model, data, unknowns.coefficients, "auto")
-    folded = experiment.folded if rows is None else other.folded.beyond(experiment.folded.start)
-    return unknowns, replace(other, folded=folded, third_order=experiment.third_order)
+        folded = fold(data).beyond(folded.start)
+    other = Experiment.of(model, data, unknowns.coefficients, "auto", folded)
+    return unknowns, replace(other, third_order=experiment.third_order)
 
 
 def _other_hamiltonians(experiment: Experiment) -> Iterator[_Rival]:

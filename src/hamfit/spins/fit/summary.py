@@ -105,7 +105,7 @@ def _good_news(model: Chain, comparison: Comparison, alike: verdict.Uniformity) 
     reversed_ = [f"{first}-{second}" for (first, second), value in couplings if value < 0]
     if 0 < len(reversed_) < len(model.bonds):
         message += f" Ferromagnetic bonds: {verdict.listed(reversed_)}."
-    if model.n_sites == 2 and model.is_heisenberg_chain:
+    if model.is_plain_dimer:
         message += " A dimer's step fixes only |J|, so the sign is assumed."
     if alike.unequal is None:
         return message
