@@ -5,10 +5,10 @@ import numpy as np
 import hamfit as hf
 from benchmarks import foreign
 from benchmarks import potentials_systems as systems
-from hamfit.api.storage import as_csv
-from hamfit.spins import mps
+from hamfit.runtime.storage import as_csv
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import heisenberg_chain
+from hamfit.spins.solvers import mps
 from tests.formats import writers
 
 RNG = np.random.default_rng(7)

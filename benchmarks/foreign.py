@@ -9,10 +9,10 @@ from scipy.signal import lfilter
 from scipy.special import erf, expit
 
 from hamfit import Spectra
-from hamfit.datasets import paper
-from hamfit.spins import exact
+from hamfit.networks.datasets import paper
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import heisenberg_chain
+from hamfit.spins.solvers import exact
 
 BIAS = np.linspace(0, 100, 200)
 

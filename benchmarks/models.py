@@ -8,9 +8,9 @@ import numpy as np
 import hamfit as hf
 from benchmarks import foreign
 from benchmarks.spin_accuracy import SEED, each, measured_files, published_file
-from hamfit.spins import exact
 from hamfit.spins.excitations import Window
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.model.unknowns import Unknowns
+from hamfit.spins.solvers import exact
 
 KINDS = ("uniform", "alternating", "bond by bond", "second neighbour")
 FIELDS = (0, 3, 7)

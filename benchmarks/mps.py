@@ -12,9 +12,9 @@ import hamfit
 from benchmarks import foreign
 from benchmarks.needs import importable
 from benchmarks.timing import HAMFIT, run_command
-from hamfit.spins import exact, mps
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import heisenberg_chain
+from hamfit.spins.solvers import exact, mps
 
 WINDOW = Window(100.0, 2.0)
 BIAS = np.arange(0, 100.1, 0.5)

@@ -13,10 +13,10 @@ from benchmarks import foreign
 from benchmarks.needs import peer_program, published_data
 from hamfit import STM, Chain, Spectra
 from hamfit.api.networks import network_fit, predict
-from hamfit.datasets.paper import ideal
-from hamfit.spins import mps
+from hamfit.networks.datasets.paper import ideal
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import heisenberg_chain
+from hamfit.spins.solvers import mps
 
 SEED = 2718
 PAPER_LENGTHS = (4, 6, 8, 10, 12, 14, 16)

@@ -10,9 +10,9 @@ import jax
 import numpy as np
 
 from hamfit.fitting import stencils
-from hamfit.particles.qpnn.experiments import EXPERIMENTS
-from hamfit.particles.qpnn.learn import Method
-from hamfit.particles.qpnn.run import learn_experiment, run_experiment
+from hamfit.papers.qpnn.experiments import EXPERIMENTS
+from hamfit.papers.qpnn.learn import Method
+from hamfit.papers.qpnn.run import learn_experiment, run_experiment
 
 
 def experiments(names=tuple(EXPERIMENTS), epochs=500):

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 import hamfit as hf
 from benchmarks import foreign
 from benchmarks.spin_accuracy import SEED, each, score_line, scored
-from hamfit.datasets import paper
-from hamfit.spins import mps
+from hamfit.networks.datasets import paper
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import heisenberg_chain
+from hamfit.spins.solvers import mps
 
 FIGURE = Path(__file__).parents[1] / "docs" / "images" / "transfer.png"
 

@@ -8,7 +8,6 @@ from .api.potentials import read_density
 from .api.potentials_qpnn import learn_potential, run_paper
 from .api.reading import read
 from .api.simulation import simulate
-from .api.storage import load, save
 from .api.training import paper_studies, train
 from .core.density import Density
 from .core.errors import HamfitError
@@ -18,13 +17,14 @@ from .core.results import Result
 from .core.spectra import Spectra
 from .core.waves import Film, WaveFunction, Wigner
 from .particles.model import Particle
-from .particles.regimes import Condensate, Electrons, Single, Thermal
+from .particles.regimes.kinds import Condensate, Electrons, Single, Thermal
 from .particles.result import PotentialFit
+from .runtime.storage import load, save
 from .spins.comparison import ModelComparison
-from .spins.instrument import STM
 from .spins.joint import JointFit
-from .spins.model import Chain
+from .spins.model.chain import Chain
 from .spins.result import SpinFit
+from .spins.stm.instrument import STM
 
 __version__: str
 __all__ = [

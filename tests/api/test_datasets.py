@@ -10,8 +10,8 @@ import xarray
 
 from hamfit.api.datasets import generate, load_recipe
 from hamfit.core.errors import HamfitError
-from hamfit.datasets import store
-from hamfit.datasets.recipe import Recipe
+from hamfit.networks.datasets import store
+from hamfit.networks.datasets.recipe import Recipe
 
 STORED = Path(__file__).parents[1] / "networks" / "version1" / "set.nc"
 RECIPE = Recipe.from_dict(

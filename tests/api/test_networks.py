@@ -12,8 +12,8 @@ from benchmarks.networks import impostors, paper_couplings
 from hamfit import STM, Chain, Spectra, read, simulate
 from hamfit.api.networks import network_fit, predict
 from hamfit.api.recipes.spins import SpinRecipe
-from hamfit.api.storage import as_json, render
 from hamfit.core.errors import HamfitError
+from hamfit.runtime.storage import as_json, render
 
 COUPLINGS = np.array([36.0, 41, 33, 38, 42, 35, 39])
 

@@ -5,9 +5,9 @@ from itertools import count, islice
 
 import pytest
 
-from hamfit.api import parallel
-from hamfit.api.parallel import map_in_order
 from hamfit.core.errors import HamfitError
+from hamfit.runtime import parallel
+from hamfit.runtime.parallel import map_in_order
 
 
 def test_workers_answer_in_order_and_an_endless_job_can_be_stopped():

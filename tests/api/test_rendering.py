@@ -1,8 +1,8 @@
 import shutil
 import sys
 
-from hamfit.api import rendering
-from hamfit.api.storage import render
+from hamfit.runtime import rendering
+from hamfit.runtime.storage import render
 from tests.report.made_up import spin_fit
 
 

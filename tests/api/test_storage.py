@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hamfit.api import storage
 from hamfit.api.inspection import inspect
 from hamfit.core.errors import HamfitError
 from hamfit.core.results import Result
+from hamfit.runtime import storage
 from tests.report.made_up import spin_fit
 
 FAILED = Result(status="error", message="No data.")

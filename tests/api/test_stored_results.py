@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 
 import hamfit as hf
-from hamfit.api.storage import CLASSES
+from hamfit.runtime.storage import CLASSES
 
 STORED = Path(__file__).with_name("format_1")
 
 
 def assert_holds(found, stored):
     if isinstance(stored, dict):
-        for key, value in stored.items():
-            assert_holds(found[key], value)
+        for key in stored.keys() - {"format_version"}:
+            assert_holds(found[key], stored[key])
     elif isinstance(stored, list):
         for one, other in zip(found, stored, strict=True):
             assert_holds(one, other)
@@ -25,7 +25,6 @@ def assert_holds(found, stored):
 @pytest.mark.parametrize("file", sorted(STORED.glob("*.json")), ids=lambda file: file.stem)
 def test_every_stored_value_comes_back(file):
     stored = json.loads(file.read_text())
-    del stored["format_version"]
     assert_holds(hf.load(file).to_dict(), stored)
 
 

@@ -48,7 +48,7 @@ def test_sets_and_fits_run_on_the_cluster_and_outlive_a_worker(cluster, hamfit, 
     (tmp_path / "own.toml").write_text(RECIPE)
     expected = xarray.load_dataset(generate("own.toml", "here.nc", jobs=1))
     assert hamfit("generate", "own.toml", "--scheduler", address).status == 0
-    assert any(loaded("hamfit.datasets.store"))
+    assert any(loaded("hamfit.networks.datasets.store"))
     xarray.testing.assert_identical(xarray.load_dataset("own.nc"), expected)
 
     fitted = hamfit("fit", chain, chain, "--json", "--scheduler", address)

@@ -16,8 +16,8 @@ RECIPE = "[[chains]]\ncount = 640\nsites = 12\nJ = [30, 45]\n"
 HEARING = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
 PRELUDE = """
 import gc, os, signal, subprocess, sys, time
-from hamfit.api.interrupts import ending_on_ctrl_c
-from hamfit.api.parallel import deaf_children
+from hamfit.runtime.interrupts import ending_on_ctrl_c
+from hamfit.runtime.parallel import deaf_children
 
 CHILD = "import time; time.sleep(0.5); print('deaf')"
 

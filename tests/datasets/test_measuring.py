@@ -3,14 +3,14 @@ import pytest
 from scipy.ndimage import convolve1d
 
 from hamfit import STM, Chain, simulate
-from hamfit.datasets import paper
-from hamfit.datasets.chains import LEVELS, Solved, lumped
-from hamfit.datasets.measuring import measure
-from hamfit.datasets.recipe import Instrument, Recipe
-from hamfit.datasets.training_set import TrainingSet
-from hamfit.spins import exact
+from hamfit.networks.datasets import paper
+from hamfit.networks.datasets.chains import LEVELS, Solved, lumped
+from hamfit.networks.datasets.measuring import measure
+from hamfit.networks.datasets.recipe import Instrument, Recipe
+from hamfit.networks.datasets.training_set import TrainingSet
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import heisenberg_chain
+from hamfit.spins.solvers import exact
 
 
 def levels(couplings):

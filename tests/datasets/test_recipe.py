@@ -4,8 +4,8 @@ import pytest
 
 from hamfit.api.datasets import load_recipe
 from hamfit.core.errors import HamfitError
-from hamfit.datasets.chains import pieces
-from hamfit.datasets.recipe import Recipe, presets
+from hamfit.networks.datasets.chains import pieces
+from hamfit.networks.datasets.recipe import Recipe, presets
 
 CHAINS = "[[chains]]\ncount = 10\nsites = 4\nJ = [30, 45]\n"
 

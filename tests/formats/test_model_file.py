@@ -1,7 +1,7 @@
 import pytest
 
 import hamfit as hf
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.model.unknowns import Unknowns
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from scipy.special import j0
 import hamfit as hf
 from benchmarks.potentials_systems import coupled_trap, cube, image, noisy
 from benchmarks.potentials_traps import score
-from hamfit.particles.cloud import Picture, survey
-from hamfit.particles.walls import possible_walls
+from hamfit.particles.imaging.cloud import Picture, survey
+from hamfit.particles.inversion.walls import possible_walls
 
 
 def judged(data, truth, weight):

@@ -4,7 +4,7 @@ import pytest
 import hamfit as hf
 from benchmarks.potentials_systems import atom, atom_between_walls, hookes_atom, noisy
 from benchmarks.potentials_traps import score
-from hamfit.particles.regimes import Electrons
+from hamfit.particles.regimes.kinds import Electrons
 
 
 def invert(r, density, electrons):

@@ -6,7 +6,7 @@ import hamfit as hf
 from benchmarks.potentials_awkward import AWKWARD
 from benchmarks.potentials_systems import noisy
 from benchmarks.potentials_traps import NAMED, Trap, X, random_trap, score
-from hamfit.particles.regimes import Single
+from hamfit.particles.regimes.kinds import Single
 from hamfit.particles.result import WALLS
 
 BUMP, WELL, EXCITED = NAMED["bump"], NAMED["double well"], NAMED["bump, state 2"]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import find_peaks
 
-from hamfit.particles.nodes import _dips
+from hamfit.particles.inversion.nodes import _dips
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -4,8 +4,8 @@ import pytest
 import hamfit as hf
 from benchmarks.potentials_systems import noisy
 from hamfit.api.potentials_qpnn import learn_potential
-from hamfit.particles.qpnn.experiments import EXPERIMENTS, first_order_box
-from hamfit.particles.qpnn.run import run_experiment
+from hamfit.papers.qpnn.experiments import EXPERIMENTS, first_order_box
+from hamfit.papers.qpnn.run import run_experiment
 
 LIMITS = {"h2": 1e-4, "box": 1e-3, "soliton": 1e-4, "wigner": 1e-4}
 APPROXIMATE = {

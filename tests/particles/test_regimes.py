@@ -5,7 +5,7 @@ from scipy import constants as si
 import hamfit as hf
 from benchmarks import potentials_systems as systems
 from benchmarks.potentials_systems import RB87, noisy
-from hamfit.particles.regimes import Condensate, Thermal
+from hamfit.particles.regimes.kinds import Condensate, Thermal
 from hamfit.particles.units import Units
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from hamfit.core.parameters import Estimate
 from hamfit.core.spectra import Spectra
-from hamfit.spins.model import Chain
+from hamfit.spins.model.chain import Chain
 from hamfit.spins.result import SpinFit
 
 

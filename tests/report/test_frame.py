@@ -11,7 +11,7 @@ from hamfit.core.results import Result
 from hamfit.core.spectra import Spectra
 from hamfit.report.chain_figure import draw_couplings
 from hamfit.report.frame import describe, notebook_html, report_files
-from hamfit.spins.model import Chain
+from hamfit.spins.model.chain import Chain
 from tests.report.made_up import spin_fit
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -7,7 +7,7 @@ import hamfit as hf
 from benchmarks import foreign
 from hamfit.api.recipes.spins import SpinRecipe
 from hamfit.core.progress import silent
-from hamfit.spins.fit.folding import fold
+from hamfit.spins.fit.symmetrisation import fold
 
 BOTH = np.linspace(-100, 100, 301)
 CHAIN = [36, 41, 33, 39, 37]

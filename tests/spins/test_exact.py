@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hamfit as hf
-from hamfit.spins import exact
 from hamfit.spins.constants import BOHR_MAGNETON, BOLTZMANN
 from hamfit.spins.excitations import Window
+from hamfit.spins.solvers import exact
 from tests.spins.brute_force import dot, lorentzian_map, spin_operators
 
 BIAS = np.linspace(0, 100, 60)

@@ -6,7 +6,7 @@ from benchmarks import foreign
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.stages import detailed_state, rough_blocks, rough_state
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.model.unknowns import Unknowns
 
 
 def test_gradient_of_the_full_model_matches_differences():

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from hamfit.core.errors import HamfitError
-from hamfit.spins import exact, mps
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import Hamiltonian, Term, heisenberg_chain
-from hamfit.spins.mps import limits
-from hamfit.spins.mps.lanczos import Lanczos
+from hamfit.spins.solvers import exact, mps
+from hamfit.spins.solvers.mps import limits
+from hamfit.spins.solvers.mps.lanczos import Lanczos
 from tests.spins.brute_force import dot, lorentzian_map, spin_operators
 
 WINDOW = Window(100, 2)
@@ -184,7 +184,7 @@ def test_warm_start_enlarges_the_state_when_the_couplings_need_it():
 def test_slopes_hardly_need_the_coordinates_that_long_chains_leave_out(monkeypatch):
     found = mps.solve(model(HALF * 24, J=38), WINDOW)
     whole = jacobian(found)
-    monkeypatch.setattr("hamfit.spins.mps.slopes._MANY_LEVELS", 0)
+    monkeypatch.setattr("hamfit.spins.solvers.mps.slopes._MANY_LEVELS", 0)
     assert 0 < np.linalg.norm(jacobian(found) - whole) < 0.01 * np.linalg.norm(whole)
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from hamfit.api.datasets import generate
-from hamfit.datasets import store
-from hamfit.datasets.recipe import Recipe
+from hamfit.networks.datasets import store
+from hamfit.networks.datasets.recipe import Recipe
 from hamfit.networks.features import Cells
-from hamfit.training import scores
-from hamfit.training.examples import batches
+from hamfit.networks.training import scores
+from hamfit.networks.training.examples import batches
 
 
 def test_batches_hold_whole_chains_from_either_end_with_their_own_couplings(tmp_path):

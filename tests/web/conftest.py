@@ -3,7 +3,7 @@ import threading
 import pytest
 
 import hamfit as hf
-from hamfit.api.storage import as_csv
+from hamfit.runtime.storage import as_csv
 from hamfit.web.server import Server
 
 

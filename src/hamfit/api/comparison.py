@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from hamfit.api.fitting import checked_model, prepared
-from hamfit.api.tuning import small_matrices
 from hamfit.core.arguments import listener, site_list
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.core.spectra import Spectra
+from hamfit.runtime.tuning import small_matrices
 from hamfit.spins.comparison import ModelComparison
-from hamfit.spins.fit.choice import candidates, fit_candidates, probabilities
+from hamfit.spins.fit.compare import candidates, fit_candidates, probabilities
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.plausibility import checked
 from hamfit.spins.fit.summary import summarise
-from hamfit.spins.model import Chain
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.model.chain import Chain
+from hamfit.spins.model.unknowns import Unknowns
 
 
 def compare(

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from hamfit.api.parallel import WorkerLostError, map_in_order
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
-from hamfit.datasets import store
-from hamfit.datasets.chains import check_solvable, pieces
-from hamfit.datasets.recipe import Recipe, presets
+from hamfit.networks.datasets import store
+from hamfit.networks.datasets.chains import check_solvable, pieces
+from hamfit.networks.datasets.recipe import Recipe, presets
+from hamfit.runtime.parallel import WorkerLostError, map_in_order
 
 _RESTARTS = 3
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from hamfit.api.networks import network_fit, predict_folded
 from hamfit.api.potentials import fit_potential
-from hamfit.api.tuning import small_matrices
 from hamfit.core.arguments import as_path, listener, number, site_list
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate
@@ -18,15 +17,16 @@ from hamfit.core.results import Result
 from hamfit.core.spectra import Spectra
 from hamfit.core.waves import Measurement
 from hamfit.networks.prediction import Prediction
+from hamfit.runtime.tuning import small_matrices
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.plausibility import checked, rejected
 from hamfit.spins.fit.refine import refine
 from hamfit.spins.fit.search import search
 from hamfit.spins.fit.summary import summarise
-from hamfit.spins.instrument import check_condition
-from hamfit.spins.model import Chain
+from hamfit.spins.model.chain import Chain
+from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.result import SpinFit
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.stm.instrument import check_condition
 
 if TYPE_CHECKING:
     from hamfit.particles.model import Particle

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from hamfit.api.fitting import prepared
-from hamfit.api.tuning import small_matrices
 from hamfit.core.arguments import listener
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.core.spectra import Spectra
-from hamfit.spins.fit.together import JointProblem, Measurement
+from hamfit.runtime.tuning import small_matrices
+from hamfit.spins.fit.joint import JointProblem, Measurement
 from hamfit.spins.joint import JointFit
-from hamfit.spins.model import Chain
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.model.chain import Chain
+from hamfit.spins.model.unknowns import Unknowns
 
 MAX_MEASUREMENTS = 30
 MAX_SPECTRA = 300

@@ -7,7 +7,7 @@ import numpy as np
 from hamfit.core.arguments import as_path
 from hamfit.formats.model_file import read_model_file
 from hamfit.spins.constants import BOHR_MAGNETON
-from hamfit.spins.model import Chain
+from hamfit.spins.model.chain import Chain
 
 
 def read_model(path: str | os.PathLike[str], *, n_sites: int | None = None) -> Chain:

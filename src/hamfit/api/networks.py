@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from hamfit.api.tuning import small_matrices
 from hamfit.core.arguments import as_path
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
@@ -14,15 +13,16 @@ from hamfit.core.spectra import Spectra
 from hamfit.networks import files
 from hamfit.networks.network import Card, Network
 from hamfit.networks.prediction import Prediction, prediction
-from hamfit.spins import exact
+from hamfit.runtime.tuning import small_matrices
 from hamfit.spins.excitations import Window
 from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.folding import Folded, fold
 from hamfit.spins.fit.rivals import MOST_IMITATED, better_hamiltonian
+from hamfit.spins.fit.symmetrisation import Folded, fold
 from hamfit.spins.fit.verdict import POOR
-from hamfit.spins.model import MAX_SITES, Chain
+from hamfit.spins.model.chain import MAX_SITES, Chain
+from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.result import SpinFit
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.solvers import exact
 
 # Sixteen spins 1/2, which take a few hundredths of a second.
 _QUICK_STATES = 4000

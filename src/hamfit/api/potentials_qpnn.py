@@ -12,8 +12,8 @@ from hamfit.core.progress import Progress, silent
 from hamfit.core.waves import WaveFunction, Wigner
 
 if TYPE_CHECKING:
-    from hamfit.particles.qpnn.learn import Learnt
-    from hamfit.particles.qpnn.result import PaperRun
+    from hamfit.papers.qpnn.learn import Learnt
+    from hamfit.papers.qpnn.result import PaperRun
 
 
 def learn_potential(
@@ -39,7 +39,7 @@ def learn_potential(
     `anchor` is (point, value). `order` cuts the Wigner-Moyal series after k = 0 or 1; by default
     it is not cut. `solver="adam"` trains every weight as the paper does, for `epochs` epochs.
     """
-    from hamfit.particles.qpnn.learn import Method, learn, sample
+    from hamfit.papers.qpnn.learn import Method, learn, sample
 
     if callable(given):
         if x is None:
@@ -56,12 +56,12 @@ def run_paper(
     names: Sequence[str] = (), *, recipe_epochs: int | None = None, progress: Progress = silent
 ) -> "PaperRun":
     """The named experiments, or all. With `recipe_epochs`, the paper's Adam recipe runs too."""
-    from hamfit.particles.qpnn.experiments import EXPERIMENTS
+    from hamfit.papers.qpnn.experiments import EXPERIMENTS
 
     if unknown := [name for name in names if name not in EXPERIMENTS]:
         raise HamfitError(f"There is no experiment {unknown[0]!r}, only {', '.join(EXPERIMENTS)}.")
-    from hamfit.particles.qpnn.result import PaperRun
-    from hamfit.particles.qpnn.run import run_experiment
+    from hamfit.papers.qpnn.result import PaperRun
+    from hamfit.papers.qpnn.run import run_experiment
 
     names, outcomes = list(dict.fromkeys(names or EXPERIMENTS)), []
     for done, name in enumerate(names):

@@ -9,10 +9,10 @@ from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
 from hamfit.core.spectra import Spectra
-from hamfit.spins.exact.triples import triples
-from hamfit.spins.instrument import STM
-from hamfit.spins.model import Chain
-from hamfit.spins.solvers import EXACT_MAP_UP_TO, Solver
+from hamfit.spins.model.chain import Chain
+from hamfit.spins.solvers.choice import EXACT_MAP_UP_TO, Solver
+from hamfit.spins.solvers.exact.triples import triples
+from hamfit.spins.stm.instrument import STM
 
 if TYPE_CHECKING:
     from hamfit.particles.model import Particle

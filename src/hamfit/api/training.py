@@ -36,7 +36,7 @@ def train(
     "small" and "large" are residual networks, with one member unless told otherwise. "paper" is
     the recipe of Lupi et al. with its ten members, and its `steps` are the most epochs.
     """
-    from hamfit.datasets import store
+    from hamfit.networks.datasets import store
 
     dataset, out = Path(dataset), Path(out)
     if preset not in PRESETS:
@@ -51,7 +51,7 @@ def train(
     # JAX has the cores. NumPy's small products would only spin against it.
     with threadpool_limits(1, "blas"):
         if preset == "paper":
-            from hamfit.training.windows import EPOCHS, MEMBERS, train_windows
+            from hamfit.networks.training.windows import EPOCHS, MEMBERS, train_windows
 
             network = train_windows(
                 chains,
@@ -61,8 +61,8 @@ def train(
                 progress=progress,
             ).network
         else:
-            from hamfit.training.descent import Plan
-            from hamfit.training.residual import train_residual
+            from hamfit.networks.training.descent import Plan
+            from hamfit.networks.training.residual import train_residual
 
             plan = Plan(steps or SIZES[preset][0], *SIZES[preset][1:])
             network = train_residual(
@@ -106,8 +106,8 @@ def paper_studies(
     The ideal set has half of `count` chains.
     """
     from hamfit.api.datasets import generate
-    from hamfit.datasets import store
-    from hamfit.training.studies import run_studies
+    from hamfit.networks.datasets import store
+    from hamfit.networks.training.studies import run_studies
 
     sizes = {"members": members, "side_members": side_members, "epochs": epochs}
     _check_counts(**sizes)

@@ -9,14 +9,14 @@ from typing import Any, NoReturn
 
 import typer
 
-from hamfit.api import storage
-from hamfit.api.batch import Analysis, distinct_names, failure, source_of, try_render
-from hamfit.api.parallel import core_count, map_in_order
-from hamfit.api.rendering import renderer_on_standby
 from hamfit.cli.terminal import aligned, progress_display, say, tell
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.core.results import Result, Table
+from hamfit.runtime import storage
+from hamfit.runtime.batch import Analysis, distinct_names, failure, source_of, try_render
+from hamfit.runtime.parallel import core_count, map_in_order
+from hamfit.runtime.rendering import renderer_on_standby
 
 NOT_REPEATED = {"--out", "--force", "--json", "--jobs", "--scheduler", "--example"}
 

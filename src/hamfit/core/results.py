@@ -5,10 +5,11 @@ from importlib import import_module
 from typing import Any, ClassVar, Literal
 
 from hamfit import __version__
+from hamfit.core.checks import Check
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Status = Literal["ok", "unreliable", "error"]
 Table = dict[str, Any]
@@ -25,6 +26,8 @@ class Result:
     message: str
     source: str = ""
     warnings: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    """Every check that ran. One failure makes the result unreliable."""
     parameters: dict[str, Estimate] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     """The options that repeat the result, as JSON values."""
@@ -59,6 +62,7 @@ class Result:
             "status": self.status,
             "message": self.message,
             "warnings": list(self.warnings),
+            "checks": [check.to_dict() for check in self.checks],
             "parameters": {name: value.to_dict() for name, value in self.parameters.items()},
             "settings": self.settings,
         }
@@ -79,6 +83,7 @@ class Result:
             "message": stored["message"],
             "source": stored["source"],
             "warnings": tuple(stored["warnings"]),
+            "checks": tuple(map(Check.from_dict, stored.get("checks", ()))),
             "parameters": {k: Estimate.from_dict(v) for k, v in stored["parameters"].items()},
             "settings": stored["settings"],
             "version": stored["hamfit_version"],

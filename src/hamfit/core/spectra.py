@@ -39,6 +39,8 @@ class Spectra:
     warnings: tuple[str, ...] = ()
     not_a_chain: str = ""
     """Why the rows are not yet sites, as for a grid with no positions. A fit refuses with it."""
+    field: float | tuple[float, float, float] | None = None
+    """In T, along z or as (x, y, z), where the file states it."""
 
     def __post_init__(self) -> None:
         bias = np.asarray(self.bias, dtype=float)
@@ -100,6 +102,7 @@ class Spectra:
                 "source": self.source,
                 "temperature_k": self.temperature,
                 "modulation_mv": self.modulation,
+                "field_t": np.asarray(self.field).tolist(),
                 "noise": None if self.noise is None else to_json(self.noise),
                 "site_labels": list(self.site_labels),
                 "notes": list(self.notes),
@@ -113,6 +116,7 @@ class Spectra:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Spectra":
         reading = stored["reading"]
+        field = reading.get("field_t")
         return cls(
             bias=from_json(stored["bias_mv"]),
             didv=from_json(stored["data"]),
@@ -125,6 +129,7 @@ class Spectra:
             notes=tuple(reading["notes"]),
             warnings=tuple(reading["warnings"]),
             not_a_chain=reading["not_a_chain"],
+            field=tuple(field) if isinstance(field, list) else field,
         )
 
     def to_xarray(self) -> "xarray.DataArray":

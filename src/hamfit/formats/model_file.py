@@ -10,8 +10,8 @@ from typing import Any
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
 from hamfit.formats.text import read_lines
-from hamfit.spins.model import UNITS, Chain
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.model.chain import UNITS, Chain
+from hamfit.spins.model.unknowns import Unknowns
 
 KEYS = tuple(field.name for field in fields(Chain))
 PERIODS = {"free": None, "shared": 1, "uniform": 1, "alternating": 2}

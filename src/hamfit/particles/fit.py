@@ -10,14 +10,14 @@ from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.core.waves import Measurement
-from hamfit.particles.densities import invert_density
-from hamfit.particles.inversion import Inversion
-from hamfit.particles.kohn_sham import invert_electrons
+from hamfit.particles.electrons.kohn_sham import invert_electrons
+from hamfit.particles.inversion.densities import invert_density
+from hamfit.particles.inversion.problem import Inversion
+from hamfit.particles.inversion.verdict import Frame, conclude
 from hamfit.particles.model import Particle
-from hamfit.particles.regimes import Condensate, Electrons, Regime, Single, Thermal
+from hamfit.particles.regimes.kinds import Condensate, Electrons, Regime, Single, Thermal
 from hamfit.particles.result import PotentialFit
 from hamfit.particles.units import Quantity, Units, unit_name
-from hamfit.particles.verdict import Frame, conclude
 
 
 def fit_particle(
@@ -39,7 +39,7 @@ def fit_particle(
             raise HamfitError(
                 "A regime other than single, a blur and a background apply to one density only."
             )
-        from hamfit.particles.waves import invert_wave
+        from hamfit.particles.dynamics.waves import invert_wave
 
         found, frame, meaning = invert_wave(data, regime, model.units, frame, progress)
         return conclude(found, frame, model, data, meaning)

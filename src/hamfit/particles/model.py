@@ -10,10 +10,10 @@ from hamfit.core.arrays import Array
 from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import as_axes
-from hamfit.particles.cloud import bounds
-from hamfit.particles.forward import resampled
-from hamfit.particles.potential import Levels, Potential, eigenstates
-from hamfit.particles.regimes import REGIMES, Electrons, Regime, Single
+from hamfit.particles.imaging.cloud import bounds
+from hamfit.particles.numerics.potential import Levels, Potential, eigenstates
+from hamfit.particles.regimes.forward import resampled
+from hamfit.particles.regimes.kinds import REGIMES, Electrons, Regime, Single
 from hamfit.particles.units import Quantity, Units
 
 

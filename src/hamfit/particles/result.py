@@ -12,9 +12,9 @@ from hamfit.core.grids import Axes
 from hamfit.core.parameters import Estimate
 from hamfit.core.results import Result, Table
 from hamfit.core.waves import Measurement, measurement_from_dict
+from hamfit.particles.inversion.regions import between
 from hamfit.particles.model import Particle
-from hamfit.particles.potential import Potential
-from hamfit.particles.regions import between
+from hamfit.particles.numerics.potential import Potential
 
 if TYPE_CHECKING:
     import xarray

@@ -6,7 +6,7 @@ import numpy as np
 
 from hamfit.core.density import Density
 from hamfit.core.waves import Wigner
-from hamfit.particles.regimes import Electrons
+from hamfit.particles.regimes.kinds import Electrons
 from hamfit.particles.result import WALLS, PotentialFit
 from hamfit.report import potential_fit_figures as figures
 from hamfit.report.content import Content, Plot, Section

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from hamfit.core.arrays import Array
 from hamfit.core.density import Density
 from hamfit.core.waves import Wigner
-from hamfit.particles.regimes import Electrons
+from hamfit.particles.regimes.kinds import Electrons
 from hamfit.particles.result import WALLS, PotentialFit
 from hamfit.report.style import ACCENT, DATA, MODEL, MUTED, RULE, add_axes, label_axes, new_figure
 

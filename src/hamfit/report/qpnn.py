@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from hamfit.particles.qpnn.result import Outcome, PaperRun
+from hamfit.papers.qpnn.result import Outcome, PaperRun
 from hamfit.report.content import Content, Plot, Section
 from hamfit.report.style import ACCENT, MODEL, MUTED, RULE, add_axes, label_axes, new_figure
 

@@ -11,7 +11,7 @@ from hamfit.report.curves import Curves
 from hamfit.report.inspection import reading_facts
 from hamfit.report.spectra_figures import maps_plot, overlay_plots
 from hamfit.report.style import three_digits
-from hamfit.spins.model import UNITS, Chain
+from hamfit.spins.model.chain import UNITS, Chain
 from hamfit.spins.result import SpinFit
 
 TERMS = {

@@ -9,7 +9,7 @@ from hamfit.core.arrays import Array, from_json, to_json
 from hamfit.core.parameters import Estimate, plus_minus
 from hamfit.core.results import Result, Table
 from hamfit.core.spectra import Spectra
-from hamfit.spins.model import Chain
+from hamfit.spins.model.chain import Chain
 
 if TYPE_CHECKING:
     import xarray

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hamfit.api.batch import Analysis
 from hamfit.api.recipes.densities import DensityRecipe
 from hamfit.api.recipes.recipe import Recipe
 from hamfit.api.recipes.spins import SpinRecipe
 from hamfit.core.errors import HamfitError
+from hamfit.runtime.batch import Analysis
 from hamfit.web.workspace import Workspace
 
 RECIPES: dict[str, type[Recipe]] = {"fit": SpinRecipe, "potential": DensityRecipe}

@@ -12,12 +12,12 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from hamfit.api import storage
-from hamfit.api.batch import Analysis, failure, try_render
-from hamfit.api.parallel import core_count, deaf_children
-from hamfit.api.rendering import warm_up
 from hamfit.core.errors import HamfitError
 from hamfit.core.results import Result
+from hamfit.runtime import storage
+from hamfit.runtime.batch import Analysis, failure, try_render
+from hamfit.runtime.parallel import core_count, deaf_children
+from hamfit.runtime.rendering import warm_up
 from hamfit.web.workspace import Missing, Workspace, new_identifier
 
 

@@ -11,9 +11,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from hamfit.api import storage
 from hamfit.core.errors import HamfitError
 from hamfit.core.files import atomic_path
+from hamfit.runtime import storage
 
 MAX_UPLOAD_BYTES = 2 * 10**9
 MAX_UPLOAD_FILES = 2000

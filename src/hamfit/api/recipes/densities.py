@@ -12,7 +12,7 @@ from hamfit.core.results import Result
 from hamfit.core.waves import Measurement
 
 if TYPE_CHECKING:
-    from hamfit.particles.regimes import Regime
+    from hamfit.particles.regimes.kinds import Regime
 
 # The options that belong to each regime.
 _OPTIONS = {
@@ -77,7 +77,7 @@ class DensityRecipe(Recipe):
 
     def _regime(self) -> "Regime | None":
         from hamfit.formats.densities import read_curve
-        from hamfit.particles import regimes
+        from hamfit.particles.regimes import kinds as regimes
 
         if self.regime not in (None, "single", "thermal", "condensate"):
             raise HamfitError(f"--regime is single, thermal or condensate, not {self.regime!r}.")

@@ -102,7 +102,7 @@ class SpinRecipe(Recipe):
         return self._model_of(data.n_sites)
 
     def _model_of(self, n_sites: int) -> Any:
-        from hamfit.spins.model import MAX_SITES
+        from hamfit.spins.model.chain import MAX_SITES
 
         if self.bonds not in PERIODS:
             raise HamfitError(f"--bonds is one of {', '.join(PERIODS)}, not {self.bonds!r}.")

@@ -23,9 +23,9 @@ def qpnn(
     ] = False,
 ) -> None:
     """Run the experiments of the QPNN paper, and make their table and figures."""
-    from hamfit.api import storage
     from hamfit.api.potentials_qpnn import run_paper
     from hamfit.cli.terminal import aligned, progress_display, say, tell
+    from hamfit.runtime import storage
 
     folder = out or (None if as_json else Path("qpnn-hamfit"))
     if folder:

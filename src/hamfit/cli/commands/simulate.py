@@ -54,8 +54,8 @@ def simulate(
     import hamfit
     from hamfit.api.models import bias_reach
     from hamfit.api.recipes.lists import field_vector, numbers
-    from hamfit.api.storage import as_csv
     from hamfit.core.files import atomic_path
+    from hamfit.runtime.storage import as_csv
 
     if couplings is not None and model is None:
         values = numbers(couplings, "--couplings")

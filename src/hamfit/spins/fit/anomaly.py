@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hamfit.spins.fit.folding import MIN_POINTS, Folded
+from hamfit.spins.fit.symmetrisation import MIN_POINTS, Folded
 
 # Changes over an octave of bias, as fractions of the rise.
 _TALL, _STEP = 0.08, 0.06

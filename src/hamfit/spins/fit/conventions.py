@@ -10,8 +10,8 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.model import Chain
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.model.chain import Chain
+from hamfit.spins.model.unknowns import Unknowns
 
 _DM = ("DMx", "DMy", "DMz")
 # From (D, E) to the anisotropy along x, y and z.

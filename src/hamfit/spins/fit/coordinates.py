@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.model.unknowns import Unknowns
 
 # The bonds of one sample are alike, to a degree that the data decide: the spread of log J lies
 # in this range. Heavy tails leave a weak link free, and alternation has a spread of its own.

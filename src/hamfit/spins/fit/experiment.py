@@ -7,12 +7,12 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.spectra import Spectra
-from hamfit.spins.exact.triples import triples
 from hamfit.spins.excitations import Excitations, Triples, Window
-from hamfit.spins.fit.folding import Folded, fold
+from hamfit.spins.fit.symmetrisation import Folded, fold
 from hamfit.spins.hamiltonian import Hamiltonian
-from hamfit.spins.model import Chain
-from hamfit.spins.solvers import EXACT_FIT_UP_TO, Solver
+from hamfit.spins.model.chain import Chain
+from hamfit.spins.solvers.choice import EXACT_FIT_UP_TO, Solver
+from hamfit.spins.solvers.exact.triples import triples
 
 
 @dataclass(frozen=True, eq=False)

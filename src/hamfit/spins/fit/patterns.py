@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.model.unknowns import Unknowns
 
 # A bond below this fraction of the strong ones may be ferromagnetic.
 _WEAK = 0.55

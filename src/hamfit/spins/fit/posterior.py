@@ -14,10 +14,10 @@ from hamfit.fitting.mixed_model import Design, Linearised, VarianceModel, learn_
 from hamfit.fitting.noise import RowNoise
 from hamfit.spins.excitations import Excitations, Slopes, Triples
 from hamfit.spins.fit.coordinates import Coordinates
-from hamfit.spins.fit.effects import TIMES_GAIN, Layout
 from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.folding import Folded
-from hamfit.spins.fit.signal import Grid, Signal
+from hamfit.spins.fit.symmetrisation import Folded
+from hamfit.spins.stm.effects import TIMES_GAIN, Layout
+from hamfit.spins.stm.signal import Grid, Signal
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.spins.fit.folding import without_spikes
 from hamfit.spins.fit.posterior import BlockPoint
 from hamfit.spins.fit.sharp_steps import blurred
-from hamfit.spins.fit.signal import Grid
+from hamfit.spins.fit.symmetrisation import without_spikes
+from hamfit.spins.stm.signal import Grid
 
 _MAX_POINTS = 1500
 

@@ -10,12 +10,12 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate, Free
 from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.folding import fold
 from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.search import plain_start, search_near
-from hamfit.spins.fit.signal import Signal
-from hamfit.spins.model import Chain
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.fit.symmetrisation import fold
+from hamfit.spins.model.chain import Chain
+from hamfit.spins.model.unknowns import Unknowns
+from hamfit.spins.stm.signal import Signal
 
 # Beyond these numbers of sites a rival would take longer than the fit.
 _MAX_REORDERED, _MAX_PADDED, _MAX_RING, _MAX_SPIN_ONE = 16, 14, 12, 8

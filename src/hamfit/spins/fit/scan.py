@@ -4,7 +4,7 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Excitations
-from hamfit.spins.fit.folding import Folded
+from hamfit.spins.fit.symmetrisation import Folded
 
 _LOG_STEP = 0.04
 _SOFTNESS = 0.09

@@ -17,7 +17,7 @@ from hamfit.spins.fit.patterns import both_signs, patterns, reversals
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.scan import Scanner
 from hamfit.spins.fit.stages import energy_scale, rough_blocks, rough_state
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.model.unknowns import Unknowns
 
 # A rough cost per point that right models of measured spectra stay below.
 _MISFIT = 0.7

@@ -7,9 +7,9 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import chdtrc
 
 from hamfit.core.arrays import Array
-from hamfit.spins.fit.folding import Folded
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.refine import Solution
+from hamfit.spins.fit.symmetrisation import Folded
 
 DISAGREEMENT_LEVEL = 1e-4
 # Differences in χ² are divided by this, since a model is never quite right.

@@ -7,14 +7,14 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Excitations
 from hamfit.spins.fit.coordinates import Coordinates
-from hamfit.spins.fit.effects import Detail, Layout, effects
+from hamfit.spins.fit.discrepancy import fixed_variances, point_noise, variance_model
 from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.folding import Folded
 from hamfit.spins.fit.posterior import Block, BlockPoint, State
-from hamfit.spins.fit.shortfall import fixed_variances, point_noise, variance_model
-from hamfit.spins.fit.signal import Conditions, Grid
-from hamfit.spins.steps import blur_width
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.fit.symmetrisation import Folded
+from hamfit.spins.model.unknowns import Unknowns
+from hamfit.spins.stm.effects import Detail, Layout, effects
+from hamfit.spins.stm.signal import Conditions, Grid
+from hamfit.spins.stm.steps import blur_width
 
 ROUGH_POINTS = 64
 MAX_POINTS = 240

@@ -13,11 +13,11 @@ from hamfit.spins.fit.even_terms import with_even_terms
 from hamfit.spins.fit.posterior import BlockPoint
 from hamfit.spins.fit.rebuild import Comparison, compare
 from hamfit.spins.fit.refine import Solution
-from hamfit.spins.fit.signal import energy_coordinate
 from hamfit.spins.fit.stages import physical_point
-from hamfit.spins.model import UNITS, Chain
+from hamfit.spins.model.chain import UNITS, Chain
+from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.result import SpinFit
-from hamfit.spins.unknowns import Unknowns
+from hamfit.spins.stm.signal import energy_coordinate
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,172 @@
+"""A training set on disk: one netCDF file, put together from pieces that are saved as they come."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import h5netcdf
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+from threadpoolctl import threadpool_limits
+
+from hamfit import __version__
+from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
+from hamfit.core.files import atomic_path
+from hamfit.networks.datasets.chains import LEVELS, Piece, Solved, pieces, solve_chain
+from hamfit.networks.datasets.measuring import measure
+from hamfit.networks.datasets.recipe import Recipe
+from hamfit.networks.datasets.training_set import TrainingSet
+
+FORMAT = "hamfit training set"
+FORMAT_VERSION = 1
+
+Arrays = dict[str, Array]
+
+_VARIABLES = {
+    "couplings": (("chain", "bond"), "meV"),
+    "didv": (("chain", "site", "bias"), "1"),
+    "energies": (("chain", "level"), "meV"),
+    "weights": (("chain", "site", "level"), "1"),
+}
+
+
+def compute(recipe: Recipe, piece: Piece) -> Arrays:
+    chains, maps = [], []
+    # One thread, so that the last digits do not depend on the number of workers.
+    with threadpool_limits(1):
+        for index in range(piece.start, piece.stop):
+            rng = np.random.default_rng([recipe.seed, index])
+            chains.append(solve_chain(recipe, piece.family, piece.n_sites, rng))
+            maps.append(measure(chains[-1], recipe.instrument, rng).didv)
+    return vars(Solved.joined(chains)) | {"didv": np.concatenate(maps)}
+
+
+class Unfinished:
+    """The folder of finished pieces, which a rerun takes up."""
+
+    def __init__(self, target: Path, recipe: Recipe) -> None:
+        self.folder = target.with_name(f"{target.name}.unfinished")
+        self._target, self._recipe = target, recipe
+        self._label = self.folder / "recipe.json"
+
+    def open(self, *, force: bool) -> None:
+        label = f'{{"hamfit_version": "{__version__}", "recipe": {self._recipe.to_json()}}}'
+        if self.folder.exists() and not (self._label.exists() and self._label.read_text() == label):
+            if any(self.folder.glob("*.piece")) and not force:
+                raise HamfitError(
+                    f"{self.folder} holds chains from another recipe or version of hamfit. Rerun "
+                    "that one to finish it, or pass --force to start again."
+                )
+            self._clear()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with atomic_path(self._label) as scratch:
+            scratch.write_text(label)
+
+    def has(self, piece: Piece) -> bool:
+        try:
+            return len(load_file(self._path(piece))["couplings"]) == piece.stop - piece.start
+        except (OSError, SafetensorError):
+            return False
+
+    def keep(self, piece: Piece, arrays: Arrays) -> None:
+        with atomic_path(self._path(piece)) as scratch:
+            scratch.write_bytes(save({k: np.ascontiguousarray(v) for k, v in arrays.items()}))
+
+    def finish(self) -> None:
+        # Built inside the folder, so that a kill leaves nothing beside the target.
+        whole = self.folder / "whole.part"
+        with atomic_path(whole) as scratch:
+            found = ((x, load_file(self._path(x))) for x in pieces(self._recipe))
+            _write(scratch, self._recipe, found)
+        whole.replace(self._target)
+        self._clear()
+        if not any(self.folder.iterdir()):
+            self.folder.rmdir()
+
+    def _clear(self) -> None:
+        for pattern in ("*.piece", "*.part", self._label.name):
+            for path in self.folder.glob(pattern):
+                path.unlink()
+
+    def _path(self, piece: Piece) -> Path:
+        return self.folder / f"{piece.start:08d}.piece"
+
+
+def stored_recipe(path: Path) -> Recipe:
+    with _opened(path) as (_, recipe):
+        return recipe
+
+
+def read(path: Path) -> TrainingSet:
+    by_length: dict[int, list[Solved]] = {}
+    with _opened(path) as (file, recipe):
+        start = 0
+        for n_sites, run in groupby(file["n_sites"][:].tolist()):
+            rows = slice(start, start := start + len(list(run)))
+            found = Solved(
+                file["couplings"][rows, : n_sites - 1],
+                file["energies"][rows],
+                file["weights"][rows, :n_sites],
+            )
+            if not all(np.isfinite(array).all() for array in vars(found).values()):
+                raise ValueError("some chains have no values")
+            by_length.setdefault(n_sites, []).append(found)
+    return TrainingSet(recipe, [Solved.joined(by_length[n]) for n in sorted(by_length)])
+
+
+def _write(path: Path, recipe: Recipe, found: Iterable[tuple[Piece, Arrays]]) -> None:
+    longest = max(recipe.lengths)
+    sizes = {"site": longest, "bond": longest - 1, "bias": recipe.instrument.points}
+    sizes |= {"chain": recipe.count, "level": LEVELS}
+    # Chunks that are never written take no room, so short chains pay little for long ones.
+    chunks = sizes | {"chain": min(recipe.count, 64), "site": min(longest, 4)}
+    with h5netcdf.File(path, "w") as file:
+        file.dimensions = sizes
+        file.attrs.update(
+            format=FORMAT,
+            format_version=FORMAT_VERSION,
+            hamfit_version=__version__,
+            recipe=recipe.to_json(),
+        )
+        file.create_variable("site", ("site",), data=np.arange(1, longest + 1))
+        file.create_variable("bond", ("bond",), data=np.arange(1, longest))
+        file.create_variable("bias", ("bias",), data=recipe.instrument.bias).attrs["units"] = "mV"
+        lengths = file.create_variable("n_sites", ("chain",), "i2")
+        for name, (axes, unit) in _VARIABLES.items():
+            shape = tuple(chunks[axis] for axis in axes)
+            options = {"chunks": shape, "fillvalue": np.float32("nan"), "fletcher32": True}
+            file.create_variable(name, axes, "f4", **options).attrs["units"] = unit
+        for piece, arrays in found:
+            rows = slice(piece.start, piece.stop)
+            lengths[rows] = piece.n_sites
+            for name, array in arrays.items():
+                file[name][rows, : array.shape[1]] = array
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, Recipe]]:
+    if not path.is_file():
+        raise HamfitError(f"{path} is not a file. Make or finish a set with hamfit generate.")
+    try:
+        with h5netcdf.File(path, "r", phony_dims="sort") as file:
+            if str(file.attrs.get("format")) != FORMAT:
+                raise HamfitError("it is an HDF5 file that hamfit generate did not write")
+            if (version := int(file.attrs["format_version"])) > FORMAT_VERSION:
+                raise HamfitError(f"its format version is {version}, which needs a newer hamfit")
+            yield file, Recipe.from_dict(json.loads(file.attrs["recipe"]))
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
+        cause = str(error)
+        if "truncated" in cause:
+            cause = "the file is cut short"
+        elif "signature not found" in cause:
+            cause = "it is not a netCDF-4 file"
+        elif not isinstance(error, HamfitError):
+            cause = f"the file is damaged ({cause})"
+        raise HamfitError(
+            f"{path} cannot be used as a training set: {cause}. Copy or generate it again."
+        ) from None

@@ -1,0 +1,1 @@
+"""The methods and studies of the two source papers."""

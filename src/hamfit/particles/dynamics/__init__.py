@@ -1,0 +1,1 @@
+"""Potentials from wave functions, Wigner functions and films."""

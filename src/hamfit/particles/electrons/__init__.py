@@ -1,0 +1,1 @@
+"""Kohn-Sham inversion of an electron density."""

@@ -1,0 +1,1 @@
+"""From a density to its potential: directly, or by a likelihood fit."""

@@ -1,0 +1,150 @@
+"""What a density inherits from the grid that it was computed on, and from being written down."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+from scipy import ndimage
+
+from hamfit.core.arrays import Array
+from hamfit.core.density import Density
+from hamfit.core.grids import Axes, point_volumes
+from hamfit.fitting.stencils import local_noise
+from hamfit.particles.imaging.cloud import Picture, quantum
+from hamfit.particles.inversion.problem import Inversion, Physics
+from hamfit.particles.inversion.regions import between, core_of
+
+
+def unrounded(data: Density) -> Density:
+    """The data on the even or logarithmic grid that their rounded coordinates stand for.
+
+    The values may also belong to the coordinates as written. They are smoother on the right ones.
+    """
+    axes = list(data.axes)
+    for index, axis in enumerate(axes):
+        regular = _regular(axis)
+        if regular is None or (data.radial and regular[0] < 0):
+            continue
+        with np.errstate(all="ignore"):
+            before, after = (
+                np.nansum(local_noise(each, data.values, index)) for each in (axis, regular)
+            )
+        # Bins are far likelier to be equal than to differ by a rounding.
+        if data.counts or after < 0.95 * before:
+            axes[index] = regular
+    same = all(new is old for new, old in zip(axes, data.axes, strict=True))
+    return data if same else replace(data, x=tuple(axes))
+
+
+def _regular(axis: Array) -> Array | None:
+    """An even or logarithmic grid that is close to this one, but not the same."""
+    index = np.arange(len(axis))
+    for logarithmic in (False, True)[: (len(axis) > 12) * (1 + (axis[0] > 0))]:
+        places = np.log(axis) if logarithmic else axis
+        weights = np.gradient(axis) / np.gradient(axis).max() if logarithmic else None
+        line = np.polynomial.Polynomial.fit(index, places, 1, w=weights)(index)
+        gap = np.abs(places - line).max() / (line[1] - line[0])
+        if gap < 0.3:
+            return None if gap < 1e-10 else np.exp(line) if logarithmic else line
+    return None
+
+
+def with_position_error(found: Inversion, used: Axes, written: Axes) -> Inversion:
+    """The potential was found at the points `used`, and is listed at those `written`."""
+    error = found.error
+    for index, (axis, listed) in enumerate(zip(used, written, strict=True)):
+        if shift := np.abs(axis - listed).max():
+            known = np.where(np.isfinite(error), found.potential, np.nan)
+            slope = np.nan_to_num(np.gradient(known, axis, axis=index))
+            error = np.hypot(error, slope * shift / np.sqrt(3))
+    return replace(found, error=error)
+
+
+def with_solver_error(found: Inversion, picture: Picture, physics: Physics) -> Inversion:
+    """Widen the band of clean data by what no single point shows."""
+    core = core_of(found.density, picture) & np.isfinite(found.error)
+    if not core.any():
+        return found
+    error = found.error
+    if found.method == "direct":
+        # Every point inherits from the others, through the mean that is removed.
+        error = error + error[core].mean()
+    if physics.one_orbital and not physics.thomas_fermi:
+        error = np.hypot(error, _solver_gap(found, picture, physics, core))
+    return replace(found, error=error)
+
+
+def _solver_gap(found: Inversion, picture: Picture, physics: Physics, core: Array) -> Array | float:
+    """The distance to a three-point solver's potential, if one seems to have made the data."""
+    weight = picture.axes[0] if picture.radial else 1
+    with np.errstate(all="ignore"):
+        solved = _three_point(picture.axes, weight * np.sqrt(found.density), between(core))
+        if physics.interaction:
+            norm = (found.density * point_volumes(picture.axes, picture.radial)).sum()
+            solved -= physics.interaction(found.density / norm)[0]
+        solved = np.where(np.isfinite(found.error + solved), solved, np.nan)
+        line = np.unravel_index(np.argmax(found.density), core.shape)[:-1]
+        size = weight * np.abs(picture.values[line]) ** (1 if picture.signed else 0.5)
+        suspect = _ends_at_wall(size) or _is_simpler(
+            solved[line], found.potential[line], core[line]
+        )
+    # A fixed number of decimals hides both signs.
+    suspect = suspect or quantum(picture.values) > 1e-12
+    even = all(np.ptp(np.diff(axis)) < 1e-6 * (axis[1] - axis[0]) for axis in picture.axes)
+    errors = found.error[core]
+    kinked = found.method == "direct" and core.ndim == 1 and not picture.radial
+    kinked = kinked and errors.max() > 100 * np.median(errors) + 1e-4 * found.scale
+    suspect = (kinked and (even or not found.state)) or (suspect and even and not physics.electrons)
+    gap = solved - found.potential
+    core = core & np.isfinite(gap)
+    if not suspect or not core.any():
+        return 0.0
+    gap = np.nan_to_num(np.abs(gap - gap[core].mean()))
+    # A point on a node has no value of its own, and is as far off as its neighbours.
+    gap = np.where(np.isnan(solved), ndimage.maximum_filter(gap, 3), gap)
+    return np.hypot(gap, np.median(gap[core]))
+
+
+def _three_point(axes: Axes, size: Array, inside: Array) -> Array:
+    """∇²ψ/2ψ by three-point differences, from |ψ|. Its sign may change `inside` the cloud."""
+    total = np.zeros(size.shape)
+    for index, axis in enumerate(axes):
+        psi, terms = np.moveaxis(size, index, -1), np.moveaxis(total, index, -1)
+        free = np.moveaxis(inside, index, -1)[..., 1:-1]
+        steps, middle = np.diff(axis), psi[..., 1:-1]
+        left, right = psi[..., :-2] / steps[:-1], psi[..., 2:] / steps[1:]
+        own = middle / steps[:-1] + middle / steps[1:]
+        plain, crossing = left + right - own, np.abs(left - right) - own
+        bend = np.where(np.logical_and(free, np.abs(crossing) < np.abs(plain)), crossing, plain)
+        terms[..., 1:-1] += bend / (steps[:-1] + steps[1:]) / middle
+        terms[..., 1:-1][own < 1e-3 * (left + right)] = np.nan
+        terms[..., [0, -1]] = np.nan
+    return total
+
+
+def _ends_at_wall(size: Array) -> bool:
+    """Whether a tail reaches zero just where the grid ends, as in a solver's box."""
+    for first, second, third, fourth in (size[:4], size[:-5:-1]):
+        # The value before `first`, if the equation of `second` holds there too.
+        before = first * (first + third) / second - second
+        if 0 < second < third < fourth < 0.1 * np.nanmax(size) and (
+            first == 0 or abs(before) < 0.2 * first**2 / second
+        ):
+            return True
+    return False
+
+
+def _is_simpler(potential: Array, other: Array, core: Array) -> bool:
+    """Whether polynomials of some degree follow `potential` far better than they follow `other`.
+
+    The wrong equation adds a term in the potential's square, which has twice its detail.
+    """
+    span = np.flatnonzero(between(core))
+    strides = {max(len(span) // n, 1) for n in (20, 40, 80)}
+    for order, stride in product((3, 5, 7, 9, 13), strides):
+        rough = [np.abs(np.diff(each[span][::stride], order)) for each in (potential, other)]
+        ratios = rough[0] / rough[1]
+        ratios = ratios[np.isfinite(ratios)]
+        if len(ratios) >= 8 and np.median(ratios) < 0.1:
+            return True
+    return False

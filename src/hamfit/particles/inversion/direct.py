@@ -1,0 +1,179 @@
+"""Clean data: the Schrödinger equation solved for the potential, point by point."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+
+from hamfit.core.arrays import Array
+from hamfit.core.grids import Axes, point_volumes
+from hamfit.fitting.stencils import estimates, local_noise, mended, most_precise
+from hamfit.particles.imaging.cloud import Picture, quantum
+from hamfit.particles.inversion.problem import Inversion, Physics
+from hamfit.particles.inversion.regions import core_of
+
+_MAX_AXIS = 4096
+
+
+def relative_noise(picture: Picture) -> float:
+    """The typical roughness in the cloud, as a fraction of the value."""
+    values, density = picture.values, np.nan_to_num(_density(picture))
+    if min(values.shape) < 7 or not density.max() > 0:
+        return np.inf
+    core = core_of(density, picture)
+    axis = int(np.argmax(values.shape))
+    with np.errstate(all="ignore"):
+        logarithm = np.log(np.abs(values))
+        rough = np.fmin(
+            local_noise(picture.axes[axis], values, axis) / np.abs(values),
+            local_noise(picture.axes[axis], logarithm, axis),
+        )
+    return float(np.median(np.nan_to_num(rough[core], nan=np.inf)))
+
+
+def pedestal(picture: Picture) -> float:
+    """The level that clean values settle on: 0 for a bound state, and NaN if it is unclear."""
+    values = np.sort(picture.values[np.isfinite(picture.values)])
+    if picture.signed:
+        return 0.0
+    lowest = values[: max(len(values) // 20, 4)]
+    level, spread = float(np.median(lowest)), np.ptp(lowest) + quantum(values)
+    if abs(level) < 1e-12 or abs(level) < 8 * spread:
+        return 0.0 if values[0] > -1e-4 else np.nan
+    if spread < 1e-8:
+        return level
+    return np.nan if level < 0 or (values < 1.1 * level).mean() > 0.1 else 0.0
+
+
+def invert(picture: Picture, physics: Physics) -> Inversion:
+    """V − E = ∇²ψ/2ψ for one orbital, and the matching formulas for a gas."""
+    density = np.maximum(np.nan_to_num(_density(picture)), 0)
+    volumes = point_volumes(picture.axes, picture.radial)
+    with np.errstate(all="ignore"):
+        if physics.thermal_energy is not None:
+            potential, error = _boltzmann(picture, physics.thermal_energy)
+        elif physics.thomas_fermi:
+            potential, error = np.zeros(density.shape), np.where(density > 0, 0, np.inf)
+        else:
+            potential, error = kinetic_term(picture)
+        if physics.interaction:
+            normalised = density / (density * volumes).sum()
+            mean_field, slope = physics.interaction(normalised)
+            potential = potential - mean_field
+            # The norm is a sum over the grid, and no better than that.
+            error = error + np.abs(slope) * normalised * (1e-9 + _norm_doubt(density * volumes))
+    known = np.isfinite(error)
+    weights = density * volumes * known
+    weights /= max(weights.sum(), 1e-300)
+    values = np.where(known, potential, 0)
+    scale = np.sqrt((weights * (values - (weights * values).sum()) ** 2).sum())
+    return Inversion(
+        method="direct",
+        potential=potential,
+        error=np.where(known, 2 * error + 1e-9 * scale, np.nan),
+        density=density,
+        level=np.nan if physics.thermal_energy else 0.0,
+        state=_count_nodes(picture, density) if physics.may_have_nodes else None,
+        scale=float(max(scale, 1 / max(np.ptp(axis) for axis in picture.axes) ** 2)),
+    )
+
+
+def kinetic_term(picture: Picture) -> tuple[Array, Array]:
+    """∇²ψ/2ψ and its error, from whichever of ρ, √ρ and log ρ is smoothest at each point."""
+    axes, values = picture.axes, picture.values
+    if len(axes) == 1 and (step := len(values) // _MAX_AXIS) > 1:
+        kept = np.unique(np.r_[np.arange(0, len(values) - step, step), len(values) - 1])
+        thinned = Picture(
+            (axes[0][kept],), values[kept], None, None, picture.radial, picture.signed
+        )
+        potential, error = kinetic_term(thinned)
+        known = np.isfinite(error)
+        if known.sum() < 6:
+            return np.full(len(values), np.nan), np.full(len(values), np.inf)
+        spline = make_interp_spline(thinned.axes[0][known], potential[known], 5)
+        return spline(axes[0]), np.interp(axes[0], thinned.axes[0], np.minimum(error, 1e300))
+    terms = [most_precise(_candidates(picture, axis)) for axis in range(len(axes))]
+    total, error = np.sum(np.broadcast_arrays(*map(np.array, terms)), axis=0) / 2
+    return mended(axes, total, error)
+
+
+def of_complex(axes: Axes, times: Array | None, psi: Array) -> tuple[Array, Array]:
+    """V = Re[(iψ_t + ∇²ψ/2)/ψ] and its error, for ψ as (*position, time)."""
+    every = axes if times is None else (*axes, times)
+    total, error = np.zeros(psi.shape, complex), np.zeros(psi.shape)
+    with np.errstate(all="ignore"):
+        for axis, points in enumerate(every):
+
+            def term(first: Array, second: Array, in_time: bool = axis == len(axes)) -> Array:
+                return (1j * first if in_time else second / 2) / psi
+
+            noise = local_noise(points, psi, axis)
+            value, doubt = most_precise(estimates(points, psi, noise, axis, term))
+            total, error = total + value, error + doubt
+        # A potential is real, so the imaginary part measures whatever else is wrong.
+        return mended(every, total.real, np.hypot(error, total.imag))
+
+
+def _candidates(picture: Picture, axis: int) -> Iterator[tuple[Array, Array]]:
+    values, points = picture.values, picture.axes[axis]
+    bend = 2 / points if picture.radial else 0
+    power = 1 if picture.signed else 2
+    rounding = quantum(values) / np.sqrt(12)
+    size = np.abs(values)
+
+    def of_psi(psi: Array) -> Callable[[Array, Array], Array]:
+        return lambda first, second: (second + bend * first) / psi
+
+    def of_logarithm(first: Array, second: Array) -> Array:
+        return (second + bend * first) / power + (first / power) ** 2
+
+    def of_density(first: Array, second: Array) -> Array:
+        return (second + bend * first - first**2 / (2 * values)) / (2 * values)
+
+    fields: list[tuple[Array, Any, Callable[[Array, Array], Array]]]
+    fields = [(np.log(size), rounding / size, of_logarithm)]
+    if picture.signed:
+        fields += [(values, rounding, of_psi(values))]
+    else:
+        root = np.sqrt(size)
+        fields += [(root, rounding / (2 * root), of_psi(root)), (values, rounding, of_density)]
+    for field, least, formula in fields:
+        noise = np.maximum(local_noise(points, field, axis), least)
+        yield from estimates(points, field, noise, axis, formula)
+
+
+def _boltzmann(picture: Picture, thermal_energy: float) -> tuple[Array, Array]:
+    """V = −kT log ρ. The error includes the first quantum correction, which it leaves out."""
+    logarithm = np.log(picture.values)
+    noise = local_noise(picture.axes[0], logarithm, 0) + quantum(picture.values) / picture.values
+    error = thermal_energy * noise
+    for index, axis in enumerate(picture.axes):
+        slope = np.gradient(logarithm, axis, axis=index)
+        error += np.abs(np.gradient(slope, axis, axis=index) + slope**2 / 2) / 12
+    return -thermal_energy * logarithm, np.where(np.isnan(error), np.inf, error)
+
+
+def _norm_doubt(shares: Array) -> float:
+    halves = [np.moveaxis(shares, axis, 0)[::2].sum() for axis in range(shares.ndim)]
+    return float(np.abs(2 * np.array(halves) / shares.sum() - 1).sum())
+
+
+def _density(picture: Picture) -> Array:
+    return picture.values**2 if picture.signed else picture.values
+
+
+def _count_nodes(picture: Picture, density: Array) -> int | None:
+    """In one dimension: dips at which |ψ| has a corner, as it does where ψ changes sign."""
+    if density.ndim > 1:
+        return None
+    size = np.sqrt(density * picture.axes[0] ** (2 * picture.radial))
+    left, middle, right = size[:-2], size[1:-1], size[2:]
+    high = size > 0.02 * size.max()
+    enclosed = np.logical_or.accumulate(high) & np.logical_or.accumulate(high[::-1])[::-1]
+    dips = (middle <= left) & (middle < right) & enclosed[1:-1]
+    # From one neighbour a straight line runs through the dip, and ends below zero.
+    steps = np.diff(picture.axes[0])
+    ahead = middle + (middle - left) * steps[1:] / steps[:-1]
+    behind = middle + (middle - right) * steps[:-1] / steps[1:]
+    return int((dips & (np.minimum(ahead, behind) < 0)).sum())

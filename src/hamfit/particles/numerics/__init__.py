@@ -1,0 +1,1 @@
+"""Meshes, bases and eigenstates."""

@@ -1,0 +1,120 @@
+"""A fitted potential as a function, and its levels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.interpolate import NdBSpline, make_interp_spline
+from scipy.linalg import eigh
+from scipy.sparse.linalg import lobpcg
+
+from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
+from hamfit.core.grids import Axes, along, transform
+from hamfit.particles.numerics.basis import Box
+from hamfit.particles.numerics.mesh import Line, Mesh
+
+
+@dataclass(frozen=True, eq=False)
+class Potential:
+    """Call it with one coordinate per axis. Beyond `known` it only continues the last slope."""
+
+    axes: Axes
+    values: Array
+    known: Array
+    """Where the data fix the value, or enclose it."""
+    radial: bool = False
+    moving: bool = False
+    """The last axis is time."""
+    walls: Box = ()
+    """Hard walls along the first axes. Beyond them the potential is infinite."""
+
+    @cached_property
+    def _spline(self) -> NdBSpline:
+        values, knots, degrees = self.values, [], []
+        if self.radial:
+            # rV stays smooth at a nucleus. The origin itself would lose V(0), so it is left out.
+            off = self.axes[0] > 0
+            line = make_interp_spline(self.axes[0][off], (values * self.axes[0])[off], 3)
+            return NdBSpline((line.t,), line.c, 3)
+        for index, axis in enumerate(self.axes):
+            degree = min(5 if values.ndim == 1 else 3, len(axis) - 1)
+            line = make_interp_spline(axis, values, degree, axis=index)
+            values = np.moveaxis(line.c, 0, index)
+            knots.append(line.t)
+            degrees.append(degree)
+        return NdBSpline(tuple(knots), values, tuple(degrees))
+
+    def __call__(self, *coordinates: ArrayLike) -> Array:
+        if len(coordinates) != len(self.axes):
+            raise HamfitError(
+                f"This potential takes {len(self.axes)} coordinates, not {len(coordinates)}."
+            )
+        points = np.stack(np.broadcast_arrays(*coordinates), axis=-1).astype(float)
+        low, high = np.array([axis[[0, -1]] for axis in self.axes]).T
+        walled = np.zeros(points.shape[:-1])
+        for index, (first, last) in enumerate(self.walls):
+            walled[(points[..., index] < first) | (points[..., index] > last)] = np.inf
+        if self.radial:
+            radii = np.clip(np.abs(points), 1e-12 * high, high)
+            values = self._spline(radii) / radii[..., 0]
+            return np.where(points[..., 0] == 0, self.values[0], values + walled)[()]
+        edge = np.clip(points, low, high)
+        rise = np.zeros(points.shape[:-1])
+        if (edge != points).any():
+            for index, order in enumerate(np.eye(len(low), dtype=int)):
+                rise += self._spline(edge, nu=order) * (points - edge)[..., index]
+        return (self._spline(edge) + np.maximum(rise, 0) + walled)[()]
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The lowest eigenstates. `states[n]` is ψ on the grid `x`, normalised to 1."""
+
+    energies: Array
+    x: Array | Axes
+    states: Array
+    unsupported: Array
+    """The share of each state where a fitted potential is only continued. Trust it when small."""
+
+
+def eigenstates(
+    potential: Callable[..., Array], box: Box, n: int, radial: bool, angular_momentum: int
+) -> tuple[Array, Mesh, Array]:
+    """Energies and states of −∇²/2 + V between hard walls."""
+    n_nodes = (max(320, 4 * n), 64, 36)[len(box) - 1]
+    mesh = Mesh(tuple(Line(*ends, n_nodes, even=not radial) for ends in box), radial)
+    grids = np.meshgrid(*mesh.axes, indexing="ij")
+    values = np.broadcast_to(potential(*grids), mesh.shape).ravel()
+    if not np.isfinite(values).all():
+        raise HamfitError("The potential is not finite everywhere on the grid.")
+    if len(box) == 1:
+        if radial:
+            values = values + angular_momentum * (angular_momentum + 1) / (2 * grids[0] ** 2)
+        energies, states = eigh(mesh.kinetic + np.diag(values), subset_by_index=(0, n - 1))
+        return energies, mesh, states
+
+    def apply(block: Array) -> Array:
+        shaped = block.reshape(*mesh.shape, -1)
+        kinetic = [along(line.kinetic, shaped, axis) for axis, line in enumerate(mesh.lines)]
+        return np.sum(kinetic, axis=0).reshape(block.shape) + values[:, None] * block
+
+    # The cuts through the lowest point make a separable potential, which is solved exactly.
+    lowest = np.unravel_index(np.argmin(values), mesh.shape)
+    shaped = values.reshape(mesh.shape) - values.min()
+    cuts = [shaped[(*lowest[:i], slice(None), *lowest[i + 1 :])] for i in range(len(box))]
+    parts = [eigh(line.kinetic + np.diag(cut)) for line, cut in zip(mesh.lines, cuts, strict=True)]
+    separable = reduce(np.add.outer, [part[0] for part in parts])[..., None]
+
+    def precondition(block: Array) -> Array:
+        spectral = transform([part[1].T for part in parts], block.reshape(*mesh.shape, -1))
+        return transform([part[1] for part in parts], spectral / separable).reshape(block.shape)
+
+    start = precondition(np.random.default_rng(0).standard_normal((len(values), n + 3)))
+    tolerance = 1e-4 * separable.min()
+    energies, states = lobpcg(
+        apply, start, M=precondition, tol=tolerance, maxiter=300, largest=False
+    )
+    return energies[:n], mesh, states[:, :n]

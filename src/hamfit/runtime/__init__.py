@@ -1,0 +1,1 @@
+"""Batches, processes and result folders."""

@@ -1,0 +1,1 @@
+"""The spin model that users describe, and its free parameters."""

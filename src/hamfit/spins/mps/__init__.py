@@ -1,6 +1,0 @@
-"""Spectra of long chains, by Lanczos in the tangent space of a matrix product state."""
-
-from hamfit.spins.mps.limits import refusal
-from hamfit.spins.mps.solver import ROUGH, TOLERANCE, WarmStart, solve
-
-__all__ = ["ROUGH", "TOLERANCE", "WarmStart", "refusal", "solve"]

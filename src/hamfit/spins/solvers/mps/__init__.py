@@ -1,0 +1,6 @@
+"""Spectra of long chains, by Lanczos in the tangent space of a matrix product state."""
+
+from hamfit.spins.solvers.mps.limits import refusal
+from hamfit.spins.solvers.mps.solver import ROUGH, TOLERANCE, WarmStart, solve
+
+__all__ = ["ROUGH", "TOLERANCE", "WarmStart", "refusal", "solve"]

@@ -1,0 +1,117 @@
+"""Enlarge the state until the map stops changing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
+from hamfit.core.progress import Progress
+from hamfit.spins.solvers.mps.ground import DEGENERATE, Ground
+from hamfit.spins.solvers.mps.limits import affordable
+from hamfit.spins.solvers.mps.search import Search
+from hamfit.spins.solvers.mps.spectrum import Levels, excite
+from hamfit.spins.solvers.mps.symmetry import FULL
+
+_GROWTH = 1.5
+_FIRST_STEPS = 11
+_MAX_SIZE = 300
+# The error about halves with each enlargement, so the last change estimates it. This is a margin.
+_SETTLED = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    step_map: Array
+    steps: int
+    is_settled: bool
+    """Whether memory allowed as many Lanczos steps as the map needs."""
+    is_undercut: bool
+    """Whether a level lies below the state."""
+    levels: Callable[[], list[Levels]]
+
+
+class Convergence:
+    def __init__(self, search: Search, tolerance: float, progress: Progress) -> None:
+        self.search, self.tolerance, self.progress = search, tolerance, progress
+        self.window = search.window
+        self.full_steps = np.array([[spin * (spin + 1) / 3] for spin in search.hamiltonian.spins])
+
+    def run(self, charge: int | None = None) -> tuple[Ground, list[Levels], int]:
+        """The ground state or the lowest state of `charge`, its levels, and the Lanczos steps."""
+        search, is_ground = self.search, charge is None
+        size, steps = 6 if search.symmetry is FULL else 12, _FIRST_STEPS
+        self.progress("Ground state", 0.0)
+        ground = search.first(size) if charge is None else search.at(charge, size)
+        before, change = None, np.inf
+        while affordable(ground, steps):
+            trial = None  # Frees the last Lanczos basis before the next is built.
+            trial = self.excite(ground, steps, check=True)
+            is_undercut = is_ground and trial.is_undercut
+            if is_undercut and (lower := search.descend(ground, size)) is not ground:
+                ground, before = lower, None
+                continue
+            if not trial.is_settled:
+                break
+            steps = trial.steps
+            change = np.inf if before is None else self._error(trial.step_map - before)
+            if ground.state.converged and not is_undercut and change < _SETTLED * self.tolerance:
+                if (lower := self._lower_rival(ground)) is ground:
+                    return ground, trial.levels(), steps
+                ground, before = lower, None
+                continue
+            # Give up now if even a fourfold gain from each enlargement would come too late.
+            needed = 1 if before is None else np.log(max(change / self.tolerance, 4)) / np.log(4)
+            if size > _MAX_SIZE or not affordable(ground, steps, _GROWTH ** (2 * needed)):
+                break
+            before, size = trial.step_map, round(_GROWTH * size)
+            ground = search.relax(ground.state.left, size)
+        state = f"still changed by {change:.1%} of a step" if change < np.inf else "had not settled"
+        raise HamfitError(
+            f"The map of these {len(self.full_steps)} sites {state} at bond dimension "
+            f"{ground.bond_dimension}, and reaching {self.tolerance:.1%} would take too much "
+            f"memory. Use a larger width than {self.window.resolution:.2g} meV, a smaller bias "
+            f"range than {self.window.max_energy:.3g} mV, or fewer sites."
+        )
+
+    def excite(self, ground: Ground, steps: int, *, check: bool) -> Trial:
+        probes, window = ground.symmetry.probes, self.window
+        stage, done = f"Spectra at bond dimension {ground.bond_dimension}", count()
+        neglect = 0.1 * self.tolerance * self.full_steps.min()
+
+        def tick() -> None:
+            self.progress(stage, min(next(done) / (steps * len(probes)), 1))
+
+        settled = _SETTLED * self.tolerance * self.full_steps / len(probes) if check else None
+        maps, lowest, is_settled = [], 0.0, True
+        finished: list[Levels] = []
+        for probe in probes:
+            krylov = excite(ground, probe, window, steps=steps, settled=settled, tick=tick)
+            maps.append(krylov.step_map(window))
+            steps, is_settled = krylov.steps, is_settled and krylov.is_settled
+            lowest = krylov.energies.min(initial=lowest)
+            if probe is not probes[-1]:  # Only one Lanczos basis at a time fits in memory.
+                finished.append(krylov.levels(window, neglect))
+                del krylov
+        return Trial(
+            np.sum(maps, axis=0),
+            steps,
+            is_settled,
+            lowest < -self.tolerance * window.resolution,
+            lambda: [*finished, krylov.levels(window, neglect)],
+        )
+
+    def _error(self, difference: Array) -> float:
+        return np.abs(difference / self.full_steps).max()
+
+    def _lower_rival(self, ground: Ground) -> Ground:
+        rival = self.search.rival(ground, self.tolerance)
+        if rival and rival.state.energy > ground.state.energy - DEGENERATE * self.window.resolution:
+            raise HamfitError(
+                "This model has several ground states with different spectra, as a uniform ring "
+                "of an odd number of sites does, and the MPS solver follows only one. Use the "
+                "exact solver, or make one coupling differ from the others."
+            )
+        return rival or ground

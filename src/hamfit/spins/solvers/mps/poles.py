@@ -1,0 +1,50 @@
+"""From the levels of each probe to one `Excitations`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.spins.excitations import Excitations, Slopes, Window
+from hamfit.spins.solvers.mps.ground import Ground
+from hamfit.spins.solvers.mps.slopes import Response
+from hamfit.spins.solvers.mps.spectrum import VISIBLE, Levels
+from hamfit.spins.solvers.mps.symmetry import FULL, NONE
+
+
+def collect(ground: Ground, found: list[Levels], window: Window, *, is_ground: bool) -> Excitations:
+    levels = [
+        replace(x, energies=_with_ground_multiplet(ground, x, window, is_ground))
+        for x in found
+        if len(x.energies)
+    ]
+    energies = np.concatenate([x.energies for x in levels])
+    weights = np.hstack([x.weights for x in levels])
+    inelastic = np.where((energies > 0) & (weights.max(axis=0) > VISIBLE), energies, np.inf)
+    lowest = int(np.argmin(inelastic))
+
+    def slopes() -> Slopes:
+        parts = zip(*map(Response(ground, window).slopes, levels), strict=True)
+        weight_slopes, shifts, moves = (np.concatenate(part, axis=-1) for part in parts)
+        return Slopes(weight_slopes, shifts, moves[:, lowest])
+
+    name = f"mps (bond dimension {ground.bond_dimension})"
+    return Excitations(energies, weights, float(inelastic[lowest]), name, slopes)
+
+
+def _with_ground_multiplet(
+    ground: Ground, levels: Levels, window: Window, is_ground: bool
+) -> Array:
+    """The energies, with zero for the levels that only the truncation sets apart from zero."""
+    hamiltonian, symmetry = ground.hamiltonian, ground.symmetry
+    distances = levels.energies if is_ground else np.abs(levels.energies)
+    energies = np.where(distances < 1e-4 * window.resolution, 0, levels.energies)
+    in_field = any(
+        value and term.operator.startswith("spin_")
+        for term, value in zip(hamiltonian.terms, hamiltonian.coefficients, strict=True)
+    )
+    is_kramers = symmetry is not FULL and not in_field and round(2 * sum(hamiltonian.spins)) % 2
+    if is_kramers and levels.probe.charge == 2 * ground.state.charge:
+        partner = slice(2 if symmetry is NONE else 1)
+        energies[partner] *= distances[partner] > 0.1 * window.resolution
+    return energies

@@ -1,0 +1,246 @@
+"""Derivatives of the spectrum by first-order perturbation theory in the tangent space.
+
+Seen from an operator's sites, a tangent vector falls into orthogonal parts: one for each site
+further left, where it leaves the left basis, one for each site further right, where it leaves
+the right basis, and the rest. The operator does not mix them, and on the first two kinds it is a
+small matrix in one block's basis. So one sweep gives the matrix elements of all terms.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import get_blas_funcs
+
+from hamfit.core.arrays import Array
+from hamfit.spins.excitations import Window
+from hamfit.spins.solvers.krylov import adjoint, block_lanczos, mixing
+from hamfit.spins.solvers.mps.ground import DEGENERATE, Ground
+from hamfit.spins.solvers.mps.operators import carrier
+from hamfit.spins.solvers.mps.space import Centre, Space, flat, on_rows, overlap
+from hamfit.spins.solvers.mps.spectrum import Levels
+from hamfit.spins.solvers.mps.tangent import TangentOperator
+from hamfit.spins.solvers.mps.tensors import (
+    Blocks,
+    fuse_left,
+    grow_left,
+    grow_right,
+    identity,
+    layout,
+    product,
+)
+from hamfit.spins.solvers.mps.terms import act_on_ground, local_terms, spread_left, spread_right
+
+_TERMS_AT_ONCE = 33
+_DRIFT_STEPS = 12
+# Combinations of distant operators that are this much weaker than the strongest are left out.
+_FAR = 0.1
+# So are the coordinates that together hold this much of a site's weight, if the levels are many.
+_UNUSED, _MANY_LEVELS = 0.05, 500
+_UPDATES_AT_ONCE = 32
+
+
+class Response:
+    """How the ground state and its energy follow each term."""
+
+    def __init__(self, ground: Ground, window: Window) -> None:
+        self.ground, self.terms = ground, local_terms(ground)
+        self.symmetry, self.space = ground.symmetry, ground.space(0)
+        self.means, pushed = act_on_ground(ground)
+        own = ground.own_coordinates(self.space, 0)
+        operator = TangentOperator(ground.operators, self.space, ground.state.energy)
+        pushed[own] = 0
+        self.drift = np.zeros_like(pushed)
+        for first in range(0, len(self.terms), _TERMS_AT_ONCE):
+            some = np.s_[:, first : first + _TERMS_AT_ONCE]
+            if np.abs(pushed[some]).max() < 1e-5:
+                continue
+            energies, basis, rotation = block_lanczos(
+                operator.without(own), pushed[some], _DRIFT_STEPS
+            )
+            # The other members of the ground multiplet must not be divided by.
+            inverse = energies**3 / (energies**4 + (DEGENERATE * window.resolution) ** 4)
+            amplitudes = adjoint(rotation) @ (adjoint(basis) @ pushed[some])
+            self.drift[some] = -basis @ (rotation @ (inverse[:, None] * amplitudes))
+
+    def slopes(self, levels: Levels) -> tuple[Array, Array, Array]:
+        """`Slopes.weights`, `Slopes.shifts` and the derivative of each level's energy."""
+        amplitudes, n_levels = levels.amplitudes, len(levels.energies)
+        matrices = np.zeros((len(self.terms), n_levels, n_levels), levels.space.dtype)
+        probed = np.zeros((amplitudes.shape[1], len(self.terms), n_levels), levels.space.dtype)
+        terms, probes = _Terms(self, levels, matrices), _Probes(self, levels, probed)
+        drifts = self._parts(self.space, self.drift)
+        for part, drift in zip(self._parts(levels.space, levels.vectors), drifts, strict=True):
+            terms.add(part)
+            probes.add(part, drift)
+        terms.flush()
+
+        weights, shifts = np.empty((2, len(self.terms), *amplitudes.T.shape))
+        moves = np.empty((len(self.terms), n_levels))
+        for k, matrix in enumerate(matrices):
+            matrix = (matrix + adjoint(matrix)) / 2
+            mixed, shifted = mixing(levels.energies, matrix)
+            change = mixed @ amplitudes + probed[:, k].T
+            weights[k] = 2 * (amplitudes.conj() * change).real.T
+            shifts[k] = (amplitudes.conj() * (shifted @ amplitudes)).real.T
+            moves[k] = np.diag(matrix).real
+        return levels.probe.share * weights, levels.probe.share * shifts, moves
+
+    def _parts(self, space: Space, vectors: Array) -> Iterator["_Part"]:
+        for n, centre in space.centres(vectors):
+            leaving = space.onto_right(self.ground.state.right_null[n], centre) if n else {}
+            yield _Part(n, centre, space.unpack(vectors, n), leaving)
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    n: int
+    centre: Centre
+    out_of_left: Blocks
+    out_of_right: Blocks
+
+
+def _weighed(stack: Array, bras: Array, kets: Array) -> Array:
+    """A row for each matrix, in which a state of the basis counts as much as it is used."""
+    uses = (np.linalg.norm(x.reshape(len(x), -1), axis=1) for x in (bras, kets))
+    return (stack * np.outer(*uses)).reshape(len(stack), -1)
+
+
+def _combinations(rows: Array) -> Array:
+    """Distant operators all look much alike from one site, so a few combinations stand for them."""
+    sizes, axes = np.linalg.eigh((rows @ adjoint(rows)).real)
+    return axes[:, sizes > _FAR**2 * sizes[-1]]
+
+
+def _by_coordinate(batch: Array) -> Array:
+    return batch.swapaxes(1, 2).reshape(-1, batch.shape[1])
+
+
+def _used(vectors: Array) -> Array:
+    """The rows that hold all but a trace of the weight. Most of a large basis is hardly used."""
+    weights = np.einsum("ij,ij->i", vectors.conj(), vectors).real
+    order = np.argsort(weights)
+    return np.sort(order[np.cumsum(weights[order]) > _UNUSED * weights.sum()])
+
+
+class _Terms:
+    """Adds up ⟨f|h_k − ⟨h_k⟩|g⟩, as term × level × level."""
+
+    def __init__(self, response: Response, levels: Levels, matrices: Array) -> None:
+        self.response, self.levels, self.matrices = response, levels, matrices
+        self.lefts, self.rights = zip(
+            *(x.beyond(levels.space) for x in response.terms), strict=True
+        )
+        self._shares = np.zeros((len(matrices), _UPDATES_AT_ONCE), matrices.dtype)
+        self._updates = np.empty((_UPDATES_AT_ONCE, *matrices.shape[1:]), matrices.dtype)
+        self._waiting = 0
+
+    def flush(self) -> None:
+        """Add the waiting updates. One at a time, each would pass through all of the matrices."""
+        count, self._waiting = self._waiting, 0
+        shares, updates = self._shares[:, :count], self._updates.reshape(_UPDATES_AT_ONCE, -1)
+        total = self.matrices.reshape(len(shares), -1)
+        if count:  # In place, which NumPy's product cannot do.
+            gemm = get_blas_funcs("gemm", [total])
+            gemm(1, updates[:count].T, shares.T, 1, total.T, overwrite_c=True)
+        shares[:] = 0
+
+    def add(self, part: _Part) -> None:
+        space, n = self.levels.space, part.n
+        self._add_far([x.get(n) for x in self.lefts], part.out_of_right)
+        turned = {c: x.swapaxes(0, 2) for c, x in part.out_of_left.items()}
+        self._add_far([x.get(n) for x in self.rights], turned)
+        for term, mean, matrix in zip(
+            self.response.terms, self.response.means, self.matrices, strict=True
+        ):
+            if term.last == n:
+                within = term.within(space)
+                sites = [space.unpack(self.levels.vectors, m) for m in range(term.first, n)]
+                empty = within.unpack(np.zeros((within.size, len(matrix)), space.dtype), -1)
+                sites.append(empty | within.onto_left(within.null[-1], part.centre))
+                images = TangentOperator(term.operators, within, mean).on_sites(sites)
+                matrix += sum(map(overlap, sites, images))
+
+    def _add_far(self, operators: list[Blocks | None], batches: Blocks) -> None:
+        present = [k for k, operator in enumerate(operators) if operator is not None]
+        batches = {c: x for c, x in batches.items() if x.size}
+        if not present or not batches:
+            return
+        cast, means = self.levels.space.cast, self.response.means[present]
+        stacks = [
+            np.stack([x.get(c, np.zeros((len(batch),) * 2)) for x in operators if x is not None])
+            - means[:, None, None] * np.eye(len(batch))
+            for c, batch in batches.items()
+        ]
+        weighed = [_weighed(stack, x, x) for stack, x in zip(stacks, batches.values(), strict=True)]
+        axes = _combinations(np.hstack(weighed))
+        bras = np.vstack([_by_coordinate(x) for x in batches.values()])
+        used = _used(bras) if bras.shape[1] > _MANY_LEVELS else slice(None)
+        bras = adjoint(bras[used])
+        for axis in axes.T:
+            kets = [
+                _by_coordinate(on_rows(cast(np.tensordot(axis, stack, 1)), x))
+                for stack, x in zip(stacks, batches.values(), strict=True)
+            ]
+            np.matmul(bras, np.vstack(kets)[used], out=self._updates[self._waiting])
+            self._shares[present, self._waiting] = axis
+            self._waiting += 1
+            if self._waiting == _UPDATES_AT_ONCE:
+                self.flush()
+
+
+class _Probes:
+    """Adds up ⟨f|S_n|dψ/dc_k⟩, as site × term × level."""
+
+    def __init__(self, response: Response, levels: Levels, probed: Array) -> None:
+        self.response, self.levels, self.probed = response, levels, probed
+        ground, state, probe = response.ground, response.ground.state, levels.probe
+        carriers = [carrier(response.symmetry, s, probe.charge) for s in ground.hamiltonian.spins]
+        carried = list(map(product, carriers, state.right))
+        self.lefts, self.rights = [], []
+        for n in range(len(state.left)):
+            bra, left, right = levels.space.left[n], state.left[n], state.right[n]
+            block = grow_left(identity(bra.left), bra, ground.probe(probe, n, left))
+            self.lefts.append(spread_right(block, n, levels.space.left, state.left))
+            block = grow_right(identity(right.right), right, ground.probe(probe, n, right))
+            self.rights.append(spread_left(block, n, state.right, carried))
+
+    def add(self, part: _Part, drift: _Part) -> None:
+        ground, space, n = self.response.ground, self.levels.space, part.n
+        every = fuse_left(ground.operators[n], ground.state.left[n].left)
+        probing = ground.probe(self.levels.probe, n, every)
+        kets = space.expand(probing, space.onto_left(every, drift.centre))
+        self.probed[n] += np.transpose(overlap(part.centre, kets))
+
+        for c, bra in part.out_of_right.items():
+            if c in drift.out_of_right:
+                operators = {m: x[n][c] for m, x in enumerate(self.lefts) if c in x.get(n, ())}
+                self._add_far(bra, operators, drift.out_of_right[c])
+
+        charges = (self.levels.probe.charge,)
+        nulls, rights = (
+            layout(self.response.symmetry, charges, x[n].right)
+            for x in (ground.state.null, space.right)
+        )
+        for c, bra in part.out_of_left.items():
+            for (_, a), rows in nulls.parts.get(c, {}).items():
+                if a in drift.out_of_left:
+                    columns = rights.parts[c][0, a]
+                    operators = {
+                        m: x[n][c][:, columns]
+                        for m, x in enumerate(self.rights)
+                        if c in x.get(n, ())
+                    }
+                    self._add_far(bra[rows].T, operators, drift.out_of_left[a].T)
+
+    def _add_far(self, bras: Array, operators: dict[int, Array], kets: Array) -> None:
+        if not operators or not bras.size or not kets.size:
+            return
+        cast, stack = self.levels.space.cast, np.stack(list(operators.values()))
+        axes = cast(_combinations(_weighed(stack, bras, kets)))
+        images = np.tensordot(cast(np.tensordot(axes.T, stack, 1)), kets, 1).swapaxes(1, 2)
+        count, n_terms, rows, columns = images.shape
+        overlaps = images.reshape(count * n_terms, rows * columns) @ adjoint(flat(bras))
+        overlaps = overlaps.reshape(count, n_terms, bras.shape[1])
+        for site, added in zip(operators, np.tensordot(axes, overlaps, 1), strict=True):
+            self.probed[site] += added

@@ -1,0 +1,146 @@
+"""The entry point: from scratch, or from the states of the last call."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hamfit.core.errors import HamfitError
+from hamfit.core.progress import Progress, silent
+from hamfit.spins.constants import BOLTZMANN
+from hamfit.spins.excitations import Excitations, Window
+from hamfit.spins.hamiltonian import Hamiltonian
+from hamfit.spins.solvers.mps.convergence import Convergence
+from hamfit.spins.solvers.mps.dmrg import GroundState
+from hamfit.spins.solvers.mps.limits import refusal
+from hamfit.spins.solvers.mps.poles import collect
+from hamfit.spins.solvers.mps.search import Search
+from hamfit.spins.solvers.mps.symmetry import symmetry_of
+from hamfit.spins.solvers.mps.thermal import Member, average, neglected
+
+TOLERANCE = 0.01
+"""The default bound on the map's error, as a fraction of a site's full step."""
+ROUGH = 0.05
+"""A tolerance for the early part of a search and for training sets."""
+
+_FOLLOWED = 15
+"""In tolerances of the largest coefficient: a move over which a held size stays enough."""
+_MAX_MEMBERS = 3
+_EMPTY = 6
+"""A level this many kT above the ground state is not worth following."""
+_THERMAL_LIMIT = 2
+"""In tolerances: the estimate of what unfollowed levels change, beyond which a map is refused."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Held:
+    """The last states, and the problem for which their sizes were found to be enough."""
+
+    states: list[GroundState]
+    steps: list[int]
+    hamiltonian: Hamiltonian
+    window: Window
+    tolerance: float
+
+    def suits(self, hamiltonian: Hamiltonian, window: Window, tolerance: float) -> bool:
+        checked = self.hamiltonian
+        return (
+            (hamiltonian.spins, hamiltonian.terms) == (checked.spins, checked.terms)
+            and symmetry_of(hamiltonian) is symmetry_of(checked)
+            and tolerance == self.tolerance
+            and 0.8 <= window.resolution / self.window.resolution <= 2
+            and 0.8 * self.window.temperature <= window.temperature <= 1.2 * self.window.temperature
+            and window.max_energy <= 1.1 * self.window.max_energy
+            and np.abs(hamiltonian.coefficients - checked.coefficients).max(initial=0)
+            <= min(_FOLLOWED * tolerance, 0.5) * np.abs(checked.coefficients).max(initial=0)
+        )
+
+
+class WarmStart:
+    """Pass one to successive calls of `solve` for a model whose coefficients change slowly.
+
+    The first call finds the bond dimension that the tolerance needs. Later calls hold it and begin
+    at the last ground state, which is faster and makes the map smooth in the coefficients.
+    Convergence is checked anew if the tolerance or the symmetry changes, if the window changes
+    much, or if a coefficient moves far enough to need another size.
+    """
+
+    def __init__(self) -> None:
+        self._held: _Held | None = None
+
+    def recheck(self) -> None:
+        """Make the next call check its convergence, however little has changed."""
+        self._held = None
+
+
+def solve(
+    hamiltonian: Hamiltonian,
+    window: Window,
+    *,
+    warm: WarmStart | None = None,
+    tolerance: float = TOLERANCE,
+    progress: Progress = silent,
+) -> Excitations:
+    """The spectrum at every site.
+
+    Seen at `window.resolution`, each site's steps are right to `tolerance` of their full height.
+    Raises `HamfitError` if the model is too large or the map does not converge.
+    """
+    if reason := refusal(hamiltonian, window):
+        raise HamfitError(reason)
+    warm = warm or WarmStart()
+    search = Search(hamiltonian, symmetry_of(hamiltonian), window)
+    convergence = Convergence(search, tolerance, progress)
+    held, members = warm._held, None
+    if held and held.suits(hamiltonian, window, tolerance):
+        members = _follow(convergence, held)
+    if held is None or members is None:
+        members, steps = _occupy(convergence)
+        checked = replace(hamiltonian, coefficients=np.array(hamiltonian.coefficients))
+        held = _Held([], steps, checked, window, tolerance)
+    warm._held = replace(held, states=[ground.state for ground, _ in members])
+    return average(members, window)
+
+
+def _follow(convergence: Convergence, held: _Held) -> list[Member] | None:
+    """The held states, moved to the new coefficients. None if they no longer serve."""
+    members: list[Member] = []
+    for state, steps in zip(held.states, held.steps, strict=True):
+        ground = convergence.search.relax(state.left, state)
+        trial = convergence.excite(ground, steps, check=False)
+        if not ground.state.converged or (not members and trial.is_undercut):
+            return None
+        members.append(
+            (ground, collect(ground, trial.levels(), convergence.window, is_ground=not members))
+        )
+    is_enough = neglected(members, convergence.window) <= _THERMAL_LIMIT * convergence.tolerance
+    return members if is_enough else None
+
+
+def _occupy(convergence: Convergence) -> tuple[list[Member], list[int]]:
+    """The ground multiplet and, where they would show, the lowest ones of neighbouring charges."""
+    search, window = convergence.search, convergence.window
+    members: list[Member] = []
+    counts: list[int] = []
+    charge = None
+    while True:
+        ground, levels, steps = convergence.run(charge)
+        members.append((ground, collect(ground, levels, window, is_ground=not members)))
+        counts.append(steps)
+        change = neglected(members, window)
+        if change <= convergence.tolerance or len(members) == _MAX_MEMBERS:
+            break
+        other = search.next_charge([ground for ground, _ in members])
+        if (
+            other is None
+            or other.state.energy - members[0][0].state.energy
+            > _EMPTY * BOLTZMANN * window.temperature
+        ):
+            break
+        charge = other.state.charge
+    if change > _THERMAL_LIMIT * convergence.tolerance:
+        raise HamfitError(
+            f"At {window.temperature:.3g} K this model occupies more levels than the MPS solver "
+            f"can follow, and they would change the map by about {change:.0%} of a step. Use the "
+            "exact solver if the model is small enough, or give no temperature to ignore them."
+        )
+    return members, counts

@@ -1,0 +1,1 @@
+"""The measurement: tunnelling, the line shape and the instrument."""
