@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import hamfit as hf
@@ -98,3 +99,15 @@ def test_a_mistake_names_its_key(read, line, words):
 def test_a_missing_or_wrong_size_is_named(read, text):
     with pytest.raises(hf.HamfitError, match="n_sites"):
         read(text)
+
+
+def test_a_term_written_out_as_zero_stays_stated(tmp_path):
+    path = tmp_path / "model.toml"
+    path.write_text("n_sites = 5\nJ2 = 0\n")
+    model = hf.read_model(path)
+    unknowns = Unknowns(model)
+    derived = [model.replace(field=1), unknowns.part([1, 2, 3], 0).model]
+    for each in [model, *derived, unknowns.fixed_at(np.ones(4))]:
+        assert each.states("J2")
+        assert not each.states("J3")
+        assert each.J3 == 0

@@ -29,6 +29,13 @@ NEUTRAL = dict.fromkeys(UNITS, 0.0) | {"delta": 1.0, "g": 2.0}
 _EACH_ITS_OWN = Free()
 
 
+class _Unstated(float):
+    """A neutral value that stands because nobody gave one."""
+
+
+_ZERO, _ONE, _TWO = map(_Unstated, range(3))
+
+
 @dataclass(frozen=True, eq=False)
 class Chain:
     """Spins on a chain, a ring or any list of bonds, with energies in meV.
@@ -50,16 +57,16 @@ class Chain:
     spin: float | Sequence[float] = 0.5
     ring: bool = False
     bonds: Sequence[Sequence[int]] = ()
-    J2: Value = 0.0
-    J3: Value = 0.0
-    delta: Value = 1.0
-    beta: Value = 0.0
-    DMx: Value = 0.0
-    DMy: Value = 0.0
-    DMz: Value = 0.0
-    D: Value = 0.0
-    E: Value = 0.0
-    g: Value = 2.0
+    J2: Value = _ZERO
+    J3: Value = _ZERO
+    delta: Value = _ONE
+    beta: Value = _ZERO
+    DMx: Value = _ZERO
+    DMy: Value = _ZERO
+    DMz: Value = _ZERO
+    D: Value = _ZERO
+    E: Value = _ZERO
+    g: Value = _TWO
     field: float | Sequence[float] = 0.0
 
     def __post_init__(self) -> None:
@@ -153,6 +160,14 @@ class Chain:
         """Whether the parameter is free, or changes the Hamiltonian, anywhere."""
         return any(entry != NEUTRAL[name] for entry in self.entries[name])
 
+    def states(self, name: str) -> bool:
+        """Whether the parameter was written out, even as 0, so that a fit takes it as given.
+
+        >>> Chain(6).states("J2"), Chain(6, J2=0).states("J2")
+        (False, True)
+        """
+        return not isinstance(getattr(self, name), _Unstated)
+
     def coefficients(self, values: dict[str, Array]) -> Array:
         """The coefficient of each of `terms`, given every parameter at each of its places."""
 
@@ -184,7 +199,8 @@ class Chain:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Chain":
-        return cls(**stored)
+        """Stored models list every parameter, so a neutral one does not count as stated."""
+        return cls(**{k: x for k, x in stored.items() if k == "J" or x != NEUTRAL.get(k)})
 
     @cached_property
     def _present(self) -> list[tuple[str, str]]:

@@ -82,14 +82,16 @@ class Unknowns:
             entries[name] = [[*whole.entries[name], NEUTRAL[name]][row] for row in rows]
             part._fixed[name] = np.append(self._fixed[name], NEUTRAL[name])[rows]
             part.incidence[name] = np.vstack([self.incidence[name], np.zeros(len(self))])[rows]
-        part.model = layout.replace(field=field, **entries)
+        stated = {name: values for name, values in entries.items() if whole.states(name)}
+        part.model = layout.replace(field=field, **stated)
         return part
 
     def fixed_at(self, vector: Array) -> Chain:
         values = self.spread(vector)
         fitted = {str(name): values[name].tolist() for name in self.names}
         # J is Free by default, even on a single spin, where it has no place.
-        placeless = {name: NEUTRAL[name] for name in UNITS if not len(values[name])}
+        bare = [name for name in UNITS if not len(values[name]) and self.model.states(name)]
+        placeless = {name: NEUTRAL[name] for name in bare}
         return self.model.replace(**fitted | placeless)
 
 
