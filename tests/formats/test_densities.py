@@ -5,7 +5,7 @@ import tifffile
 from hamfit.api.potentials import read_density
 from hamfit.core.errors import HamfitError
 from hamfit.formats import numpy_files
-from hamfit.formats.densities import read_curve
+from hamfit.formats.densities.measurement import read_curve
 
 X, Y = np.linspace(-3, 3, 13), np.linspace(0, 1, 9)
 LINE = np.exp(-(X**2))

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from hamfit.api.reading import read
 from hamfit.core.errors import HamfitError
 from hamfit.formats.messages import Log
-from hamfit.formats.recordings import Request
-from hamfit.formats.sources import file_recordings
+from hamfit.formats.spectra.recordings import Request
+from hamfit.formats.spectra.sources import file_recordings
 from tests.formats import writers
 from tests.formats.writers import BIAS, FORMATS, chain, current, write_chain, write_dat
 

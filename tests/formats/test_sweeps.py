@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hamfit.formats.messages import Log
-from hamfit.formats.sweeps import Site, combine, split_sweeps
+from hamfit.formats.spectra.sweeps import Site, combine, split_sweeps
 
 GRID = np.linspace(0, 100, 201)
 

@@ -3,8 +3,8 @@ import pytest
 
 from hamfit.core.errors import HamfitError
 from hamfit.formats import text
-from hamfit.formats.headings import name_and_unit
-from hamfit.formats.table import read_table
+from hamfit.formats.tables.headings import name_and_unit
+from hamfit.formats.tables.parsing import read_table
 
 CLEAN = "x (µm),density\n-0.5,1.25\n0,2.5\n0.5,1e-3\n1,4\n"
 VALUES = [[-0.5, 0, 0.5, 1], [1.25, 2.5, 1e-3, 4]]

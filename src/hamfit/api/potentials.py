@@ -30,7 +30,7 @@ def read_density(
 
     The names of its columns or arrays say which. `pixel_size`, such as "2.5 um", spaces an image.
     """
-    from hamfit.formats.densities import read_measurement
+    from hamfit.formats.densities.measurement import read_measurement
     from hamfit.particles.units import split, unit_name
 
     size, unit = (None, None) if pixel_size is None else split(pixel_size, "length")

@@ -10,10 +10,10 @@ from hamfit.core.arguments import as_path, is_number, site_list, wrong
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
-from hamfit.formats.bias_units import millivolts_per
-from hamfit.formats.measurement import read_measurement
-from hamfit.formats.recordings import Request
-from hamfit.formats.sweeps import MAX_SITES
+from hamfit.formats.spectra.bias_units import millivolts_per
+from hamfit.formats.spectra.measurement import read_measurement
+from hamfit.formats.spectra.recordings import Request
+from hamfit.formats.spectra.sweeps import MAX_SITES
 
 PathLike = str | os.PathLike[str]
 

@@ -76,7 +76,7 @@ class DensityRecipe(Recipe):
         )
 
     def _regime(self) -> "Regime | None":
-        from hamfit.formats.densities import read_curve
+        from hamfit.formats.densities.measurement import read_curve
         from hamfit.particles.regimes import kinds as regimes
 
         if self.regime not in (None, "single", "thermal", "condensate"):

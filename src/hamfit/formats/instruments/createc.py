@@ -7,8 +7,8 @@ import numpy as np
 from hamfit.core.errors import HamfitError
 from hamfit.formats.instruments import headers
 from hamfit.formats.messages import Log
-from hamfit.formats.recordings import Recording, not_a_bias_sweep
-from hamfit.formats.table import parse_table
+from hamfit.formats.spectra.recordings import Recording, not_a_bias_sweep
+from hamfit.formats.tables.parsing import parse_table
 from hamfit.formats.text import decode_lines
 
 # The bits of the channel mask, lowest first.

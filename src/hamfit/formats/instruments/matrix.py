@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 
 from hamfit.core.errors import HamfitError
-from hamfit.formats.bias_units import millivolts_per
 from hamfit.formats.instruments import headers
 from hamfit.formats.messages import Log, quoted
-from hamfit.formats.recordings import Recording, not_a_bias_sweep
-from hamfit.formats.table import parse_table
+from hamfit.formats.spectra.bias_units import millivolts_per
+from hamfit.formats.spectra.recordings import Recording, not_a_bias_sweep
+from hamfit.formats.tables.parsing import parse_table
 
 CHANNEL_KEY = "Channel name and data unit"
 

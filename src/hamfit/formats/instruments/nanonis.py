@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from hamfit.formats.bias_units import millivolts_per
-from hamfit.formats.headings import name_and_unit
 from hamfit.formats.instruments import headers
 from hamfit.formats.messages import Log, quoted
-from hamfit.formats.recordings import Recording, not_a_bias_sweep
-from hamfit.formats.table import parse_table
+from hamfit.formats.spectra.bias_units import millivolts_per
+from hamfit.formats.spectra.recordings import Recording, not_a_bias_sweep
+from hamfit.formats.tables.headings import name_and_unit
+from hamfit.formats.tables.parsing import parse_table
 
 DATA_MARK = "[DATA]"
 

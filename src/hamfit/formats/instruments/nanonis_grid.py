@@ -11,10 +11,10 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.formats.instruments import headers
 from hamfit.formats.instruments.nanonis import millivolts_of_sweep, with_conditions
-from hamfit.formats.locating import NEEDS_SITES, evenly_chosen, locate_sites
 from hamfit.formats.messages import Log, check_size
-from hamfit.formats.recordings import Recording, Request
-from hamfit.formats.sweeps import MAX_POINTS, MAX_SITES
+from hamfit.formats.spectra.locating import NEEDS_SITES, evenly_chosen, locate_sites
+from hamfit.formats.spectra.recordings import Recording, Request
+from hamfit.formats.spectra.sweeps import MAX_POINTS, MAX_SITES
 from hamfit.formats.text import MAX_FILE_BYTES, decode_lines, opened
 
 MAX_PIXELS = 2048 * 1024

@@ -8,11 +8,11 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.formats.bias_units import millivolts_per
 from hamfit.formats.instruments import headers
 from hamfit.formats.messages import Log, check_size, quoted
-from hamfit.formats.recordings import Recording, not_a_bias_sweep
-from hamfit.formats.sweeps import MAX_POINTS, MAX_SWEEPS
+from hamfit.formats.spectra.bias_units import millivolts_per
+from hamfit.formats.spectra.recordings import Recording, not_a_bias_sweep
+from hamfit.formats.spectra.sweeps import MAX_POINTS, MAX_SWEEPS
 
 SIGNATURE = "STiMage".encode("utf-16-le")
 _INDEX_HEADER, _INDEX_ARRAY, _PAGE_HEADER, _PAGE_DATA = 1, 2, 3, 4

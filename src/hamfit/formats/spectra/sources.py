@@ -4,10 +4,10 @@ from pathlib import Path
 
 from hamfit.formats.instruments import createc, matrix, nanonis, nanonis_grid, rhk
 from hamfit.formats.messages import Log
-from hamfit.formats.recordings import Recording, Request, not_a_bias_sweep
-from hamfit.formats.spectra_arrays import npz_recordings
-from hamfit.formats.spectra_tables import table_recordings
-from hamfit.formats.table import parse_table
+from hamfit.formats.spectra.arrays import npz_recordings
+from hamfit.formats.spectra.layouts import table_recordings
+from hamfit.formats.spectra.recordings import Recording, Request, not_a_bias_sweep
+from hamfit.formats.tables.parsing import parse_table
 from hamfit.formats.text import decode_lines, opened, read_bytes
 
 

@@ -12,22 +12,11 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.formats.bias_units import millivolts_per
-from hamfit.formats.channel_names import Kind, kind_of, untagged
-from hamfit.formats.columns import (
-    Column,
-    Table,
-    counts_up,
-    heading_numbers,
-    is_whole,
-    make_column,
-    refuse_numbers_as_text,
-    repeats,
-)
-from hamfit.formats.headings import name_and_unit
 from hamfit.formats.messages import Log, check_size, listed, quoted
-from hamfit.formats.mixing import refuse_mixed_rows, refuse_unlike_repeats
-from hamfit.formats.numbering import (
+from hamfit.formats.spectra.bias_units import millivolts_per
+from hamfit.formats.spectra.channel_names import Kind, kind_of, untagged
+from hamfit.formats.spectra.mixing import refuse_mixed_rows, refuse_unlike_repeats
+from hamfit.formats.spectra.numbering import (
     NANOMETRES,
     find_cells,
     find_distances,
@@ -38,9 +27,8 @@ from hamfit.formats.numbering import (
     refuse_several_series,
     without_site,
 )
-from hamfit.formats.recordings import Recording, along_a_line
-from hamfit.formats.sweeps import MAX_SITES
-from hamfit.formats.table_roles import (
+from hamfit.formats.spectra.recordings import Recording, along_a_line
+from hamfit.formats.spectra.roles import (
     BIAS,
     LAYOUTS,
     POSITION,
@@ -57,6 +45,18 @@ from hamfit.formats.table_roles import (
     with_telling_groups,
     without_row_labels,
 )
+from hamfit.formats.spectra.sweeps import MAX_SITES
+from hamfit.formats.tables.columns import (
+    Column,
+    Table,
+    counts_up,
+    heading_numbers,
+    is_whole,
+    make_column,
+    refuse_numbers_as_text,
+    repeats,
+)
+from hamfit.formats.tables.headings import name_and_unit
 
 _OTHER_UNIT = re.compile(r"[pnuµμ]?m|Å|m?[KTs]|k?Hz|deg")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
 
-from hamfit.formats.headings import name_and_unit
+from hamfit.formats.tables.headings import name_and_unit
 
 
 class Kind(IntEnum):

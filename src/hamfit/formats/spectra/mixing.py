@@ -7,12 +7,12 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.formats.channel_names import Kind, channel_key, kind_of, untagged
-from hamfit.formats.columns import Column, Table, is_ordered, repeats
 from hamfit.formats.messages import quoted
-from hamfit.formats.recordings import Recording
-from hamfit.formats.table_roles import CONDITION, SWEEP
-from hamfit.formats.tip_positions import CLOSEST_SITES
+from hamfit.formats.spectra.channel_names import Kind, channel_key, kind_of, untagged
+from hamfit.formats.spectra.recordings import Recording
+from hamfit.formats.spectra.roles import CONDITION, SWEEP
+from hamfit.formats.spectra.tip_positions import CLOSEST_SITES
+from hamfit.formats.tables.columns import Column, Table, is_ordered, repeats
 
 
 def refuse_mixed_rows(table: Table, bias: Column, sites: Sequence[Array]) -> None:

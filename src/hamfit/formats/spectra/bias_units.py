@@ -8,7 +8,7 @@ import numpy as np
 
 from hamfit.core.errors import HamfitError
 from hamfit.formats.messages import Log, quoted
-from hamfit.formats.recordings import Recording
+from hamfit.formats.spectra.recordings import Recording
 
 # No STM sweeps past 10 V, and next to none resolves a whole spectrum within 0.3 mV.
 _WIDEST_V = 10.0

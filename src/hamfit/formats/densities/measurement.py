@@ -11,9 +11,8 @@ from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import check_size
 from hamfit.core.waves import Film, Measurement, WaveFunction, Wigner
-from hamfit.formats import densities_binary as binary
-from hamfit.formats.columns import is_even, make_column
-from hamfit.formats.density_roles import (
+from hamfit.formats.densities import cubes as binary
+from hamfit.formats.densities.roles import (
     AXES,
     SIGNALS,
     Fields,
@@ -24,7 +23,8 @@ from hamfit.formats.density_roles import (
     role_of,
 )
 from hamfit.formats.numpy_files import read_numpy
-from hamfit.formats.table import read_table
+from hamfit.formats.tables.columns import is_even, make_column
+from hamfit.formats.tables.parsing import read_table
 
 _NO_UNIT = ("", "px", "pixel", "pixels", "1", "-")
 _EXTERNAL = "v vext potential external externalpotential"

@@ -9,10 +9,10 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.formats import cells
 from hamfit.formats.messages import quoted
-from hamfit.formats.table_header import Header
-from hamfit.formats.table_shape import Shape, is_filled, not_a_number, too_wide
+from hamfit.formats.tables import cells
+from hamfit.formats.tables.header import Header
+from hamfit.formats.tables.shape import Shape, is_filled, not_a_number, too_wide
 
 
 @dataclass(frozen=True, eq=False)

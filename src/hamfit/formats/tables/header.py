@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from hamfit.formats.cells import COMMENT, SEPARATORS, WHITESPACE, is_number, is_text, split
-from hamfit.formats.headings import UNIT
-from hamfit.formats.table_shape import RULE, Shape, is_filled, not_a_number, too_wide
+from hamfit.formats.tables.cells import COMMENT, SEPARATORS, WHITESPACE, is_number, is_text, split
+from hamfit.formats.tables.headings import UNIT
+from hamfit.formats.tables.shape import RULE, Shape, is_filled, not_a_number, too_wide
 
 _MOST_ROWS = 6
 _UNIT = re.compile(UNIT, re.IGNORECASE)

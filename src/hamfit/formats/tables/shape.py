@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hamfit.core.errors import HamfitError
-from hamfit.formats import cells
 from hamfit.formats.messages import check_size, quoted
+from hamfit.formats.tables import cells
 
 MAX_COLUMNS = 25_000
 RULE = re.compile(r"[\s\"|:;,=+_-]*")

@@ -7,7 +7,9 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.formats.columns import (
+from hamfit.formats.messages import listed, quoted
+from hamfit.formats.spectra.roles import is_bias
+from hamfit.formats.tables.columns import (
     Column,
     Table,
     counts_up,
@@ -17,8 +19,6 @@ from hamfit.formats.columns import (
     make_column,
     refuse_numbers_as_text,
 )
-from hamfit.formats.messages import listed, quoted
-from hamfit.formats.table_roles import is_bias
 
 _NAMES = {
     "t": "t time times",

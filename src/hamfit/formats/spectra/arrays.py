@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from hamfit.core.errors import HamfitError
-from hamfit.formats.channel_names import Kind, kind_of
-from hamfit.formats.columns import Column, Table, make_column
 from hamfit.formats.messages import Log, check_size, listed, quoted
 from hamfit.formats.numpy_files import read_numpy
-from hamfit.formats.recordings import Recording
-from hamfit.formats.spectra_tables import table_recordings
-from hamfit.formats.sweeps import MAX_SITES
-from hamfit.formats.table_roles import is_bias
+from hamfit.formats.spectra.channel_names import Kind, kind_of
+from hamfit.formats.spectra.layouts import table_recordings
+from hamfit.formats.spectra.recordings import Recording
+from hamfit.formats.spectra.roles import is_bias
+from hamfit.formats.spectra.sweeps import MAX_SITES
+from hamfit.formats.tables.columns import Column, Table, make_column
 
 _REMEDY = "Save one chain, as np.savez(file, bias_mV=..., didv=...) with didv as site × bias."
 

@@ -9,15 +9,15 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
-from hamfit.formats.arrangement import arrange, reordered
-from hamfit.formats.bias_units import in_millivolts
-from hamfit.formats.channel_names import is_own_lock_in
-from hamfit.formats.channels import Channel, choose_channel
-from hamfit.formats.folders import folder_recordings, list_folder
 from hamfit.formats.messages import Log, listed
-from hamfit.formats.recordings import Recording, Request
-from hamfit.formats.sources import file_recordings
-from hamfit.formats.sweeps import Site, Sweep, combine, resample
+from hamfit.formats.spectra.arrangement import arrange, reordered
+from hamfit.formats.spectra.bias_units import in_millivolts
+from hamfit.formats.spectra.channel_names import is_own_lock_in
+from hamfit.formats.spectra.channels import Channel, choose_channel
+from hamfit.formats.spectra.folders import folder_recordings, list_folder
+from hamfit.formats.spectra.recordings import Recording, Request
+from hamfit.formats.spectra.sources import file_recordings
+from hamfit.formats.spectra.sweeps import Site, Sweep, combine, resample
 
 
 # A damaged file can hold any bit pattern, and what is not finite counts as missing.

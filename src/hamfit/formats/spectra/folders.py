@@ -6,11 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from hamfit.core.errors import HamfitError
-from hamfit.formats.channel_names import Kind, kind_of, untagged
-from hamfit.formats.headings import name_and_unit
 from hamfit.formats.messages import Log, check_size, listed, quoted
-from hamfit.formats.mixing import refuse_unlike_repeats
-from hamfit.formats.numbering import (
+from hamfit.formats.spectra.channel_names import Kind, kind_of, untagged
+from hamfit.formats.spectra.mixing import refuse_unlike_repeats
+from hamfit.formats.spectra.numbering import (
     find_distances,
     find_numbering,
     has_two_counters,
@@ -19,8 +18,9 @@ from hamfit.formats.numbering import (
     pattern,
     refuse_several_series,
 )
-from hamfit.formats.recordings import NotABiasSweep, Recording, Request, along_a_line
-from hamfit.formats.sources import file_recordings
+from hamfit.formats.spectra.recordings import NotABiasSweep, Recording, Request, along_a_line
+from hamfit.formats.spectra.sources import file_recordings
+from hamfit.formats.tables.headings import name_and_unit
 
 MAX_FILES = 2000
 MAX_FOLDER_BYTES = 512 * 2**20

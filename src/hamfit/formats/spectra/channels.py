@@ -7,7 +7,8 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.formats.channel_names import (
+from hamfit.formats.messages import Log, listed, quoted
+from hamfit.formats.spectra.channel_names import (
     SECOND_DERIVATIVE,
     Kind,
     channel_key,
@@ -16,10 +17,9 @@ from hamfit.formats.channel_names import (
     single_sweeps,
     untagged,
 )
-from hamfit.formats.headings import name_and_unit
-from hamfit.formats.messages import Log, listed, quoted
-from hamfit.formats.recordings import Recording
-from hamfit.formats.sweeps import Sweep, split_sweeps
+from hamfit.formats.spectra.recordings import Recording
+from hamfit.formats.spectra.sweeps import Sweep, split_sweeps
+from hamfit.formats.tables.headings import name_and_unit
 
 DERIVATIVE_PREFIX = "d/dV "
 _ENOUGH = 0.5

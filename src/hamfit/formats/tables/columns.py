@@ -8,9 +8,9 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.formats import cells
-from hamfit.formats.headings import name_and_unit
 from hamfit.formats.messages import listed, quoted
+from hamfit.formats.tables import cells
+from hamfit.formats.tables.headings import name_and_unit
 
 
 @dataclass(frozen=True, eq=False)

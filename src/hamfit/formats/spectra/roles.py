@@ -9,9 +9,16 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.formats.bias_units import millivolts_per
-from hamfit.formats.channel_names import Kind, kind_of, untagged
-from hamfit.formats.columns import (
+from hamfit.formats.spectra.bias_units import millivolts_per
+from hamfit.formats.spectra.channel_names import Kind, kind_of, untagged
+from hamfit.formats.spectra.numbering import (
+    find_distances,
+    find_numbering,
+    names_a_site,
+    refuse_several_series,
+)
+from hamfit.formats.spectra.sweeps import MAX_SITES
+from hamfit.formats.tables.columns import (
     Column,
     Table,
     counts_up,
@@ -21,13 +28,6 @@ from hamfit.formats.columns import (
     make_column,
     repeats,
 )
-from hamfit.formats.numbering import (
-    find_distances,
-    find_numbering,
-    names_a_site,
-    refuse_several_series,
-)
-from hamfit.formats.sweeps import MAX_SITES
 
 BIAS = re.compile(
     r"(?!.*\b(?:di|didv|current|conductance|site|atom)\b).*\b(?:v?bias\w*|\w*voltage|energy)\b.*"

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from hamfit.core.errors import HamfitError
-from hamfit.formats import tip_positions as tips
-from hamfit.formats.locating import NEEDS_SITES, evenly_chosen, locate_sites
 from hamfit.formats.messages import Log, check_size, listed
-from hamfit.formats.recordings import Recording, Request
-from hamfit.formats.sweeps import MAX_SITES
+from hamfit.formats.spectra import tip_positions as tips
+from hamfit.formats.spectra.locating import NEEDS_SITES, evenly_chosen, locate_sites
+from hamfit.formats.spectra.recordings import Recording, Request
+from hamfit.formats.spectra.sweeps import MAX_SITES
 
 Chain = list[list[Recording]]
 """The recordings at each site; none where it was not measured."""

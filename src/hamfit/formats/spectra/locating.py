@@ -5,8 +5,8 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.formats.messages import Log
-from hamfit.formats.recordings import Request
-from hamfit.formats.tip_positions import along_main_axis, chain_order
+from hamfit.formats.spectra.recordings import Request
+from hamfit.formats.spectra.tip_positions import along_main_axis, chain_order
 
 NEEDS_SITES = "Say where the chain's sites are with --positions, or how many with --sites."
 _SHOWN = 256

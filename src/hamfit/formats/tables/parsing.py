@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.formats import cells
-from hamfit.formats.columns import Column, Table, make_column
 from hamfit.formats.messages import quoted
-from hamfit.formats.table_body import Body, read_body
-from hamfit.formats.table_header import Header, find_header
-from hamfit.formats.table_shape import Shape, is_filled, not_a_number
+from hamfit.formats.tables import cells
+from hamfit.formats.tables.body import Body, read_body
+from hamfit.formats.tables.columns import Column, Table, make_column
+from hamfit.formats.tables.header import Header, find_header
+from hamfit.formats.tables.shape import Shape, is_filled, not_a_number
 from hamfit.formats.text import read_lines
 
 _WRAPPED = re.compile(r'"((?:[^"]|"")*)"[;,\t]*')

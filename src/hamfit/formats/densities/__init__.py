@@ -1,0 +1,1 @@
+"""Densities, camera frames and positions."""

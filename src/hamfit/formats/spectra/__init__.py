@@ -1,0 +1,1 @@
+"""From recordings and tables to one spectrum for each site."""
