@@ -1,10 +1,10 @@
 from .api.comparison import compare
 from .api.datasets import generate
+from .api.densities import read_density
 from .api.fitting import fit
 from .api.inspection import inspect
 from .api.joint import fit_jointly
 from .api.models import read_model
-from .api.potentials import read_density
 from .api.potentials_qpnn import learn_potential, run_paper
 from .api.reading import read
 from .api.simulation import simulate

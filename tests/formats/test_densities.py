@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from hamfit.api.potentials import read_density
+from hamfit.api.densities import read_density
 from hamfit.core.errors import HamfitError
 from hamfit.formats import numpy_files
 from hamfit.formats.densities.measurement import read_curve

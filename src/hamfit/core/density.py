@@ -37,6 +37,10 @@ class Density:
     notes: tuple[str, ...] = ()
     """What the reader chose."""
     warnings: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    """What was taken on trust in making the density, and no fit can check."""
+    samples: Array | None = None
+    """For a histogram, the positions behind it as (n, dimensions), in the order of time."""
 
     def __post_init__(self) -> None:
         if np.iscomplexobj(self.values):
@@ -91,6 +95,7 @@ class Density:
             counts,
             radial=radial,
             counts=True,
+            samples=points,
             length_unit=length_unit,
             notes=(f"{int(counts.sum()):,} of {len(points):,} positions were put into bins.",),
         )
@@ -118,6 +123,7 @@ class Density:
             "source": self.source,
             "notes": list(self.notes),
             "warnings": list(self.warnings),
+            "assumptions": list(self.assumptions),
         }
 
     @classmethod
@@ -132,6 +138,7 @@ class Density:
             source=stored["source"],
             notes=tuple(stored["notes"]),
             warnings=tuple(stored["warnings"]),
+            assumptions=tuple(stored.get("assumptions", ())),
         )
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hamfit.api.potentials import fit_potential, read_density
+from hamfit.api.densities import read_density
+from hamfit.api.potentials import fit_potential
 from hamfit.api.recipes.recipe import EXAMPLES, Recipe
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
