@@ -10,9 +10,8 @@ from hamfit.core.progress import Progress, silent
 from hamfit.networks.datasets import store
 from hamfit.networks.datasets.chains import check_solvable, pieces
 from hamfit.networks.datasets.recipe import Recipe, presets
-from hamfit.runtime.parallel import WorkerLostError, map_in_order
-
-_RESTARTS = 3
+from hamfit.runtime.parallel import as_finished
+from hamfit.runtime.pool import WorkerLostError, core_count
 
 
 def generate(
@@ -45,18 +44,10 @@ def generate(
     check_solvable(recipe)
     unfinished = store.Unfinished(out, recipe)
     unfinished.open(force=force)
-    for _ in range(1 + _RESTARTS):
-        try:
-            _fill(unfinished, recipe, jobs, scheduler, progress)
-        except WorkerLostError:
-            continue
-        progress("Writing", 1.0)
-        unfinished.finish()
-        return out
-    raise HamfitError(
-        f"Workers keep being killed, perhaps for lack of memory. The finished chains are in "
-        f"{unfinished.folder}: run the command again, with fewer --jobs."
-    )
+    _fill(unfinished, recipe, jobs, scheduler, progress)
+    progress("Writing", 1.0)
+    unfinished.finish()
+    return out
 
 
 def load_recipe(
@@ -93,9 +84,15 @@ def _fill(
 ) -> None:
     missing = [piece for piece in pieces(recipe) if not unfinished.has(piece)]
     done = recipe.count - sum(piece.stop - piece.start for piece in missing)
-    answers = map_in_order(partial(store.compute, recipe), missing, jobs=jobs, scheduler=scheduler)
+    jobs = min(jobs or core_count(), max(len(missing), 1))
+    answers = as_finished(partial(store.compute, recipe), missing, jobs=jobs, scheduler=scheduler)
     with closing(answers):
-        for piece, arrays in zip(missing, answers, strict=True):
+        for piece, arrays in answers:
+            if isinstance(arrays, WorkerLostError):
+                raise HamfitError(
+                    f"Workers keep being killed, perhaps for lack of memory. The finished chains "
+                    f"are in {unfinished.folder}: run this again with fewer `jobs`."
+                )
             unfinished.keep(piece, arrays)
             done += piece.stop - piece.start
             progress(f"{done:,} of {recipe.count:,} chains", done / recipe.count)

@@ -15,7 +15,8 @@ from hamfit.core.progress import Progress
 from hamfit.core.results import Result, Table
 from hamfit.runtime import storage
 from hamfit.runtime.batch import Analysis, distinct_names, failure, source_of, try_render
-from hamfit.runtime.parallel import core_count, map_in_order
+from hamfit.runtime.parallel import as_finished
+from hamfit.runtime.pool import WorkerLostError, core_count
 from hamfit.runtime.rendering import renderer_on_standby
 
 NOT_REPEATED = {"--out", "--force", "--json", "--jobs", "--scheduler", "--example"}
@@ -140,23 +141,31 @@ def _run_many(
     analysis: Analysis, paths: Sequence[Path], folders: Sequence[Path | None], delivery: _Delivery
 ) -> Generator[Result, None, None]:
     """Workers fit and draw. Only this process touches files, so a cluster needs no shared disk."""
-    targets = zip(paths, folders, strict=True)
-    tasks = (([x], _read(analysis, [x], folder, delivery.force)) for x, folder in targets)
+    tasks = (
+        (n, [x], _read(analysis, [x], folders[n], delivery.force)) for n, x in enumerate(paths)
+    )
     work = partial(_solve_and_render, analysis, folders[0] is not None)
     jobs = min(delivery.jobs or core_count(), len(paths))
+    early: dict[int, Result] = {}
+    shown = 0
     with (
-        closing(map_in_order(work, tasks, jobs=jobs, scheduler=delivery.scheduler)) as answers,
+        closing(as_finished(work, tasks, jobs=jobs, scheduler=delivery.scheduler)) as answers,
         progress_display(analysis.verb) as progress,
     ):
         progress(f"0 of {len(paths)} done", 0)
-        for done, ((result, files), folder) in enumerate(zip(answers, folders, strict=True), 1):
-            if folder and files:
-                try:
+        for done, ((n, *_), answer) in enumerate(answers, 1):
+            try:
+                if isinstance(answer, WorkerLostError):
+                    raise answer
+                early[n], files = answer
+                if (folder := folders[n]) and files:
                     storage.store(files, folder, force=delivery.force)
-                except HamfitError as error:
-                    result = failure(result.source, error)
+            except HamfitError as error:
+                early[n] = failure(str(paths[n]), error)
             progress(f"{done} of {len(paths)} done", done / len(paths))
-            yield result
+            while shown in early:
+                yield early.pop(shown)
+                shown += 1
 
 
 def _read(analysis: Analysis, paths: Sequence[Path], folder: Path | None, force: bool) -> Any:
@@ -169,9 +178,9 @@ def _read(analysis: Analysis, paths: Sequence[Path], folder: Path | None, force:
 
 
 def _solve_and_render(
-    analysis: Analysis, rendered: bool, task: tuple[Sequence[Path], Any]
+    analysis: Analysis, rendered: bool, task: tuple[int, Any, Any]
 ) -> tuple[Result, storage.Files]:
-    result = analysis.try_solve(*task)
+    result = analysis.try_solve(*task[1:])
     return try_render(result) if rendered else (result, {})
 
 

@@ -1,10 +1,10 @@
 import os
 import signal
-from multiprocessing import active_children
 from pathlib import Path
 
 import h5py
 import numpy as np
+import psutil
 import pytest
 import xarray
 
@@ -13,6 +13,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.networks.datasets import store
 from hamfit.networks.datasets.recipe import Recipe
 
+WORKER = "hamfit.runtime.worker"
 STORED = Path(__file__).parents[1] / "networks" / "version1" / "set.nc"
 RECIPE = Recipe.from_dict(
     {"chains": {"count": 24, "sites": [2, 3, 4, 5, 6, 7], "J": [30, 45], "weak_links": 0.3}}
@@ -64,7 +65,7 @@ def test_two_workers_give_the_same_set_even_if_one_is_killed(tmp_path):
 
     def kill_once(stage, fraction):
         if not killed:
-            killed.append(next(x.pid for x in active_children() if "Loky" in x.name))
+            killed.append(next(x.pid for x in psutil.Process().children() if WORKER in x.cmdline()))
             os.kill(killed[0], signal.SIGKILL)
 
     shared = generate(recipe, tmp_path / "two.nc", jobs=2, progress=kill_once)
