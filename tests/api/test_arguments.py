@@ -39,5 +39,5 @@ def test_one_skipped_site_and_no_listener():
 
 
 def test_skipped_sites_are_typed_as_lists_or_repeated():
-    result = SpinRecipe(skip_site=["2,3", "3"]).solve(DATA, lambda *_: None)
+    result = SpinRecipe({"skip_sites": ["2,3", "3"]}).solve(DATA, lambda *_: None)
     assert result.settings["skip_sites"] == [2, 3]

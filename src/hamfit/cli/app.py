@@ -13,6 +13,7 @@ import typer
 
 from hamfit import __version__
 from hamfit.cli import commands
+from hamfit.cli.options import WordedCommand
 from hamfit.cli.terminal import tell
 from hamfit.core.errors import HamfitError
 
@@ -49,7 +50,7 @@ def build_app() -> typer.Typer:
     )
     found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in dict.fromkeys([*(name for name in FIRST_IN_HELP if name in found), *found]):
-        app.command()(getattr(import_module(f"{commands.__name__}.{name}"), name))
+        app.command(cls=WordedCommand)(getattr(import_module(f"{commands.__name__}.{name}"), name))
     return app
 
 

@@ -1,97 +1,76 @@
-"""Options that several commands share."""
+"""The declared options as flags, and messages in terms of those flags."""
 
-from pathlib import Path
-from typing import Annotated, Literal
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+import typer
 
-Out = Annotated[
-    Path | None,
-    Option(
-        "--out",
-        metavar="DIR",
-        help="The result folder; with several PATHs, the folder that holds one for each. "
-        "By default it is named after PATH, in the current directory.",
-    ),
-]
-Force = Annotated[bool, Option("--force", help="Replace an earlier result.")]
-Json = Annotated[
-    bool,
-    Option(
-        "--json", help="Print one JSON object per PATH, and write files only if --out is given."
-    ),
-]
-Jobs = Annotated[
-    int | None,
-    Option(
-        "--jobs", min=1, metavar="N", help="Processes to run at once. By default, one per core."
-    ),
-]
-Scheduler = Annotated[
-    str | None,
-    Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."),
-]
+from hamfit.api.options import options_of, wording
+from hamfit.api.options.output import OUTPUT
+from hamfit.core.errors import HamfitError
+from hamfit.core.options import Option
+from hamfit.core.wording import Wording
 
-MEASUREMENTS = Argument(
+Command = Callable[..., None]
+
+MEASUREMENTS = typer.Argument(
     metavar="PATH",
     help="A file, or a folder with a file per site.",
     # An unreadable file is that path's error, and must not stop the others.
     readable=False,
 )
-BiasUnit = Annotated[
-    Literal["V", "mV"] | None,
-    Option(
+
+
+def annotation(option: Option) -> Any:
+    """Typer checks numbers and choices. Other text is parsed when it is used."""
+    kind: Any = option.type if isinstance(option.type, type) else str
+    kind = Literal[tuple(option.choices)] if option.choices else kind
+    flag = typer.Option(
+        option.flag,
+        help=option.help,
+        metavar=None if kind is bool else option.placeholder,
+        min=option.least,
+        max=option.most,
         case_sensitive=False,
-        metavar="V|mV",
-        help="The bias unit, for a table that does not state it.",
-    ),
-]
-Channel = Annotated[
-    str | None, Option(metavar="NAME", help="The signal to use, in place of the reader's choice.")
-]
-Reference = Annotated[
-    Path | None, Option(metavar="FILE", help="A bare-surface spectrum to divide every site by.")
-]
-Sites = Annotated[
-    int | None,
-    Option(min=1, metavar="N", help="The number of sites, for a dense line or with sites missing."),
-]
-Positions = Annotated[
-    str | None,
-    Option(metavar="LIST", help="Sites in nm: 0,1.2,2.4 along a line, or x:y,x:y in a grid."),
-]
-Order = Annotated[
-    str | None,
-    Option(
-        metavar="LIST",
-        help="The sites as read, in the order wanted: 3,1,2. "
-        "Sites not listed leave the chain, and 0 inserts an unmeasured one.",
-    ),
-]
-Solver = Annotated[
-    Literal["auto", "exact", "mps"],
-    Option(help="Exact, or matrix product states; auto chooses by the size of the chain."),
-]
-Bonds = Annotated[
-    Literal["free", "uniform", "alternating"],
-    Option(help="A coupling for each bond, one for all, or two in turn."),
-]
-Model = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="A TOML file that describes the spins, bonds and terms."),
-]
-Field = Annotated[str | None, Option(metavar="T", help="The field in tesla: along z, or as x,y,z.")]
-MaxBias = Annotated[
-    float | None, Option(metavar="MV", help="Fit up to this |bias|. By default, all of it.")
-]
-Temperature = Annotated[
-    float | None, Option(metavar="K", help="By default the file's; with none, the width is fitted.")
-]
-Modulation = Annotated[
-    float | None,
-    Option(metavar="MV", help="The lock-in's peak amplitude, which is 1.414 times the RMS."),
-]
-SkipSite = Annotated[
-    list[str] | None,
-    Option(metavar="LIST", help="Keep these sites in the chain but ignore their data: 2 or 2,5-7."),
-]
+    )
+    return Annotated[(list[kind] if option.repeated else kind) | None, flag]
+
+
+Force, Jobs, Scheduler = (annotation(OUTPUT[name]) for name in ("force", "jobs", "scheduler"))
+
+
+def declared(command: Command) -> Command:
+    """Give a command, in place of its `**options`, those that are declared for its name."""
+    verb, signature = command.__name__, inspect.signature(command)
+    added = [
+        inspect.Parameter(
+            x.name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=False if x.type is bool else x.default,
+            annotation=annotation(x),
+        )
+        for x in (*options_of(verb).values(), *OUTPUT.taken_by(verb))
+    ]
+    own = [x for x in signature.parameters.values() if x.kind != x.VAR_KEYWORD]
+    every = sorted([*added, *own], key=lambda parameter: parameter.kind)
+    command.__signature__ = signature.replace(parameters=every)  # type: ignore[attr-defined]
+    return command
+
+
+def flag_wording(command: Any, typed: dict[str, Any]) -> Wording:
+    """The words of a Typer command, which leave alone whatever was typed."""
+    flags = {x.name: x.opts[0] for x in command.params if x.opts[0].startswith("--")}
+    switched_on = {f"{name}=True": flag for name, flag in flags.items()}
+    texts = (y for x in typed.values() for y in (x if isinstance(x, list | tuple) else [x]))
+    return wording(flags | switched_on).sparing(texts)
+
+
+class WordedCommand(typer.core.TyperCommand):
+    """A command whose errors name its flags."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except HamfitError as error:
+            raise HamfitError(flag_wording(self, ctx.params).text(str(error))) from None

@@ -9,17 +9,16 @@ from typing import Any, NoReturn
 
 import typer
 
+from hamfit.api.recipes.recipe import FileRecipe
+from hamfit.cli.options import flag_wording
 from hamfit.cli.terminal import aligned, progress_display, say, tell
 from hamfit.core.errors import HamfitError
-from hamfit.core.progress import Progress
 from hamfit.core.results import Result, Table
 from hamfit.runtime import storage
 from hamfit.runtime.batch import Analysis, distinct_names, failure, source_of, try_render
 from hamfit.runtime.parallel import as_finished
 from hamfit.runtime.pool import WorkerLostError, core_count
 from hamfit.runtime.rendering import renderer_on_standby
-
-NOT_REPEATED = {"--out", "--force", "--json", "--jobs", "--scheduler", "--example"}
 
 
 @dataclass(frozen=True)
@@ -51,9 +50,8 @@ class _Delivery:
 def run(
     context: typer.Context,
     paths: Sequence[Path],
+    recipe: FileRecipe,
     *,
-    read: Callable[[Path], Any],
-    solve: Callable[[Any, Progress], Result],
     table: Callable[[Any], Table],
     summary: Callable[[Any], dict[str, Any]],
     keys: Sequence[str],
@@ -63,11 +61,11 @@ def run(
     """Read and solve each path, show and save the results, and exit with their status.
 
     `table(result)` is shown for a single path, and `summary(result)` is a path's row among
-    several. Neither is called on a failure. The options in `context` go into each report.
+    several. Neither is called on a failure.
     `keys` are null in a failure's JSON, so that scripts find them on every line. Where `solve`
     `is_quick`, workers are started only to draw.
     """
-    analysis = Analysis(context.info_name or "", read, solve, _given_flags(context))
+    analysis = recipe.analysis(flag_wording(context.command, context.params))
     delivery = _Delivery.of(context)
     folders = delivery.folders(paths, suffix)
     if len(paths) == 1 and delivery.scheduler is None:
@@ -95,16 +93,15 @@ def run(
 def run_together(
     context: typer.Context,
     paths: Sequence[Path],
+    recipe: FileRecipe,
     *,
-    read: Callable[[Path], Any],
-    solve: Callable[[list[Any], Progress], Result],
     table: Callable[[Any], Table],
     keys: Sequence[str],
 ) -> NoReturn:
     """As `run`, where all the paths give one result."""
-    verb, delivery = context.info_name or "", _Delivery.of(context)
-    analysis = Analysis(verb, lambda *each: [read(x) for x in each], solve, _given_flags(context))
-    (folder,) = delivery.folders(paths[:1], f"hamfit-{verb}")
+    delivery = _Delivery.of(context)
+    analysis = recipe.analysis(flag_wording(context.command, context.params))
+    (folder,) = delivery.folders(paths[:1], f"hamfit-{recipe.verb}")
     _run_one(analysis, paths, folder, delivery, table, keys)
 
 
@@ -161,7 +158,7 @@ def _run_many(
                 if (folder := folders[n]) and files:
                     storage.store(files, folder, force=delivery.force)
             except HamfitError as error:
-                early[n] = failure(str(paths[n]), error)
+                early[n] = analysis.wording.record(failure(str(paths[n]), error))
             progress(f"{done} of {len(paths)} done", done / len(paths))
             while shown in early:
                 yield early.pop(shown)
@@ -182,17 +179,6 @@ def _solve_and_render(
 ) -> tuple[Result, storage.Files]:
     result = analysis.try_solve(*task[1:])
     return try_render(result) if rendered else (result, {})
-
-
-def _given_flags(context: typer.Context) -> dict[str, Any]:
-    return {
-        parameter.opts[0]: context.params[parameter.name]
-        for parameter in context.command.params
-        if parameter.name in context.params
-        and parameter.opts[0].startswith("--")
-        and parameter.opts[0] not in NOT_REPEATED
-        and context.params[parameter.name] != parameter.default
-    }
 
 
 def _print_json(result: Result, keys: Sequence[str]) -> None:

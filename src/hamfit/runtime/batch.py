@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
 from hamfit.core.results import Result
+from hamfit.core.wording import Wording
 from hamfit.runtime.storage import Files, render
 
 Data = TypeVar("Data")
@@ -25,6 +26,7 @@ class Analysis(Generic[Data]):
     """May run in another process, or on another machine."""
     flags: Mapping[str, Any] = field(default_factory=dict)
     """The options that repeat it, such as {"--max-bias": 50}."""
+    wording: Wording = field(default_factory=Wording)
 
     def try_read(self, paths: Sequence[Path]) -> Data | Result:
         try:
@@ -35,14 +37,15 @@ class Analysis(Generic[Data]):
     def try_solve(
         self, paths: Sequence[Path], data: Data | Result, progress: Progress = silent
     ) -> Result:
+        """The result, or the failure to read or solve, in the interface's words."""
         if isinstance(data, Result):
-            return data
+            return self.wording.record(data)
         try:
             result = self.solve(data, progress)
         except Exception as error:
-            return failure(source_of(paths), error)
+            return self.wording.record(failure(source_of(paths), error))
         settings = result.settings | {"command": command_line(self.verb, paths, self.flags)}
-        return replace(result, source=source_of(paths), settings=settings)
+        return self.wording.record(replace(result, source=source_of(paths), settings=settings))
 
 
 def source_of(paths: Sequence[Path]) -> str:

@@ -1,4 +1,1 @@
-"""The choices that the command line and the web page offer, and what they mean.
-
-A field `max_bias` is the option `--max-bias`, so a recipe reads as the command that repeats it.
-"""
+"""What the command line and the page do with the options that they were given."""

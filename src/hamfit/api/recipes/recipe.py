@@ -1,39 +1,67 @@
-"""What the recipes of both halves share."""
+"""What the recipes of all commands share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self, get_args, get_type_hints
+from typing import Any, ClassVar
 
+from hamfit.api.options import options_of
+from hamfit.core.options import Group
 from hamfit.core.progress import Progress
 from hamfit.core.results import Result
+from hamfit.core.wording import Wording
+from hamfit.runtime.batch import Analysis
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe(ABC):
-    """How to read one kind of measurement, and how to fit it."""
+@dataclass(frozen=True)
+class Recipe:
+    """A command's options as they were typed, and what it does with them."""
 
-    example: ClassVar[Path]
-    """A simulated measurement that ships with the package."""
+    verb: ClassVar[str]
+    typed: Mapping[str, Any] = field(default_factory=dict)
 
-    @classmethod
-    def option_types(cls) -> dict[str, Any]:
-        """The type of each option's value, where one is given."""
-        hints = get_type_hints(cls)
-        del hints["example"]
-        return {k: get_args(x)[0] if type(None) in get_args(x) else x for k, x in hints.items()}
+    @property
+    def given(self) -> dict[str, Any]:
+        """The command's own options, where they differ from their defaults."""
+        given = {}
+        for name, option in options_of(self.verb).items():
+            value = self.typed.get(name)
+            if value is not False and value not in (None, (), [], option.default):
+                given[name] = value
+        return given
 
-    @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> Self:
-        """From all of a command's options, of which the recipe takes its own."""
-        own = {k: kind for k, kind in cls.option_types().items() if options.get(k) is not None}
-        return cls(**{k: Path(options[k]) if x is Path else options[k] for k, x in own.items()})
+    def keywords(self, group: Group) -> dict[str, Any]:
+        """The values of those options of `group` that were given."""
+        given = self.given
+        return {
+            x.name: x.parse(given[x.name]) for x in group.taken_by(self.verb) if x.name in given
+        }
+
+    def mismatches(self, **implied: str) -> list[str]:
+        """A sentence for each option that its `only_with` choice rules out, or needs and lacks."""
+        given, faults = self.given | implied, []
+        for name, option in options_of(self.verb).items():
+            for choice, values in option.only_with.items():
+                if name in given and given.get(choice) not in values:
+                    wanted = " or ".join(f"`{choice}={value}`" for value in values)
+                    faults.append(f"`{name}` goes with {wanted} and no other {choice}.")
+                elif option.required and name not in given and given.get(choice) in values:
+                    faults.append(f"`{name}` is needed with `{choice}={given[choice]}`.")
+        return faults
+
+
+class FileRecipe(Recipe, ABC):
+    """The recipe of a command that reads files and gives a result."""
 
     @abstractmethod
     def read(self, path: Path) -> Any: ...
 
     @abstractmethod
     def solve(self, data: Any, progress: Progress) -> Result: ...
+
+    def analysis(self, wording: Wording) -> Analysis:
+        flags = {options_of(self.verb)[name].flag: value for name, value in self.given.items()}
+        return Analysis(self.verb, self.read, self.solve, flags, wording)

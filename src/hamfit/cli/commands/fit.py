@@ -1,45 +1,18 @@
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import BadParameter, Context, Option
 
-from hamfit.cli import options
+from hamfit.cli.options import MEASUREMENTS, declared
 from hamfit.cli.terminal import parameter_table
 
 
+@declared
 def fit(
     context: Context,
-    paths: Annotated[list[Path] | None, options.MEASUREMENTS] = None,
+    paths: Annotated[list[Path] | None, MEASUREMENTS] = None,
     example: Annotated[bool, Option("--example", help="Fit the simulated example.")] = False,
-    bonds: options.Bonds = "free",
-    model: options.Model = None,
-    field: options.Field = None,
-    max_bias: options.MaxBias = None,
-    temperature: options.Temperature = None,
-    modulation: options.Modulation = None,
-    skip_site: options.SkipSite = None,
-    overshoot: Annotated[
-        Literal["empirical", "third-order"],
-        Option(help="The steps' overshoot and the Kondo peak: fitted shapes, or from theory."),
-    ] = "empirical",
-    method: Annotated[
-        Literal["fit", "network"], Option(help="Fit the spectra, or ask a trained network.")
-    ] = "fit",
-    network: Annotated[
-        Path | None, Option(metavar="FILE", help="A network that `hamfit train` wrote.")
-    ] = None,
-    solver: options.Solver = "auto",
-    bias_unit: options.BiasUnit = None,
-    channel: options.Channel = None,
-    reference: options.Reference = None,
-    sites: options.Sites = None,
-    positions: options.Positions = None,
-    order: options.Order = None,
-    out: options.Out = None,
-    force: options.Force = False,
-    as_json: options.Json = False,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    **options: Any,
 ) -> None:
     """Fit a spin Hamiltonian to dI/dV spectra.
 
@@ -55,12 +28,10 @@ def fit(
         paths = [*(paths or ()), SpinRecipe.example]
     if not paths:
         raise BadParameter("name a file or a folder, or pass --example.", param_hint="PATH")
-    recipe = SpinRecipe.from_options(context.params)
     run(
         context,
         paths,
-        read=recipe.read,
-        solve=recipe.solve,
+        SpinRecipe(options),
         table=parameter_table,
         summary=_summary,
         keys=("couplings_mev", "errors_mev", "gap_mev", "bias_mv", "data", "model"),

@@ -3,34 +3,19 @@ from typing import Annotated, Any
 
 from typer import Context
 
-from hamfit.cli import options
+from hamfit.cli.options import MEASUREMENTS, declared
 
 
-def inspect(
-    context: Context,
-    paths: Annotated[list[Path], options.MEASUREMENTS],
-    bias_unit: options.BiasUnit = None,
-    channel: options.Channel = None,
-    reference: options.Reference = None,
-    sites: options.Sites = None,
-    positions: options.Positions = None,
-    order: options.Order = None,
-    out: options.Out = None,
-    force: options.Force = False,
-    as_json: options.Json = False,
-    jobs: options.Jobs = None,
-) -> None:
+@declared
+def inspect(context: Context, paths: Annotated[list[Path], MEASUREMENTS], **options: Any) -> None:
     """Show and plot what is read from dI/dV files, before any fit."""
-    from hamfit.api import inspection
-    from hamfit.api.recipes.spins import SpinRecipe
+    from hamfit.api.recipes.spins import InspectRecipe
     from hamfit.cli.runner import run
 
-    recipe = SpinRecipe.from_options(context.params)
     run(
         context,
         paths,
-        read=recipe.read,
-        solve=lambda data, progress: inspection.inspect(data),
+        InspectRecipe(options),
         table=lambda result: result.site_table(),
         summary=_summary,
         keys=("bias_mv", "data", "channel"),

@@ -1,0 +1,128 @@
+"""The options of `fit`, `compare` and `fit_jointly`, and those that make their model."""
+
+from pathlib import Path
+
+from hamfit.api.options import lists
+from hamfit.core.options import Group, Option
+
+SOLVER = Option(
+    "solver",
+    str,
+    "Solver",
+    "Exact, or matrix product states; auto chooses by the size of the chain.",
+    choices={"auto": "By the chain's size", "exact": "Exact", "mps": "Matrix product states"},
+    default="auto",
+    advanced=True,
+)
+
+MODEL = Group(
+    "Model",
+    ("fit", "compare", "joint", "simulate"),
+    Option(
+        "bonds",
+        str,
+        "Exchange J",
+        "A coupling for each bond, one for all, or two in turn.",
+        choices={"free": "Bond by bond", "uniform": "Uniform", "alternating": "Alternating"},
+        default="free",
+        verbs=("fit", "joint"),
+    ),
+    Option(
+        "model",
+        Path,
+        "Model",
+        "A TOML file that describes the spins, bonds and terms.",
+        metavar="FILE",
+    ),
+    Option(
+        "field",
+        lists.field_vector,
+        "Field",
+        "The field in tesla: along z, or as x,y,z.",
+        unit="T",
+        verbs=("fit", "compare", "simulate"),
+    ),
+)
+
+SERIES = Group(
+    "Each measurement",
+    ("joint",),
+    Option(
+        "covers",
+        lists.site_ranges,
+        "Sites covered",
+        "The whole chain's sites that a measurement holds, such as 3-6. Once for each.",
+        metavar="SITES",
+        repeated=True,
+    ),
+    Option(
+        "fields",
+        lists.field_vector,
+        "Field",
+        "In tesla: along z, or as x,y,z. Once for each measurement.",
+        unit="T",
+        repeated=True,
+        spelling="--field",
+    ),
+)
+
+FIT = Group(
+    "Measurement and fit",
+    ("fit", "compare", "joint"),
+    Option("max_bias", float, "Bias window", "Fit up to this |bias|. By default, all.", unit="mV"),
+    Option(
+        "temperature",
+        float,
+        "Temperature",
+        "By default the file's; with none, the width is fitted.",
+        unit="K",
+    ),
+    Option(
+        "modulation",
+        float,
+        "Modulation",
+        "The lock-in's peak amplitude, which is 1.414 times the RMS.",
+        unit="mV",
+    ),
+    Option(
+        "skip_sites",
+        lists.site_ranges,
+        "Skipped sites",
+        "Keep these sites in the chain but ignore their data: 2 or 2,5-7.",
+        metavar="LIST",
+        repeated=True,
+        advanced=True,
+        spelling="--skip-site",
+        verbs=("fit", "compare"),
+    ),
+    Option(
+        "overshoot",
+        str,
+        "Overshoot",
+        "The steps' overshoot and the Kondo peak: fitted shapes, or from theory.",
+        choices={"empirical": "Fitted shapes", "third-order": "Third-order theory"},
+        default="empirical",
+        advanced=True,
+        verbs=("fit",),
+    ),
+    Option(
+        "method",
+        str,
+        "Method",
+        "Fit the spectra, or ask a trained network.",
+        choices={"fit": "Fit", "network": "Network"},
+        default="fit",
+        advanced=True,
+        verbs=("fit",),
+    ),
+    Option(
+        "network",
+        Path,
+        "Network",
+        "A network that hamfit train wrote.",
+        metavar="FILE",
+        advanced=True,
+        verbs=("fit",),
+    ),
+    SOLVER,
+)
