@@ -8,7 +8,7 @@ import pytest
 from hamfit import STM, Chain, simulate
 from hamfit.api import training
 from hamfit.api.networks import network_card, network_fit, predict
-from hamfit.networks.training import studies
+from hamfit.papers.windows import studies
 
 RECIPE = """
 [[chains]]

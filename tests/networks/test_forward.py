@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from scipy.integrate import quad
 
-from hamfit.networks import residual, windows
+from hamfit.networks import residual
 from hamfit.networks.features import Maps
+from hamfit.papers.windows import network as windows
 
 
 def test_cell_averages_are_integrals_of_the_interpolated_curve():

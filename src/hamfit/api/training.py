@@ -1,18 +1,17 @@
 """The verb `train`, and the paper's studies. Only these load JAX."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ClassVar
 
 from threadpoolctl import threadpool_limits
 
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
-from hamfit.core.results import Result, Table
 from hamfit.networks import files
 from hamfit.networks.network import Card, Network
+from hamfit.papers.windows.result import PaperStudies
 
 # Steps, width and depth.
 SIZES = {"small": (3000, 64, 4), "large": (16000, 96, 7)}
@@ -51,7 +50,7 @@ def train(
     # JAX has the cores. NumPy's small products would only spin against it.
     with threadpool_limits(1, "blas"):
         if preset == "paper":
-            from hamfit.networks.training.windows import EPOCHS, MEMBERS, train_windows
+            from hamfit.papers.windows.training import EPOCHS, MEMBERS, train_windows
 
             network = train_windows(
                 chains,
@@ -73,23 +72,6 @@ def train(
     return card
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class PaperStudies(Result):
-    kind: ClassVar[str] = "paper_studies"
-
-    studies: dict[str, Table]
-
-    def tables(self) -> dict[str, Table]:
-        return self.studies
-
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"studies": self.studies}
-
-    @classmethod
-    def _fields_from(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        return super()._fields_from(stored) | {"studies": stored["studies"]}
-
-
 def paper_studies(
     *,
     members: int = 10,
@@ -107,7 +89,7 @@ def paper_studies(
     """
     from hamfit.api.datasets import generate
     from hamfit.networks.datasets import store
-    from hamfit.networks.training.studies import run_studies
+    from hamfit.papers.windows.studies import run_studies
 
     sizes = {"members": members, "side_members": side_members, "epochs": epochs}
     _check_counts(**sizes)

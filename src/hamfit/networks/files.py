@@ -5,6 +5,7 @@ import zlib
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -15,12 +16,15 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.files import atomic_path
 from hamfit.networks.network import Card, Network, ResidualNetwork
 from hamfit.networks.residual import Weights
-from hamfit.networks.windows import WindowNetwork
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "shipped.safetensors"
 
-_KINDS: dict[str, type[Network]] = {x.kind: x for x in (ResidualNetwork, WindowNetwork)}
+# By name, since the paper's network builds on this package and so lies above it.
+_KINDS = {
+    "residual": "hamfit.networks.network:ResidualNetwork",
+    "windows": "hamfit.papers.windows.network:WindowNetwork",
+}
 
 
 def save(network: Network, path: Path) -> None:
@@ -66,7 +70,8 @@ def _load(path: Path, stamp: tuple[int, ...]) -> Network:
         for key, array in tensors.items():
             group, name = key.split(".")
             groups.setdefault(group, {})[name] = array.astype(np.float32)
-        return _KINDS[header["kind"]].from_parts(Card(**header["card"]), header["settings"], groups)
+        kind = resolve_name(_KINDS[header["kind"]])
+        return kind.from_parts(Card(**header["card"]), header["settings"], groups)
     except HamfitError as error:
         cause = str(error)
     except SafetensorError:

@@ -25,7 +25,7 @@ CLASSES = {
     "joint_fit": "hamfit.spins.joint:JointFit",
     "potential_fit": "hamfit.particles.result:PotentialFit",
     "qpnn": "hamfit.papers.qpnn.result:PaperRun",
-    "paper_studies": "hamfit.api.training:PaperStudies",
+    "paper_studies": "hamfit.papers.windows.result:PaperStudies",
 }
 """The class of each kind of result, imported only when one is read."""
 

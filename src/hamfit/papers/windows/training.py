@@ -13,11 +13,11 @@ import optax
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
-from hamfit.networks import windows
 from hamfit.networks.residual import Weights
 from hamfit.networks.supply import Supply
 from hamfit.networks.training import scores
-from hamfit.networks.windows import WindowNetwork
+from hamfit.papers.windows import network as windows
+from hamfit.papers.windows.network import WindowNetwork
 
 MEMBERS, EPOCHS = 10, 100
 TEST, VALIDATION = 0.1, 0.2

@@ -6,10 +6,10 @@ import numpy as np
 
 from hamfit.core.progress import Progress
 from hamfit.core.results import Table
-from hamfit.networks import windows
 from hamfit.networks.supply import Supply
 from hamfit.networks.training import scores
-from hamfit.networks.training.windows import Examples, Trained, train_windows
+from hamfit.papers.windows import network as windows
+from hamfit.papers.windows.training import Examples, Trained, train_windows
 
 CUTOFFS = (30.0, 50.0, 70.0, 100.0)
 NOISE_LEVELS = np.linspace(0, 0.2, 9)
