@@ -8,6 +8,7 @@ from .api.models import read_model
 from .api.potentials_qpnn import learn_potential, run_paper
 from .api.reading import read
 from .api.simulation import simulate
+from .api.storage import load, save
 from .api.training import paper_studies, train
 from .core.density import Density
 from .core.errors import HamfitError
@@ -19,7 +20,6 @@ from .core.waves import Film, WaveFunction, Wigner
 from .particles.model import Particle
 from .particles.regimes.kinds import Condensate, Electrons, Single, Thermal
 from .particles.result import PotentialFit
-from .runtime.storage import load, save
 from .spins.comparison import ModelComparison
 from .spins.joint import JointFit
 from .spins.model.chain import Chain

@@ -15,11 +15,9 @@ RECIPE = "[[chains]]\ncount = 640\nsites = 12\nJ = [30, 45]\n"
 # A job that a shell runs in the background inherits deafness.
 HEARING = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
 PRELUDE = """
-import gc, os, signal, subprocess, sys, time
-from hamfit.runtime.interrupts import ending_on_ctrl_c
-from hamfit.runtime.parallel import deaf_children
-
-CHILD = "import time; time.sleep(0.5); print('deaf')"
+import gc, os, signal, time
+from hamfit.core.interrupts import ending_on_ctrl_c, tidied_by
+from hamfit.runtime.pool import Pool
 
 def press(*_):
     os.killpg(0, signal.SIGINT)
@@ -76,13 +74,11 @@ def test_generate_stops_at_its_start_and_midway_and_then_carries_on(hamfit, tmp_
             id="turned into another error",
         ),
         pytest.param(
-            "try: press()\n    finally: press(); print('tidy')", "tidy\n", id="pressed twice"
+            "with tidied_by(lambda: print(press() or 'tidy', flush=True)): press()",
+            "tidy\n",
+            id="pressed twice",
         ),
-        pytest.param(
-            "with deaf_children(): subprocess.Popen([sys.executable, '-c', CHILD]); press()",
-            "deaf\n",
-            id="while children start",
-        ),
+        pytest.param("Pool(1).submit(time.sleep, 600); press()", "", id="while a worker starts"),
     ],
 )
 def test_ctrl_c_is_never_lost(body, printed):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from hamfit.api.inspection import inspect
+from hamfit.api.storage import load, save
 from hamfit.core.errors import HamfitError
 from hamfit.core.results import Result
 from hamfit.runtime import storage
@@ -20,43 +21,43 @@ def contents(folder):
 
 @pytest.mark.parametrize("result", [spin_fit(skipped=[2]), inspect(spin_fit().data), FAILED])
 def test_a_saved_result_loads_as_it_was(result, tmp_path):
-    folder = storage.save(result, str(tmp_path / "new" / "folder"))
+    folder = save(result, str(tmp_path / "new" / "folder"))
     for path in folder, folder / "result.json":
-        loaded = storage.load(path)
+        loaded = load(path)
         assert type(loaded) is type(result)
         assert loaded.to_dict() == result.to_dict()
 
 
 def test_an_earlier_result_is_replaced_only_by_force_and_leaves_nothing_stale(tmp_path):
-    before = contents(storage.save(spin_fit(), tmp_path))
+    before = contents(save(spin_fit(), tmp_path))
     with pytest.raises(HamfitError, match="--force"):
-        storage.save(FAILED, tmp_path)
+        save(FAILED, tmp_path)
     assert contents(tmp_path) == before
     (tmp_path / "notes.csv").write_text("mine")
-    storage.save(FAILED, tmp_path, force=True)
+    save(FAILED, tmp_path, force=True)
     assert set(contents(tmp_path)) == {"notes.csv", "report.html", "result.json"}
 
 
 def test_the_users_own_file_of_the_same_name_survives_even_force(tmp_path):
     (tmp_path / "spectra.csv").write_text("the measurement")
     for _ in range(2):
-        storage.save(inspect(spin_fit().data), tmp_path, force=True)
+        save(inspect(spin_fit().data), tmp_path, force=True)
     assert (tmp_path / "spectra.csv").read_text() == "the measurement"
     assert {path.name for path in tmp_path.glob("*.csv")} == {"spectra.csv", "spectra-2.csv"}
 
 
 def test_a_list_of_files_cannot_reach_outside_its_folder(tmp_path):
     (tmp_path / "data.csv").write_text("mine")
-    folder = storage.save(FAILED, tmp_path / "out")
+    folder = save(FAILED, tmp_path / "out")
     listed = ["../data.csv", str(tmp_path / "data.csv")]
     (folder / "result.json").write_text(json.dumps({"files": listed}))
-    storage.save(FAILED, folder, force=True)
+    save(FAILED, folder, force=True)
     assert (tmp_path / "data.csv").exists()
 
 
 @pytest.mark.parametrize("name", ["earlier", "new"])
 def test_an_interrupted_save_changes_nothing(name, tmp_path, monkeypatch):
-    before = contents(storage.save(FAILED, tmp_path / "earlier"))
+    before = contents(save(FAILED, tmp_path / "earlier"))
     write = Path.write_bytes
 
     def interrupt_the_last(path, content):
@@ -66,7 +67,7 @@ def test_an_interrupted_save_changes_nothing(name, tmp_path, monkeypatch):
 
     monkeypatch.setattr(Path, "write_bytes", interrupt_the_last)
     with pytest.raises(KeyboardInterrupt):
-        storage.save(FAILED, tmp_path / name, force=True)
+        save(FAILED, tmp_path / name, force=True)
     assert [path.name for path in tmp_path.iterdir()] == ["earlier"]
     assert contents(tmp_path / "earlier") == before
 
@@ -90,7 +91,7 @@ def test_a_file_in_the_folders_way_is_named(tmp_path):
 def test_what_is_not_a_result_is_refused_by_name(text, cause, tmp_path):
     (tmp_path / "result.json").write_text(text)
     with pytest.raises(HamfitError, match=rf"result\.json.*{cause}"):
-        storage.load(tmp_path)
+        load(tmp_path)
 
 
 def test_csv_keeps_numbers_whole_and_formulas_inert():

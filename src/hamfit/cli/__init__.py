@@ -1,6 +1,6 @@
 """The command line."""
 
-from hamfit.runtime.interrupts import ending_on_ctrl_c
+from hamfit.core.interrupts import ending_on_ctrl_c
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,7 +1,5 @@
 """Finds the commands and turns errors into exit statuses."""
 
-import atexit
-import gc
 import io
 import os
 import pkgutil
@@ -58,9 +56,6 @@ def run_command(arguments: list[str] | None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A log in ASCII has no ± sign, which must not cost the user the result.
         sys.stdout.reconfigure(errors="replace")
-    # Loading libraries makes many objects and no garbage, and unloading them gains nothing.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     # Idle BLAS threads spin for 2^26 cycles or more, on the core that the report's process needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:

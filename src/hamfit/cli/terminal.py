@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from hamfit.core.interrupts import tidied_by
 from hamfit.core.progress import Progress
 
 QUIET_SECONDS = 2.0
@@ -47,9 +48,11 @@ def progress_display(name: str) -> Iterator[Progress]:
         label = bars.TextColumn("{task.description}", markup=False)
         columns = label, bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn()
         console = Console(stderr=True, soft_wrap=True)
-        with bars.Progress(
+        bar = bars.Progress(
             *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
-        ) as bar:
+        )
+        with tidied_by(bar.stop):
+            bar.start()
             task = bar.add_task(printable(name), total=1)
             yield lambda stage, fraction: bar.update(
                 task, completed=fraction, description=printable(f"{name}: {stage}")

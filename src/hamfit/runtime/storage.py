@@ -7,9 +7,9 @@ import shutil
 from itertools import count
 from pathlib import Path
 
-from hamfit.core.arguments import as_path, wrong
 from hamfit.core.errors import HamfitError
 from hamfit.core.files import atomic_path
+from hamfit.core.interrupts import tidied_by
 from hamfit.core.results import Result, Table
 from hamfit.formats.results import as_csv, as_json, parse_result
 
@@ -33,34 +33,14 @@ Files = dict[str, bytes]
 """Contents by file name."""
 
 
-def save(result: Result, folder: str | os.PathLike[str], *, force: bool = False) -> Path:
-    """Write report.html, result.json, CSV tables and figures (PNG and PDF); return the folder.
-
-    An earlier result there is replaced only with `force`. Other files are always left alone.
-    """
-    if not isinstance(result, Result):
-        raise wrong("The first argument of save", result, "a result, as from fit or inspect")
-    folder = as_path("folder", folder)
-    check_folder(folder, force=force)
-    store(render(result), folder, force=force)
-    return folder
-
-
-def load(path: str | os.PathLike[str]) -> Result:
-    """The result in a folder that `save` or a command wrote, or in its result.json."""
-    path = as_path("path", path)
+def load(path: Path) -> Result:
     file = path / RECORD if path.is_dir() else path
     try:
-        return from_json(file.read_bytes())
+        return parse_result(file.read_bytes(), CLASSES)
     except OSError as error:
         raise HamfitError(f"Cannot read {file}: {error.strerror}.") from None
     except HamfitError as error:
         raise HamfitError(f"{file}: {error}") from None
-
-
-def from_json(content: bytes) -> Result:
-    """The inverse of `as_json`."""
-    return parse_result(content, CLASSES)
 
 
 def render(result: Result) -> Files:
@@ -106,22 +86,21 @@ def store(files: Files, folder: Path, *, force: bool = False) -> None:
     existed = folder.exists()
     staging = (folder if existed else folder.parent) / f".hamfit-{secrets.token_hex(4)}.part"
     try:
-        staging.mkdir(parents=True)
-        for name, content in files.items():
-            (staging / name).write_bytes(content)
-        if existed:
-            for name in files:
-                (staging / name).replace(folder / name)
-            for name in earlier - set(files):
-                (folder / name).unlink()
-        else:
-            staging.rename(folder)
+        with tidied_by(lambda: shutil.rmtree(staging, ignore_errors=True)):
+            staging.mkdir(parents=True)
+            for name, content in files.items():
+                (staging / name).write_bytes(content)
+            if existed:
+                for name in files:
+                    (staging / name).replace(folder / name)
+                for name in earlier - set(files):
+                    (folder / name).unlink()
+            else:
+                staging.rename(folder)
     except OSError as error:
         raise HamfitError(
             f"Cannot write {folder}: {error.strerror}. Name another folder with --out."
         ) from None
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def store_summary(table: Table, folder: Path, *, force: bool = False) -> None:

@@ -24,6 +24,7 @@ def qpnn(
 ) -> None:
     """Run the experiments of the QPNN paper, and make their table and figures."""
     from hamfit.api.potentials_qpnn import run_paper
+    from hamfit.api.storage import save
     from hamfit.cli.terminal import aligned, progress_display, say, tell
     from hamfit.runtime import storage
 
@@ -34,4 +35,4 @@ def qpnn(
         result = run_paper(names or (), recipe_epochs=epochs if recipe else None, progress=progress)
     say(storage.as_json(result) if as_json else aligned(result.summary()))
     if folder:
-        tell(f"Report: {storage.save(result, folder, force=force) / storage.REPORT}")
+        tell(f"Report: {save(result, folder, force=force) / storage.REPORT}")

@@ -28,8 +28,9 @@ def studies(
     Learning curves, predicted against true, noise, bias cutoff, and dense against convolutional
     networks. It trains 35 networks, each for about a minute of one core.
     """
+    from hamfit.api.storage import save
     from hamfit.api.training import paper_studies
-    from hamfit.runtime.storage import REPORT, check_folder, save
+    from hamfit.runtime.storage import REPORT, check_folder
 
     check_folder(out, force=force)
     with progress_display("studies") as progress:
