@@ -45,6 +45,8 @@ def test_parameters_are_fixed_free_shared_or_periodic(read):
         ("J = [1, 2, 3]\nring = true", 3),
         ("bonds = [[1, 2], [1, 5]]", 5),
         ("spin = [1, 0.5]", 2),
+        ("spin = 2\nD = [1, 2]", 2),
+        ("J = { start = [30, 40] }", 3),
         ("spin = 1", 9),
     ],
 )
@@ -95,8 +97,8 @@ def test_a_mistake_names_its_key(read, line, words):
         read(f"n_sites = 4\n{line}\n")
 
 
-@pytest.mark.parametrize("text", ["J = 3", "n_sites = 2.5", "n_sites = true", "n_sites = 500"])
-def test_a_missing_or_wrong_size_is_named(read, text):
+@pytest.mark.parametrize("text", ["n_sites = 2.5", "n_sites = true", "n_sites = 500"])
+def test_a_wrong_size_is_named(read, text):
     with pytest.raises(hf.HamfitError, match="n_sites"):
         read(text)
 
@@ -111,3 +113,12 @@ def test_a_term_written_out_as_zero_stays_stated(tmp_path):
         assert each.states("J2")
         assert not each.states("J3")
         assert each.J3 == 0
+
+
+def test_a_file_with_no_size_waits_for_the_data(read):
+    ring = read('ring = true\nJ = "uniform"').replace(field=2)
+    assert (ring.sized(6).n_sites, ring.sized(6).shape) == (6, "ring")
+    assert read('spin = 0.5\ng = "free"').sized(1).n_sites == 1
+    assert read('spin = "free"\nJ = "free"').sized(1).n_sites == 2
+    with pytest.raises(hf.HamfitError, match="n_sites is missing"):
+        read("J = 3").hamiltonian()

@@ -10,11 +10,13 @@ from typing import Any
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
 from hamfit.formats.text import read_lines
-from hamfit.spins.model.chain import UNITS, Chain
+from hamfit.spins.model.chain import ANGLES, DM, UNITS, Chain, OpenLength
 from hamfit.spins.model.unknowns import Unknowns
 
 KEYS = tuple(field.name for field in fields(Chain))
 PERIODS = {"free": None, "shared": 1, "uniform": 1, "alternating": 2}
+# How many sites in a row a key needs.
+_SPANS = dict.fromkeys(("J", "delta", "beta", *DM), 2) | {"J2": 3, "J3": 4, "ring": 3}
 
 
 def read_model_file(path: Path, n_sites: int | None) -> Chain:
@@ -49,9 +51,8 @@ def _model(given: dict[str, Any], n_sites: int | None) -> Chain:
     if "spin" in given:
         spins = given["spin"]
         arguments["spin"] = list(map(_spin, spins)) if isinstance(spins, list) else _spin(spins)
-    if arguments.setdefault("n_sites", _implied_sites(given) or n_sites) is None:
-        raise HamfitError("n_sites is missing. Add a line such as n_sites = 6.")
-    model = Chain(**arguments)
+    model = Chain(**{"n_sites": _implied_sites(given) or _fewest_sites(given)} | arguments)
+    model = model.sized(n_sites) if n_sites else model
     Unknowns(model)  # Checks the starts, while an error can still name the file.
     return model
 
@@ -74,13 +75,25 @@ def _implied_sites(given: dict[str, Any]) -> int | None:
     if "bonds" in given:
         pairs = [bond for bond in given["bonds"] if isinstance(bond, list)]
         return max((site for bond in pairs for site in bond if isinstance(site, int)), default=2)
-    if isinstance(given.get("J"), list):
-        return len(given["J"]) + (not given.get("ring"))
+    for key in (key for key in UNITS if key in given and key not in ANGLES):
+        each = given[key]
+        if isinstance(each, dict) and "period" not in each:
+            each = each.get("start")
+            each = each if isinstance(each, list) and len(each) > 1 else None
+        if isinstance(each, list):
+            return len(each) + (0 if given.get("ring") else _SPANS.get(key, 1) - 1)
     return None
 
 
+def _fewest_sites(given: dict[str, Any]) -> int:
+    """Enough to carry every term that the file sets."""
+    spans = [_SPANS.get(key, 1) for key, value in given.items() if value]
+    return OpenLength(max([1, *spans]))
+
+
 def _spin(value: Any) -> Any:
-    return {"1/2": 0.5, "3/2": 1.5, "5/2": 2.5}.get(value, value) if type(value) is str else value
+    named = {"1/2": 0.5, "1": 1, "3/2": 1.5, "2": 2, "5/2": 2.5, "free": "free"}
+    return named.get(value.lower(), value) if type(value) is str else value
 
 
 def _value(key: str, value: Any) -> Any:

@@ -9,7 +9,10 @@ import numpy as np
 from hamfit.core.arrays import Array
 
 Product = tuple[float, tuple[str, ...]]
-"""A factor and one word per site. The word "xz" is the matrix product S^x S^z."""
+"""A factor and one word per site. The word "xz" is the matrix product S^x S^z.
+
+Beside the components, "+" and "-" raise and lower, and "s" is the number S(S + 1).
+"""
 
 OPERATORS: dict[str, tuple[Product, ...]] = {
     "exchange": tuple((1.0, (a, a)) for a in "xyz"),
@@ -20,6 +23,19 @@ OPERATORS: dict[str, tuple[Product, ...]] = {
     "dm_z": ((1.0, ("x", "y")), (-1.0, ("y", "x"))),
     "axial": ((1.0, ("zz",)),),
     "rhombic": ((1.0, ("xx",)), (-1.0, ("yy",))),
+    "stevens_40": (
+        (35.0, ("zzzz",)),
+        (-30.0, ("szz",)),
+        (25.0, ("zz",)),
+        (3.0, ("ss",)),
+        (-6.0, ("s",)),
+    ),
+    "stevens_42": tuple(
+        (factor, (word,))
+        for two in ("++", "--")
+        for factor, word in ((1.75, "zz" + two), (1.75, two + "zz"), (-0.5, "s" + two), (-2.5, two))
+    ),
+    "stevens_44": ((0.5, ("++++",)), (0.5, ("----",))),
     "spin_x": ((1.0, ("x",)),),
     "spin_y": ((1.0, ("y",)),),
     "spin_z": ((1.0, ("z",)),),
@@ -32,6 +48,8 @@ class Term:
 
     operator: str
     sites: tuple[int, ...]
+    from_tip: bool = False
+    """Whether it acts only while the tip stands over its site."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +66,14 @@ class Hamiltonian:
     @property
     def n_sites(self) -> int:
         return len(self.spins)
+
+    @property
+    def feels_tip(self) -> bool:
+        return any(term.from_tip for term in self.terms)
+
+    def acting_under_tip(self, site: int) -> Array:
+        """Which terms act while the tip stands over this site."""
+        return np.array([not term.from_tip or term.sites == (site,) for term in self.terms])
 
 
 @cache
@@ -68,6 +94,7 @@ def site_matrix(spin: float, word: str) -> Array:
     m = np.arange(spin, -spin - 1, -1)
     raising = np.diag(np.sqrt(spin * (spin + 1) - m[1:] * (m[1:] + 1)), 1)
     components = {"x": (raising + raising.T) / 2, "y": (raising - raising.T) / 2j, "z": np.diag(m)}
+    components |= {"+": raising, "-": raising.T, "s": spin * (spin + 1) * np.eye(len(m))}
     return reduce(np.matmul, (components[letter] for letter in word))
 
 

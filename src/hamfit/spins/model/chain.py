@@ -1,36 +1,52 @@
 """The spin model that users describe: sites, bonds, and parameters that are fixed or free."""
 
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
-from itertools import combinations, pairwise
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
 
-from hamfit.core.arguments import is_number, wrong
+from hamfit.core.arguments import is_number
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
 from hamfit.spins.constants import BOHR_MAGNETON
 from hamfit.spins.hamiltonian import Hamiltonian, Term, chain_terms
+from hamfit.spins.model.geometry import Places, checked_bonds, is_whole, line, pairs_apart, rotation
 
 MAX_SITES = 100
+SPINS = (0.5, 1.0, 1.5, 2.0, 2.5)
 
 Value = float | Free | Sequence[float | Free] | Array
 """A number, `Free`, or one of either for each bond or site."""
 
+DM = ("DMx", "DMy", "DMz")
+STEVENS = ("B40", "B42", "B44")
+G_AXES = ("gx", "gy", "gz")
+ANGLES = ("theta", "phi", "psi")
 UNITS = {
-    **dict.fromkeys(("J", "J2", "J3", "DMx", "DMy", "DMz", "D", "E"), "meV"),
-    **dict.fromkeys(("delta", "beta", "g"), ""),
+    **dict.fromkeys(("J", "J2", "J3", *DM, "D", "E", *STEVENS), "meV"),
+    **dict.fromkeys(("delta", "beta", "g", *G_AXES), ""),
+    **dict.fromkeys(ANGLES, "°"),
+    "tip_field": "T",
 }
-NEUTRAL = dict.fromkeys(UNITS, 0.0) | {"delta": 1.0, "g": 2.0}
+NEUTRAL = dict.fromkeys(UNITS, 0.0) | {"delta": 1.0} | dict.fromkeys(("g", *G_AXES), 2.0)
+_OPERATORS = {
+    **dict.fromkeys(("J", "J2", "J3"), "exchange"),
+    **{"delta": "ising", "beta": "biquadratic", "D": "axial", "E": "rhombic"},
+    **{name: f"dm_{name[-1]}" for name in DM},
+    **{name: f"stevens_{name[1:]}" for name in STEVENS},
+}
 _EACH_ITS_OWN = Free()
 
 
 class _Unstated(float):
     """A neutral value that stands because nobody gave one."""
+
+
+class OpenLength(int):
+    """A number of sites that stands only until data give theirs."""
 
 
 _ZERO, _ONE, _TWO = map(_Unstated, range(3))
@@ -41,11 +57,17 @@ class Chain:
     """Spins on a chain, a ring or any list of bonds, with energies in meV.
 
     H = Σ_bonds J [S·S′ + (delta − 1) S^z S′^z + beta (S·S′)²] + DM·(S × S′)
-      + Σ J2 S·S″ + Σ J3 S·S‴ + Σ_sites D S_z² + E (S_x² − S_y²) + g μ_B field·S
+      + Σ J2 S·S″ + Σ J3 S·S‴
+      + Σ_sites D S_z² + E (S_x² − S_y²) + B40 O₄⁰ + B42 O₄² + B44 O₄⁴ + μ_B Σ_a g_a B_a S_a
 
     J > 0 is antiferromagnetic, and a free J with a `start` keeps its sign. Second and third
-    neighbours are two and three bonds apart. `field` is in tesla, along z unless it has three
-    components. `bonds` holds pairs of sites, counted from 1.
+    neighbours are two and three bonds apart. `bonds` holds pairs of sites, counted from 1.
+    With `spin="free"` a fit chooses one spin for all sites.
+
+    `field` is in tesla, along the laboratory's z unless it has three components. In the axes of
+    the anisotropy that z lies at the polar angle `theta` and the azimuth `phi`, in degrees, and
+    `psi` turns the laboratory about it. `gx`, `gy` and `gz` replace `g` along their axes.
+    `tip_field` adds to the field, along it, on the site under the tip.
 
     >>> Chain(4, J=[36, 41, 38]).bonds
     ((1, 2), (2, 3), (3, 4))
@@ -54,7 +76,7 @@ class Chain:
     n_sites: int
     J: Value = _EACH_ITS_OWN
     _: KW_ONLY
-    spin: float | Sequence[float] = 0.5
+    spin: float | Sequence[float] | Literal["free"] = 0.5
     ring: bool = False
     bonds: Sequence[Sequence[int]] = ()
     J2: Value = _ZERO
@@ -66,66 +88,86 @@ class Chain:
     DMz: Value = _ZERO
     D: Value = _ZERO
     E: Value = _ZERO
+    B40: Value = _ZERO
+    B42: Value = _ZERO
+    B44: Value = _ZERO
     g: Value = _TWO
+    gx: Value = _TWO
+    gy: Value = _TWO
+    gz: Value = _TWO
     field: float | Sequence[float] = 0.0
+    theta: Value = _ZERO
+    phi: Value = _ZERO
+    psi: Value = _ZERO
+    tip_field: Value = _ZERO
 
     def __post_init__(self) -> None:
-        if not _is_whole(self.n_sites) or not 1 <= self.n_sites <= MAX_SITES:
+        if not is_whole(self.n_sites) or not 1 <= self.n_sites <= MAX_SITES:
             raise HamfitError(f"n_sites is {self.n_sites!r}; a model has 1 to {MAX_SITES} sites.")
-        if any(spin not in (0.5, 1, 1.5, 2, 2.5) for spin in self.spins):
-            raise HamfitError(f"spin is {self.spin!r}; each must be 0.5, 1, 1.5, 2 or 2.5.")
-        object.__setattr__(self, "bonds", self._checked_bonds())
+        if isinstance(self.spin, Free):
+            object.__setattr__(self, "spin", "free")
+        if any(spin not in SPINS for spin in self.spins):
+            raise HamfitError(f'spin is {self.spin!r}; give 0.5, 1, 1.5, 2, 2.5 or "free".')
+        object.__setattr__(self, "bonds", checked_bonds(self.n_sites, self.bonds, self.ring))
         for name, places in self.places.items():
             given = getattr(self, name)
             if not places and name != "J" and _is_single(given) and given != NEUTRAL[name]:
                 raise HamfitError(f"{name} is set, but the model has no pair of sites to carry it.")
-        if not self._present:
-            raise HamfitError(
-                "The model has no terms: a chain needs at least 2 sites and a coupling, "
-                "and a single spin needs D, E or a field."
-            )
+        self.terms  # noqa: B018 (checks every entry and the field)
+
+    @property
+    def has_free_spin(self) -> bool:
+        return isinstance(self.spin, str) and self.spin == "free"
 
     @cached_property
     def spins(self) -> tuple[float, ...]:
-        return tuple(_numbers("spin", _spread("spin", self.spin, self.n_sites, "site")))
+        """A free spin counts as 1 until a fit has chosen."""
+        given = 1 if self.has_free_spin else self.spin
+        return tuple(_numbers("spin", _spread("spin", given, self.n_sites, "site")))
 
     @cached_property
     def field_vector(self) -> Array:
+        """In the laboratory's axes."""
         along_z = _is_single(self.field)
         components = _spread("field", (0, 0, self.field) if along_z else self.field, 3, "axis")
         return np.array(_numbers("field", components))
 
     @cached_property
-    def places(self) -> dict[str, tuple[tuple[int, ...], ...]]:
+    def places(self) -> dict[str, Places]:
         """For each parameter, the bonds or sites that carry it, counted from 1."""
-        hops = np.eye(self.n_sites, dtype=int)
-        for first, second in self.bonds:
-            hops[first - 1, second - 1] = hops[second - 1, first - 1] = 1
-        places = dict.fromkeys(UNITS, tuple(map(tuple, self.bonds)))
-        for name, distance in (("J2", 2), ("J3", 3)):
-            near, far = (np.linalg.matrix_power(hops, n) > 0 for n in (distance - 1, distance))
-            pairs = np.argwhere(np.triu(far & ~near)) + 1
-            places[name] = tuple(map(tuple, pairs.tolist()))
         sites = tuple((site,) for site in range(1, self.n_sites + 1))
-        return places | dict.fromkeys(("D", "E", "g"), sites)
+        return (
+            dict.fromkeys(UNITS, tuple(map(tuple, self.bonds)))
+            | {f"J{n}": pairs_apart(self.n_sites, self.bonds, n) for n in (2, 3)}
+            | dict.fromkeys(("D", "E", *STEVENS, "g", *G_AXES, "tip_field"), sites)
+            | dict.fromkeys(ANGLES, ((),))
+        )
 
     @cached_property
     def entries(self) -> dict[str, list[Any]]:
         """For each parameter, a number or a `Free` at each of its places."""
         entries = {}
         for name, places in self.places.items():
-            noun = "site" if name in ("D", "E", "g") else "bond"
+            noun = ("model", "site", "bond")[len(places[0]) if places else 2]
             entries[name] = _spread(name, getattr(self, name), len(places), noun)
             _numbers(name, (entry for entry in entries[name] if not isinstance(entry, Free)))
         return entries
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
-        return tuple(
-            Term(operator, tuple(site - 1 for site in place))
-            for operator, name in self._present
+        plain = [
+            Term(_OPERATORS[name], tuple(site - 1 for site in place))
+            for name in self._present
             for place in self.places[name]
-        )
+        ]
+        zeeman = [
+            # On a single spin the tip's field is always there.
+            Term(f"spin_{'xyz'[axis]}", (site,), bool(from_tip) and self.n_sites > 1)
+            for from_tip, axes in enumerate(self._field_axes)
+            for axis in axes
+            for site in range(self.n_sites)
+        ]
+        return (*plain, *zeeman)
 
     @property
     def is_heisenberg_chain(self) -> bool:
@@ -140,10 +182,9 @@ class Chain:
     @property
     def shape(self) -> Literal["chain", "ring", "cluster"]:
         """How the bonds join the sites."""
-        line = _line(self.n_sites)
-        if self.bonds == line:
+        if self.bonds == (straight := line(self.n_sites)):
             return "chain"
-        return "ring" if self.bonds == (*line, (self.n_sites, 1)) else "cluster"
+        return "ring" if self.bonds == (*straight, (self.n_sites, 1)) else "cluster"
 
     @property
     def has_loops(self) -> bool:
@@ -156,6 +197,10 @@ class Chain:
             linked[np.ix_(joined, joined)] = True
         return False
 
+    @cached_property
+    def is_tilted(self) -> bool:
+        return any(map(self.has, ANGLES))
+
     def has(self, name: str) -> bool:
         """Whether the parameter is free, or changes the Hamiltonian, anywhere."""
         return any(entry != NEUTRAL[name] for entry in self.entries[name])
@@ -166,26 +211,51 @@ class Chain:
         >>> Chain(6).states("J2"), Chain(6, J2=0).states("J2")
         (False, True)
         """
-        return not isinstance(getattr(self, name), _Unstated)
+        return not isinstance(getattr(self, name), _Unstated | OpenLength)
 
     def coefficients(self, values: dict[str, Array]) -> Array:
-        """The coefficient of each of `terms`, given every parameter at each of its places."""
+        """The coefficient of each of `terms`, given every parameter at each of its places.
 
-        def of(operator: str, name: str) -> Array:
-            if name == "g":
-                return BOHR_MAGNETON * self.field_vector["xyz".index(operator[-1])] * values[name]
-            if name in ("delta", "beta"):
-                return values["J"] * (values[name] - NEUTRAL[name])
-            return values[name]
+        The places are the last axis, and any axes before them carry over.
+        """
+        parts = [
+            values["J"] * (values[name] - NEUTRAL[name])
+            if name in ("delta", "beta")
+            else values[name]
+            for name in self._present
+        ]
+        if any(self._field_axes):
+            for energies, axes in zip(self.zeeman(values), self._field_axes, strict=True):
+                parts += [energies[..., axis, :] for axis in axes]
+        return np.concatenate(parts, axis=-1)
 
-        return np.concatenate([of(*family) for family in self._present])
+    def zeeman(self, values: dict[str, Array], field: Array | None = None) -> tuple[Array, Array]:
+        """What multiplies the spin, from the applied field and from the tip's, as axis × site."""
+        field = self.field_vector if field is None else field
+        along = field / size if (size := np.linalg.norm(field)) else np.eye(3)[2]
+        if self.is_tilted:
+            along = rotation(*(values[name][..., 0] for name in ANGLES)) @ along
+        g = np.stack([values[name if self.states(name) else "g"] for name in G_AXES], axis=-2)
+        per_tesla = BOHR_MAGNETON * g * along[..., None]
+        return per_tesla * size, per_tesla * values["tip_field"][..., None, :]
 
     def hamiltonian(self) -> Hamiltonian:
-        for name, entries in self.entries.items():
-            if any(isinstance(entry, Free) for entry in entries):
-                raise HamfitError(f"{name} is Free. Give it a value, or fit the model first.")
+        free = [name for name, x in self.entries.items() if any(isinstance(y, Free) for y in x)]
+        if free or self.has_free_spin:
+            name = [*free, "spin"][0]
+            raise HamfitError(f"{name} is Free. Give it a value, or fit the model first.")
+        if self.n_sites > 1 and not self.states("n_sites"):
+            raise HamfitError("n_sites is missing from the model. Add a line such as n_sites = 6.")
         values = {name: np.array(entries, dtype=float) for name, entries in self.entries.items()}
         return Hamiltonian(self.spins, self.terms, self.coefficients(values))
+
+    def sized(self, n_sites: int) -> "Chain":
+        """With the data's number of sites, if the model's file left that open."""
+        if self.states("n_sites"):
+            return self
+        # A file that names a coupling describes more than one spin, whatever was measured.
+        n_sites = int(self.n_sites) if n_sites == 1 else n_sites
+        return self.replace(n_sites=n_sites, bonds=(), ring=self.shape == "ring")
 
     def replace(self, **changes: Any) -> "Chain":
         """The same model with some arguments changed."""
@@ -194,52 +264,29 @@ class Chain:
 
     def to_dict(self) -> dict[str, Any]:
         """The arguments of a model with no free parameter, as JSON values."""
-        names = (field.name for field in fields(self) if field.name != "ring")
+        # Where g stands in for gx, the number 2 would say otherwise.
+        absent = ["ring", *(name for name in G_AXES if not self.states(name))]
+        names = (field.name for field in fields(self) if field.name not in absent)
         return {name: np.asarray(getattr(self, name)).tolist() for name in names}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Chain":
         """Stored models list every parameter, so a neutral one does not count as stated."""
-        return cls(**{k: x for k, x in stored.items() if k == "J" or x != NEUTRAL.get(k)})
+        stated = {k: x for k, x in stored.items() if k in ("J", *G_AXES) or x != NEUTRAL.get(k)}
+        return cls(**stated)
 
     @cached_property
-    def _present(self) -> list[tuple[str, str]]:
-        """The operators that are switched on, each with the parameter that it follows."""
-        operators = dict.fromkeys(("J", "J2", "J3"), "exchange")
-        operators |= {"delta": "ising", "beta": "biquadratic", "D": "axial", "E": "rhombic"}
-        operators |= {f"DM{axis}": f"dm_{axis}" for axis in "xyz"}
-        families = [(operator, name) for name, operator in operators.items() if self.has(name)]
-        axes = zip("xyz", self.field_vector, strict=True)
-        return families + [(f"spin_{axis}", "g") for axis, field in axes if field]
+    def _present(self) -> list[str]:
+        return [name for name in _OPERATORS if self.has(name)]
 
-    def _checked_bonds(self) -> tuple[tuple[int, ...], ...]:
-        if not isinstance(self.ring, int | np.bool_) or self.ring not in (0, 1):
-            raise wrong("ring", self.ring, "True or False")
-        if not isinstance(self.bonds, Sized):
-            raise wrong("bonds", self.bonds, "a list of pairs, such as [(1, 2), (2, 3)]")
-        if self.ring and (len(self.bonds) or self.n_sites < 3):
-            raise HamfitError("ring needs at least 3 sites, and no list of bonds beside it.")
-        if not len(self.bonds):
-            closing = ((self.n_sites, 1),) if self.ring else ()
-            return _line(self.n_sites) + closing
-        unused = set(combinations(range(1, self.n_sites + 1), 2))
-        for bond in self.bonds:
-            whole = isinstance(bond, Iterable) and all(map(_is_whole, bond))
-            if not whole or (pair := tuple(sorted(bond))) not in unused:
-                raise HamfitError(
-                    f"bonds holds {bond!r}; each must be a new pair of different sites "
-                    f"from 1 to {self.n_sites}."
-                )
-            unused.remove(pair)
-        return tuple((int(first), int(second)) for first, second in self.bonds)
-
-
-def _line(n_sites: int) -> tuple[tuple[int, int], ...]:
-    return tuple(pairwise(range(1, n_sites + 1)))
-
-
-def _is_whole(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
+    @cached_property
+    def _field_axes(self) -> tuple[list[int], list[int]]:
+        """The model's axes along which the applied field, and the tip's, can have a part."""
+        generic = {name: np.full(1, 17.0 * n * self.has(name)) for n, name in enumerate(UNITS, 1)}
+        generic |= dict.fromkeys(("g", *G_AXES), np.ones(1))
+        applied, tip = (np.flatnonzero(np.abs(x) > 1e-14).tolist() for x in self.zeeman(generic))
+        # A lone spin with no term still has its Kondo peak, and solvers need one term.
+        return applied or ([] if tip or self._present else [2]), tip
 
 
 def _is_single(value: Any) -> bool:

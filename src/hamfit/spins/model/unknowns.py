@@ -9,7 +9,11 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
-from hamfit.spins.model.chain import NEUTRAL, UNITS, Chain
+from hamfit.spins.model.chain import ANGLES, DM, NEUTRAL, STEVENS, UNITS, Chain
+
+# Sizes that change a spectrum about as much as an energy of its own scale does. Stevens' operators
+# have elements of ten to a hundred. The rest count as 1, or as the scale itself.
+SIZES = dict.fromkeys(ANGLES, 60.0) | dict(zip(STEVENS, (0.01, 0.03, 0.1), strict=True))
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Unknowns:
         self.is_coupling = self.names == "J"
         self.is_energy = np.array([UNITS[name] == "meV" for name in self.names], dtype=bool)
         self.neutral = np.array([NEUTRAL[name] for name in self.names])
+        self.sizes = np.array([SIZES.get(name, 1.0) for name in self.names])
         self.given = np.array([unknown.start for unknown in self.each], dtype=float)
         """The users' own starts, with NaN for the rest."""
         self._fixed = {
@@ -47,13 +52,17 @@ class Unknowns:
     def __len__(self) -> int:
         return len(self.each)
 
+    def units(self, scale: float) -> Array:
+        """Each unknown's natural size, where the spectra's typical energy is `scale`."""
+        return self.sizes * np.where(self.is_energy, scale, 1.0)
+
     def spread(self, vector: Array) -> dict[str, Array]:
-        """Every parameter at each of its places."""
-        return {name: fixed + self.incidence[name] @ vector for name, fixed in self._fixed.items()}
+        """Every parameter at each of its places. Rows of vectors give rows of places."""
+        return {name: x + vector @ self.incidence[name].T for name, x in self._fixed.items()}
 
     def gather(self, values: dict[str, Array]) -> Array:
         """The vector whose `spread` is nearest to `values`."""
-        return np.array([values[x.name][list(x.indices)].mean() for x in self.each])
+        return np.array([values[x.name][..., list(x.indices)].mean(axis=-1) for x in self.each]).T
 
     def coefficients(self, vector: Array) -> Array:
         return self.model.coefficients(self.spread(vector))
@@ -69,10 +78,10 @@ class Unknowns:
         bonds = [(number[a], number[b]) for a, b in whole.bonds if {a, b} <= number.keys()]
         if len(sites) > 1 and not bonds:
             raise HamfitError(f"No bond of the model joins the sites {', '.join(map(str, sites))}.")
-        if list(sites) != sorted(sites) and not any(whole.has(f"DM{axis}") for axis in "xyz"):
+        if list(sites) != sorted(sites) and not any(map(whole.has, DM)):
             # Bonds in their natural order get the fastest solver. Only DM minds their direction.
             bonds = sorted((min(bond), max(bond)) for bond in bonds)
-        layout = Chain(len(sites), bonds=bonds, spin=[whole.spins[n - 1] for n in sites], field=1)
+        layout = Chain(len(sites), bonds=bonds, spin=[whole.spins[n - 1] for n in sites])
         part, entries = copy(self), {}
         part._fixed, part.incidence = {}, {}
         for name, places in layout.places.items():
