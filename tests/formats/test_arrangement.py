@@ -68,7 +68,7 @@ def scan(path, xy, shape, topography=True):
 def test_a_dense_line(tmp_path):
     x = np.linspace(0, 5.5, 56)
     path = scan(tmp_path / "line.3ds", np.column_stack([x, 1 + 0 * x]), (56, 1))
-    assert "--sites" in read(path).not_a_chain
+    assert "`sites" in read(path).not_a_chain
     for options in ({"sites": 4}, {"positions": [1, 2, 3, 4]}):
         spectra = read(path, **options)
         assert_allclose(spectra.didv, DIDV[:4], rtol=1e-6)

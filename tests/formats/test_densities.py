@@ -117,7 +117,7 @@ def test_pickles_and_ambiguous_tables_are_refused(tmp_path):
     with pytest.raises(HamfitError, match="no plain array"):
         read_density(tmp_path / "a.npy")
     path = table(tmp_path / "a.csv", "x,before,after", X, LINE, 2 * LINE)
-    with pytest.raises(HamfitError, match="--column"):
+    with pytest.raises(HamfitError, match="`column"):
         read_density(path)
     assert read_density(path, column="after").values == pytest.approx(2 * LINE)
 

@@ -47,7 +47,7 @@ def test_unit_cell_labels_are_sites(table, tmp_path, labels):
 def test_irregular_cells_are_pointed_out(table, labels):
     spectra = hf.read(table(f"bias_mV,{labels}", [BIAS, *DIDV]))
     assert_allclose(spectra.didv, DIDV)
-    assert "--order" in spectra.warnings[0]
+    assert "`order" in spectra.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_a_list_of_files_is_one_measurement(tmp_path):
 def test_columns_without_headings_need_a_channel(tmp_path):
     for site, row in enumerate(DIDV[:3], 1):
         (tmp_path / f"{site}.txt").write_text("\n".join(rows([BIAS, current(row), row])))
-    with pytest.raises(HamfitError, match="--channel"):
+    with pytest.raises(HamfitError, match="`channel"):
         read(tmp_path)
     assert_allclose(read(tmp_path, channel="column 3").didv, DIDV[:3])
 

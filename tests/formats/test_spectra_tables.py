@@ -217,7 +217,7 @@ def test_bias_units(tmp_path, heading, scale, option, reach):
 @pytest.mark.parametrize(("heading", "scale"), [("bias", 0.1), ("bias_V", 1)])
 def test_a_doubtful_bias_unit_is_refused(tmp_path, heading, scale):
     path = write_long(tmp_path / "a.csv", DIDV, BIAS * scale, headings=("site", heading, "didv"))
-    with pytest.raises(HamfitError, match="--bias-unit"):
+    with pytest.raises(HamfitError, match="`bias_unit"):
         read(path)
 
 
@@ -230,7 +230,7 @@ def test_a_doubtful_bias_unit_is_refused(tmp_path, heading, scale):
         ({"x": BIAS, "density": DIDV[0]}, "hamfit potential"),
         ({"site": SITE, "bias_mV": LONG_BIAS, "didv": SIGNAL * np.nan}, "no measured values"),
         ({"site": SITE**8, "bias_mV": LONG_BIAS, "didv": SIGNAL}, "by its site numbers"),
-        ({"site": SITE, "bias_mV": LONG_BIAS, "p": SIGNAL, "q": SHUFFLE}, "--channel"),
+        ({"site": SITE, "bias_mV": LONG_BIAS, "p": SIGNAL, "q": SHUFFLE}, "`channel"),
         (
             {"site": SITE % 6, "field": SITE > 6, "bias_mV": LONG_BIAS, "didv": SIGNAL},
             "several measurements",

@@ -48,13 +48,13 @@ def read(
     if not paths:
         raise HamfitError("No file was given. Give a table, an instrument's file or a folder.")
     if bias_unit is not None and millivolts_per(str(bias_unit)) is None:
-        raise HamfitError(f"--bias-unit must be V or mV, not {bias_unit!r}.")
+        raise HamfitError(f"`bias_unit` must be V or mV, not {bias_unit!r}.")
     if not isinstance(channel, str | None):
         raise wrong("channel", channel, 'a name, such as "didv" or "column 2"')
     if sites is not None and not is_number(sites):
         raise wrong("sites", sites, "the number of sites. To pick some, give order")
     if sites is not None and not (1 <= sites <= MAX_SITES and sites == int(sites)):
-        raise HamfitError(f"--sites must be a whole number from 1 to {MAX_SITES}, not {sites}.")
+        raise HamfitError(f"`sites` must be a whole number from 1 to {MAX_SITES}, not {sites}.")
     request = Request(
         bias_unit=bias_unit,
         channel=channel,
@@ -68,7 +68,7 @@ def read(
 
 def _checked_positions(positions: ArrayLike, sites: int | None) -> Array:
     problem = HamfitError(
-        f"--positions must be 1 to {MAX_SITES} distances in nm along a line, or x:y pairs in nm."
+        f"`positions` must be 1 to {MAX_SITES} distances in nm along a line, or x:y pairs in nm."
     )
     try:
         places = np.array(positions, dtype=float)
@@ -78,5 +78,5 @@ def _checked_positions(positions: ArrayLike, sites: int | None) -> Array:
     if not shaped or not 0 < len(places) <= MAX_SITES or not np.isfinite(places).all():
         raise problem
     if sites not in (None, len(places)):
-        raise HamfitError(f"--positions lists {len(places)} sites, but --sites says {sites}.")
+        raise HamfitError(f"`positions` lists {len(places)} sites, but `sites` says {sites}.")
     return places

@@ -71,7 +71,7 @@ class Spectra:
         if not kept.any():
             raise HamfitError(
                 f"No point lies within {max_bias:g} mV: the bias runs from {self.bias[0]:g} "
-                f"to {self.bias[-1]:g} mV. Raise --max-bias."
+                f"to {self.bias[-1]:g} mV. Raise `max_bias`."
             )
         return replace(self, bias=self.bias[kept], didv=self.didv[:, kept])
 

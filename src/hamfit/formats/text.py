@@ -27,6 +27,22 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         raise HamfitError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[BinaryIO]:
+    """The open file. Whatever a parser raises on it becomes a message that names it."""
+    with opened(path) as file:
+        try:
+            yield file
+        except HamfitError as error:
+            named = path.name in str(error)
+            raise HamfitError(str(error) if named else f"{path.name}: {error}") from None
+        except Exception as error:  # Each library has its own.
+            raise HamfitError(
+                f"{path.name} is not a sound {kind} file: {str(error)[:120].rstrip('.')}. "
+                "Copy or export it again."
+            ) from error
+
+
 def read_bytes(path: Path) -> bytes:
     with opened(path) as stream:
         size = path.stat().st_size

@@ -9,7 +9,7 @@ from hamfit.core.arrays import Array
 from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import check_size
-from hamfit.formats.numpy_files import reading
+from hamfit.formats.text import reading
 
 
 def read_tiff(path: Path) -> Array:

@@ -95,10 +95,10 @@ def _measurement(fields: Fields, pixel_size: float | None, source: str) -> Measu
             axes[name] = np.arange(n) * (pixel_size or 1.0)
         if pixel_size is None:
             fields.warnings.append(
-                "The file has no positions, so lengths are in pixels. Pass --pixel-size."
+                "The file has no positions, so lengths are in pixels. Pass `pixel_size`."
             )
     elif pixel_size is not None and length:
-        raise HamfitError(f"Its positions are already in {length}. Leave out --pixel-size.")
+        raise HamfitError(f"Its positions are already in {length}. Leave out `pixel_size`.")
     elif signal == "counts" and len(names) == 1 and _has_a_hole(arrays[names[0]]):
         raise HamfitError("A bin has no position, so its neighbours' widths are unknown. Add it.")
     else:

@@ -179,14 +179,14 @@ def _named(columns: list[Column], chosen: str | None, source: str, *, in_a_table
         elif chosen not in (None, column.heading) and role in SIGNALS:
             continue
         if role in fields.arrays:
-            raise HamfitError(f"{source} has two columns for {role}. Choose one with --column.")
+            raise HamfitError(f"{source} has two columns for {role}. Choose one with `column`.")
         if role:
             fields.arrays[role], fields.units[role] = column.values, column.unit
         elif column.values.size > 1:
             unnamed.append(column)
     unclear = HamfitError(
         f"{source} has {headings}. Name the positions x (or r) and the values density, counts, "
-        "psi or wigner, or pass --column. For single detections, keep only their positions."
+        "psi or wigner. Or pass `column`. For single detections, keep only their positions."
     )
     arrays = fields.arrays
     left, right = arrays.pop("left", None), arrays.pop("right", None)

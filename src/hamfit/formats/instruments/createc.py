@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hamfit.core.errors import HamfitError
 from hamfit.formats.instruments import headers
 from hamfit.formats.messages import Log
 from hamfit.formats.spectra.recordings import Recording, not_a_bias_sweep
@@ -23,12 +22,12 @@ def read_vert(content: bytes, source: str, log: Log) -> Recording:
     lines = decode_lines(content.replace(b"\0", b""), source)
     mark = next((at for at, line in enumerate(lines[:-2]) if line.strip() == "DATA"), None)
     if mark is None:
-        raise _damaged(source, "it has no DATA section")
+        raise ValueError("it has no DATA section")
     header = headers.key_values(lines[:mark], "=")
     header = {name: value for key, value in header.items() for name in key.split(" / ")}
     fields = [headers.number(field) for field in lines[mark + 1].split()]
     if len(fields) < 4 or fields[0] is None or fields[3] is None or not 0 < fields[3] < 2**32:
-        raise _damaged(source, "the line after DATA does not list its points and channels")
+        raise ValueError("the line after DATA does not list its points and channels")
     bits = [bit for bit in range(32) if int(fields[3]) >> bit & 1]
     names = [_CHANNELS[bit] if bit < len(_CHANNELS) else f"channel {bit}" for bit in bits]
     table = parse_table(lines, source, skip=mark + 2)
@@ -36,7 +35,7 @@ def read_vert(content: bytes, source: str, log: Log) -> Recording:
     columns = [column.values for column in table.columns]
     # The index, the bias and Z come first; newer versions add X.
     if len(columns) - len(names) not in (3, 4):
-        raise _damaged(source, f"it has {len(columns)} columns for {len(names)} channels")
+        raise ValueError(f"it has {len(columns)} columns for {len(names)} channels")
     if np.unique(columns[2][np.isfinite(columns[2])]).size > 1:
         raise not_a_bias_sweep(source, "a Z ramp (Z sweep)")
     if np.unique(columns[1]).size < 2:
@@ -65,7 +64,3 @@ def _position(fields: Sequence[float | None], header: dict[str, str]) -> tuple[f
     if not scale or fields[1] is None or fields[2] is None:
         return None
     return headers.position(fields[1] - x_offset, fields[2] - y_offset, scale)
-
-
-def _damaged(source: str, reason: str) -> HamfitError:
-    return HamfitError(f"{source} is not a sound Createc spectrum: {reason}. Copy it again.")

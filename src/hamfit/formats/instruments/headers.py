@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 
+import numpy as np
+
 from hamfit.formats.messages import Log, listed
 
 _OTHER_SENSOR = re.compile(r"(?i)cryo|bath|magnet|pot\b|shield|sorb|still|set ?point|room|heater")
@@ -23,6 +25,11 @@ def number(text: str | None) -> float | None:
     except ValueError:
         return None
     return value if math.isfinite(value) else None
+
+
+def as_typed(value: float) -> float:
+    """The decimal that a 32-bit float stands for."""
+    return float(str(np.float32(value)))
 
 
 def position(x: float | None, y: float | None, to_nm: float = 1.0) -> tuple[float, float] | None:
@@ -45,7 +52,7 @@ def junction_temperature(sensors: Mapping[str, str], log: Log) -> float | None:
     if readings and max(readings) > 1.25 * min(readings):
         log.notes.append(
             f"The header's thermometers disagree ({listed(list(near or plausible))}), so none was "
-            "used. Give --temperature if you know it."
+            "used. Give `temperature` if you know it."
         )
         return None
     return readings[0] if readings else None
@@ -55,5 +62,5 @@ def unused_modulation(millivolts: float | None, log: Log) -> None:
     if millivolts is not None and 0 < millivolts < 1e3:
         log.notes.append(
             f"The header gives a modulation of {millivolts:g} mV, but not whether that is peak, "
-            "RMS or peak to peak, so it was not used. Give --modulation if you know it."
+            "RMS or peak to peak, so it was not used. Give `modulation` if you know it."
         )

@@ -1,8 +1,8 @@
 """Nanonis lines and grids (.3ds). Only the pixels that are needed are read."""
 
 import re
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
+from os import SEEK_END
 from typing import BinaryIO
 
 import numpy as np
@@ -15,107 +15,88 @@ from hamfit.formats.messages import Log, check_size
 from hamfit.formats.spectra.locating import NEEDS_SITES, evenly_chosen, locate_sites
 from hamfit.formats.spectra.recordings import Recording, Request
 from hamfit.formats.spectra.sweeps import MAX_POINTS, MAX_SITES
-from hamfit.formats.text import MAX_FILE_BYTES, decode_lines, opened
+from hamfit.formats.spectra.tip_positions import CLOSEST_SITES
+from hamfit.formats.text import MAX_FILE_BYTES, decode_lines
 
 MAX_PIXELS = 2048 * 1024
 _HEADER_END = re.compile(rb":HEADER_END:\r?\n")
 _LONGEST_HEADER = 2**20
 
 
-@dataclass(frozen=True)
 class _Grid:
     """A pixel is its parameters and then each channel's sweep, as big-endian 32-bit floats."""
 
-    stream: BinaryIO
-    source: str
-    header: dict[str, str]
-    start: int
-    shape: tuple[int, int]
-    parameters: list[str]
-    n_parameters: int
-    channels: list[str]
-    points: int
+    def __init__(self, stream: BinaryIO, source: str) -> None:
+        head = stream.read(_LONGEST_HEADER)
+        if not (end := _HEADER_END.search(head)):
+            raise ValueError("its header has no end")
+        self.stream, self.source, self.start = stream, source, end.end()
+        self.header = headers.key_values(decode_lines(head[: end.end()], source), "=")
+        nx, ny = self.shape = self._counts("Grid dim", 2)
+        (self.points,) = self._counts("Points", 1)
+        (self.n_parameters,) = self._counts("# Parameters (4 byte)", 1)
+        check_size(self.points, MAX_POINTS, "bias points in a sweep", source)
+        check_size(nx * ny, MAX_PIXELS, "pixels", source)
+        self.channels = self._names("Channels")
+        check_size(max(self.n_parameters, len(self.channels)), 1000, "values a pixel", source)
+        sweep_bytes = 4 * self.points * len(self.channels)
+        stated = headers.number(self.header.get("Experiment size (bytes)"))
+        if not self.channels or self.n_parameters < 2 or stated not in (None, sweep_bytes):
+            raise ValueError("its channels, points and pixel size do not agree")
+        named = self._names("Fixed parameters") + self._names("Experiment parameters")
+        self.parameters = named[: self.n_parameters]
+        self.pixel_bytes = 4 * self.n_parameters + sweep_bytes
 
-    @property
-    def pixel_bytes(self) -> int:
-        return 4 * (self.n_parameters + len(self.channels) * self.points)
+    def _counts(self, key: str, size: int) -> list[int]:
+        found = [int(digits) for digits in re.findall(r"-?\d{1,18}", self.header.get(key, ""))]
+        if len(found) != size or min(found) < 1:
+            raise ValueError(f"its header has no valid {key}")
+        return found
+
+    def _names(self, key: str) -> list[str]:
+        return [name.strip() for name in self.header.get(key, "").split(";") if name.strip()]
 
     def read(self, pixel: int, size: int) -> bytes:
         self.stream.seek(self.start + pixel * self.pixel_bytes)
         return self.stream.read(size)
 
 
-def read_3ds(path: Path, request: Request, log: Log) -> list[Recording]:
-    with opened(path) as stream:
-        grid = _open_grid(stream, path.name)
-        scale = millivolts_of_sweep(grid.header.get("Sweep Signal", "Bias (V)"), path.name)
-        planned = grid.shape[0] * grid.shape[1]
-        stored, extra = divmod(path.stat().st_size - grid.start, grid.pixel_bytes)
-        if stored < 1 or stored > planned or (stored == planned and extra > 4):
-            raise _damaged(path.name, f"it holds {stored} whole pixels of the {planned} it lists")
-        if stored < planned:
-            log.warnings.append(f"{path.name} was cut short after {stored} of {planned} pixels.")
-        is_line = min(grid.shape) == 1
-        xy, heights = _places(grid, stored, planned if is_line and planned <= MAX_SITES else stored)
-        most = min(MAX_SITES, MAX_FILE_BYTES // grid.pixel_bytes)
+def read_3ds(stream: BinaryIO, source: str, request: Request, log: Log) -> list[Recording]:
+    grid = _Grid(stream, source)
+    scale = millivolts_of_sweep(grid.header.get("Sweep Signal", "Bias (V)"), source)
+    planned = grid.shape[0] * grid.shape[1]
+    stored, extra = divmod(stream.seek(0, SEEK_END) - grid.start, grid.pixel_bytes)
+    if stored < 1 or stored > planned or (stored == planned and extra > 4):
+        raise ValueError(f"it holds {stored} whole pixels of the {planned} it lists")
+    if stored < planned:
+        log.warnings.append(f"{source} was cut short after {stored} of {planned} pixels.")
+    is_line = min(grid.shape) == 1
+    xy, heights = _places(grid, stored, planned if is_line and planned <= MAX_SITES else stored)
+    most = min(MAX_SITES, MAX_FILE_BYTES // grid.pixel_bytes)
 
-        def pixel(index: int) -> Recording:
-            label = f"pixel {index + 1}"
-            if index >= stored:
-                return Recording(label, np.empty(0), {}, instrument=True)
-            return _pixel(grid, index, label, scale, headers.position(*xy[index]))
+    def pixel(index: int) -> Recording:
+        label = f"pixel {index + 1}"
+        if index >= stored:
+            return Recording(label, np.empty(0), {}, instrument=True)
+        return _pixel(grid, index, label, scale, headers.position(*xy[index]))
 
-        if request.sites or request.positions is not None:
-            groups = locate_sites(xy, heights, request, path.name, log)
-            found = [
-                replace(pixel(index), number=site, placed=True)
-                for site, group in enumerate(groups, 1)
-                for index in group[: max(1, most // len(groups))]
-            ]
-        elif is_line and stored == planned <= most:
-            found = [pixel(index) for index in range(stored)]
-        else:
-            spacing = float(np.median(np.hypot(*np.diff(xy, axis=0).T))) if len(xy) > 1 else 1.0
-            if not is_line or len(xy) > most or spacing < 0.2:
-                size = f"{grid.shape[0]} × {grid.shape[1]}"
-                log.not_a_chain = f"{path.name} is a grid of {size} pixels. {NEEDS_SITES}"
-            shown = evenly_chosen(len(xy) if not log.not_a_chain else stored, most, log)
-            found = [replace(pixel(at), number=n, placed=True) for n, at in enumerate(shown, 1)]
+    if request.sites or request.positions is not None:
+        groups = locate_sites(xy, heights, request, source, log)
+        found = [
+            replace(pixel(index), number=site, placed=True)
+            for site, group in enumerate(groups, 1)
+            for index in group[: max(1, most // len(groups))]
+        ]
+    elif is_line and stored == planned <= most:
+        found = [pixel(index) for index in range(stored)]
+    else:
+        spacing = float(np.median(np.hypot(*np.diff(xy, axis=0).T))) if len(xy) > 1 else 1.0
+        if not is_line or len(xy) > most or spacing < CLOSEST_SITES:
+            size = f"{grid.shape[0]} × {grid.shape[1]}"
+            log.not_a_chain = f"{source} is a grid of {size} pixels. {NEEDS_SITES}"
+        shown = evenly_chosen(len(xy) if not log.not_a_chain else stored, most, log)
+        found = [replace(pixel(at), number=n, placed=True) for n, at in enumerate(shown, 1)]
     return with_conditions(found, grid.header, log)
-
-
-def _damaged(source: str, reason: str) -> HamfitError:
-    return HamfitError(f"{source} is not a sound Nanonis grid: {reason}. Copy or export it again.")
-
-
-def _open_grid(stream: BinaryIO, source: str) -> _Grid:
-    head = stream.read(_LONGEST_HEADER)
-    if not (end := _HEADER_END.search(head)):
-        raise _damaged(source, "its header has no end")
-    header = headers.key_values(decode_lines(head[: end.end()], source), "=")
-
-    def counts(key: str, size: int) -> list[int]:
-        found = [int(digits) for digits in re.findall(r"-?\d{1,18}", header.get(key, ""))]
-        if len(found) != size or min(found) < 1:
-            raise _damaged(source, f"its header has no valid {key}")
-        return found
-
-    def names(key: str) -> list[str]:
-        return [name.strip() for name in header.get(key, "").split(";") if name.strip()]
-
-    nx, ny = counts("Grid dim", 2)
-    (points,), (n_parameters,) = counts("Points", 1), counts("# Parameters (4 byte)", 1)
-    check_size(points, MAX_POINTS, "bias points in a sweep", source)
-    check_size(nx * ny, MAX_PIXELS, "pixels", source)
-    channels = names("Channels")
-    check_size(max(n_parameters, len(channels)), 1000, "values a pixel", source)
-    stated = headers.number(header.get("Experiment size (bytes)"))
-    if not channels or n_parameters < 2 or stated not in (None, 4 * points * len(channels)):
-        raise _damaged(source, "its channels, points and pixel size do not agree")
-    parameters = (names("Fixed parameters") + names("Experiment parameters"))[:n_parameters]
-    return _Grid(
-        stream, source, header, end.end(), (nx, ny), parameters, n_parameters, channels, points
-    )
 
 
 def _places(grid: _Grid, stored: int, count: int) -> tuple[Array, Array]:
@@ -158,9 +139,7 @@ def _pixel(
     values = np.frombuffer(grid.read(index, grid.pixel_bytes), ">f4").astype(float)
     sweeps = values[grid.n_parameters :].reshape(len(grid.channels), 1, grid.points)
     channels = dict(zip(grid.channels, sweeps, strict=True))
-    # The ends were typed as decimals; this undoes their rounding to 32 bits.
-    start, end = (float(str(np.float32(value))) for value in values[:2])
-    bias = np.linspace(start, end, grid.points)
+    bias = np.linspace(headers.as_typed(values[0]), headers.as_typed(values[1]), grid.points)
     if grid.header.get("Filetype", "Linear").lower() != "linear":
         bias = _segmented_bias(grid, channels)
     return Recording(label, bias * scale, channels, instrument=True, position=position)

@@ -1,8 +1,7 @@
 """RHK spectra (.sm4): little-endian pages, reached through lists of (kind, offset, size)."""
 
-import struct
 from dataclasses import dataclass
-from typing import Any
+from struct import unpack_from
 
 import numpy as np
 
@@ -19,7 +18,6 @@ _INDEX_HEADER, _INDEX_ARRAY, _PAGE_HEADER, _PAGE_DATA = 1, 2, 3, 4
 _POSITIONS, _STRINGS, _BIAS_DRIVE = 8, 10, 23
 _LINE_DATA, _RAW_SOURCE = 1, 0
 _Z_SPECTRUM, _DISCRETE_SPECTRUM = 8, 22
-_MOST_ENTRIES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,83 +31,61 @@ class _Page:
     counts: Array
     """Sweep × point, as stored."""
     scale: tuple[float, float]
-    xy: Array | None
-    drive: float | None
+    xy: Array
+    drive: float
 
 
-class _File:
-    def __init__(self, content: bytes) -> None:
-        self.content = content
+def _objects(content: bytes, offset: int, count: int) -> dict[int, tuple[int, int]]:
+    """The offset and size of each kind of object that is present."""
+    entries = np.frombuffer(content, "<u4", 3 * count, offset).reshape(count, 3).tolist()
+    return {kind: (start, size) for kind, start, size in entries if start}
 
-    def unpack(self, layout: str, offset: int) -> tuple[Any, ...]:
-        return struct.unpack_from("<" + layout, self.content, offset)
 
-    def objects(self, offset: int, count: int) -> dict[int, tuple[int, int]]:
-        """The offset and size of each kind of object that is present."""
-        if count > _MOST_ENTRIES:
-            raise ValueError("too many objects")
-        entries = (self.unpack("3I", offset + 12 * index) for index in range(count))
-        return {kind: (start, size) for kind, start, size in entries if start}
+def _pages(content: bytes) -> list[_Page]:
+    """The pages that hold curves, and not images."""
+    header_size, n_objects = unpack_from("<H40xI", content)
+    index = _objects(content, header_size + 2, n_objects)[_INDEX_HEADER][0]
+    n_pages, n_objects = unpack_from("<2I", content, index)
+    offset = _objects(content, index + 16, n_objects)[_INDEX_ARRAY][0]
+    pages = []
+    for _ in range(n_pages):
+        data_type, source_type, n_objects = unpack_from("<16x3I", content, offset)
+        objects = _objects(content, offset + 32, n_objects)
+        offset += 32 + 12 * n_objects
+        if data_type == _LINE_DATA:
+            pages.append(_page(content, objects, source_type != _RAW_SOURCE))
+    if sum(page.counts.nbytes for page in pages) > len(content):
+        raise ValueError("its pages overlap")
+    return pages
 
-    def strings(self, offset: int, count: int) -> list[str]:
-        found = []
-        for _ in range(count):
-            (length,) = self.unpack("H", offset)
-            text = self.content[offset + 2 : offset + 2 + 2 * length].decode("utf-16-le", "replace")
-            found.append(text.replace("\0", " ").strip())
-            offset += 2 + 2 * length
-        return found
 
-    def pages(self) -> list[_Page]:
-        """The pages that hold curves, and not images."""
-        header_size, n_objects = self.unpack("H40xI", 0)
-        index = self.objects(header_size + 2, n_objects)[_INDEX_HEADER][0]
-        n_pages, n_objects = self.unpack("2I", index)
-        if n_pages > _MOST_ENTRIES:
-            raise ValueError("too many pages")
-        offset = self.objects(index + 16, n_objects)[_INDEX_ARRAY][0]
-        pages = []
-        for _ in range(n_pages):
-            data_type, source_type, n_objects = self.unpack("16x3I", offset)
-            objects = self.objects(offset + 32, n_objects)
-            offset += 32 + 12 * n_objects
-            if data_type == _LINE_DATA:
-                pages.append(self.page(objects, source_type != _RAW_SOURCE))
-        if sum(page.counts.nbytes for page in pages) > len(self.content):
-            raise ValueError("pages overlap")
-        return pages
-
-    def page(self, objects: dict[int, tuple[int, int]], processed: bool) -> _Page:
-        start = objects[_PAGE_HEADER][0]
-        line_type, points, sweeps = self.unpack("12xI8x2I", start)
-        step, z_scale, first, z_offset = self.unpack("f4xf4xf4xf", start + 56)
-        parts = self.objects(start + 180, self.unpack("I", start + 112)[0])
-        strings = self.strings(parts[_STRINGS][0], 10)
-        data, size = objects[_PAGE_DATA]
-        if not 0 < 4 * points * sweeps <= size:
-            raise ValueError("page too short")
-        counts = np.frombuffer(self.content, "<i4", points * sweeps, data).reshape(sweeps, points)
-        xy = drive = None
-        if parts.get(_POSITIONS, (0, 0))[1]:  # The size listed is that of one sweep's record.
-            records = np.frombuffer(self.content, "<f4", 7 * sweeps, parts[_POSITIONS][0])
-            xy = np.nan_to_num(records.reshape(sweeps, 7)[:, 1:3].astype(float))
-        if parts.get(_BIAS_DRIVE, (0, 0))[1]:
-            (drive,) = self.unpack("8xd", parts[_BIAS_DRIVE][0])
-        name = f"{strings[0]} ({strings[9]})" if strings[9] else strings[0]
-        # The axis was typed as decimals; this undoes its rounding to 32 bits.
-        axis = float(str(np.float32(first))), float(str(np.float32(step)))
-        scale = z_scale, z_offset
-        return _Page(name, strings[7], line_type, processed, axis, counts, scale, xy, drive)
+def _page(content: bytes, objects: dict[int, tuple[int, int]], processed: bool) -> _Page:
+    start = objects[_PAGE_HEADER][0]
+    line_type, points, sweeps = unpack_from("<12xI8x2I", content, start)
+    step, z_scale, first, z_offset = unpack_from("<f4xf4xf4xf", content, start + 56)
+    parts = _objects(content, start + 180, unpack_from("<I", content, start + 112)[0])
+    strings, at = [], parts[_STRINGS][0]
+    for _ in range(10):
+        end = at + 2 + 2 * unpack_from("<H", content, at)[0]
+        strings.append(content[at + 2 : end].decode("utf-16-le", "replace").strip("\0 "))
+        at = end
+    data, size = objects[_PAGE_DATA]
+    if not 0 < 4 * points * sweeps <= size:
+        raise ValueError("a page is cut short")
+    counts = np.frombuffer(content, "<i4", points * sweeps, data).reshape(sweeps, points)
+    xy = np.full((sweeps, 2), np.nan)
+    if parts.get(_POSITIONS, (0, 0))[1]:  # The size listed is that of one sweep's record.
+        xy = np.frombuffer(content, "<7f4", sweeps, parts[_POSITIONS][0])[:, 1:3]
+    drive_at, has_drive = parts.get(_BIAS_DRIVE, (0, 0))
+    drive = unpack_from("<8xd", content, drive_at)[0] if has_drive else 0.0
+    name = f"{strings[0]} ({strings[9]})" if strings[9] else strings[0]
+    axis = headers.as_typed(first), headers.as_typed(step)
+    scale = z_scale, z_offset
+    return _Page(name, strings[7], line_type, processed, axis, counts, scale, xy, drive)
 
 
 def read_sm4(content: bytes, source: str, log: Log) -> list[Recording]:
-    try:
-        pages = _File(content).pages()
-    except (struct.error, KeyError, ValueError) as error:
-        raise HamfitError(
-            f"{source} is not a sound RHK file: it is cut short or damaged. Copy it again."
-        ) from error
-    pages = _bias_pages(pages, source, log)
+    pages = _bias_pages(_pages(content), source, log)
     sweeps, points = pages[0].counts.shape
     check_size(points, MAX_POINTS, "bias points in a sweep", source)
     check_size(sweeps, MAX_SWEEPS, "sweeps", source)
@@ -122,12 +98,10 @@ def read_sm4(content: bytes, source: str, log: Log) -> list[Recording]:
     for page in pages:
         values = page.counts * page.scale[0] + page.scale[1]
         channels.setdefault(page.name, []).append(np.where(aborted, np.nan, values))
-    headers.unused_modulation(pages[0].drive and pages[0].drive * 1e3, log)
+    headers.unused_modulation(pages[0].drive * 1e3, log)
     places: dict[tuple[float, float] | None, list[int]] = {}
-    for sweep in range(sweeps):
-        xy = pages[0].xy
-        place = None if xy is None else headers.position(xy[sweep, 0], xy[sweep, 1], 1e9)
-        places.setdefault(place, []).append(sweep)
+    for sweep, (x, y) in enumerate(pages[0].xy.tolist()):
+        places.setdefault(headers.position(x, y, 1e9), []).append(sweep)
     return [
         Recording(
             source if len(places) == 1 else f"{source} sweep {rows[0] + 1}",

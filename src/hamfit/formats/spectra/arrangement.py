@@ -27,7 +27,7 @@ def arrange(recordings: Sequence[Recording], request: Request, source: str, log:
         )
     if request.positions is not None:
         if not placed:
-            log.notes.append("With no tip positions, --positions counts the spectra from 1.")
+            log.notes.append("With no tip positions, `positions` counts the spectra from 1.")
             rows = _by_number(recordings, Request(), source, Log())
             recordings = _on_a_line(rows)
             shift = 1 if request.positions.ndim == 1 else 0
@@ -38,12 +38,12 @@ def arrange(recordings: Sequence[Recording], request: Request, source: str, log:
     if request.sites is None or request.sites == len(chain):
         return chain
     if request.sites > len(chain) and not log.not_a_chain:
-        log.warnings.append("The sites that --sites adds were put at the end of the chain.")
+        log.warnings.append("The sites that `sites` adds were put at the end of the chain.")
         return chain + [[] for _ in range(request.sites - len(chain))]
     if 2 * request.sites - 1 > len(measured) and not log.not_a_chain:
         raise HamfitError(
             f"{source} has {len(chain)} sites, of which {len(measured)} were measured, which does "
-            f"not fit --sites {request.sites}. For a dense line, give --positions."
+            f"not fit `sites={request.sites}`. For a dense line, give `positions`."
         )
     log.not_a_chain = ""
     return _located(recordings if placed else _on_a_line(chain), request, source, log)
@@ -94,7 +94,7 @@ def _by_number(recordings: Sequence[Recording], request: Request, source: str, l
         log.notes.append(f"The file counts sites from {first}; here they count from 1.")
     check_size(last - first + 1, MAX_SITES, "sites by its site numbers", source)
     if last - first >= len(numbers):
-        log.notes.append(f"If no site is missing from the chain, pass --sites {len(numbers)}.")
+        log.notes.append(f"If no site is missing from the chain, pass `sites={len(numbers)}`.")
     return [sites.get(number, []) for number in range(first, last + 1)]
 
 
@@ -109,7 +109,7 @@ def _by_position(recordings: Sequence[Recording], request: Request, source: str,
             strays = [recordings[groups[at][0]].label for at in np.flatnonzero(lone)]
             log.warnings.append(
                 f"Left out {listed(strays)}, taken away from the chain. To divide by a spectrum "
-                "of the bare surface, give it as --reference."
+                "of the bare surface, give it as `reference`."
             )
             groups, centres = [groups[at] for at in np.flatnonzero(~lone)], centres[~lone]
         order = tips.chain_order(centres)
@@ -156,7 +156,7 @@ def _with_gaps(sites: Chain, steps: np.ndarray, request: Request, source: str, l
         for site, missing in zip(sites[1:], skipped, strict=True):
             chain += [*([] for _ in range(missing)), site]
         if skipped.any():
-            log.notes.append(f"If no site is missing from the chain, pass --sites {len(sites)}.")
+            log.notes.append(f"If no site is missing from the chain, pass `sites={len(sites)}`.")
     if len(chain) == len(sites) and steps.max() > 1.6 * steps.min():
         log.warnings.append(
             f"The sites are {steps.min():.2f} to {steps.max():.2f} nm apart. "

@@ -35,7 +35,7 @@ def npz_recordings(path: Path, channel: str | None, log: Log) -> list[Recording]
     named = [each for each in maps if each.heading == channel or kind_of(each.heading) == Kind.DIDV]
     maps = [each for each in named if each.heading == channel] or named or maps
     if len(maps) > 1:
-        raise HamfitError(f"{path.name} holds {found}. Name the dI/dV with --channel.")
+        raise HamfitError(f"{path.name} holds {found}. Name the dI/dV with `channel`.")
     signal = maps[0].values
     if signal.ndim > 2:
         raise HamfitError(f"{path.name} holds several maps: {found}. {_REMEDY}")

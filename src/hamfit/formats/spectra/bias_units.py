@@ -33,7 +33,7 @@ def in_millivolts(
         reach = sizes.max(initial=0, where=np.isfinite(sizes))
         scales[unit] = _scale(unit, reach, asked, source, log)
     if asked and not scales:
-        log.notes.append("The instrument's file fixes the bias unit, so --bias-unit was not used.")
+        log.notes.append("The instrument's file fixes the bias unit, so `bias_unit` was not used.")
     return [
         each
         if each.instrument or scales[each.bias_unit] == 1
@@ -46,26 +46,26 @@ def _scale(unit: str, reach: float, asked: str | None, source: str, log: Log) ->
     stated = millivolts_per(unit)
     if asked and (scale := millivolts_per(asked)):
         if unit and stated != scale:
-            log.warnings.append(f"The file gives the bias in {unit}; --bias-unit made it {asked}.")
+            log.warnings.append(f"The file gives the bias in {unit}; `bias_unit` made it {asked}.")
         return scale
-    remedy = "Pass --bias-unit V or --bias-unit mV"
+    remedy = "Pass `bias_unit=V` or `bias_unit=mV`"
     if stated is None and re.fullmatch(r"(?i)[pnuμµm]?m|å|s|ms|hz|k|t", unit):
         raise HamfitError(f"{source} is a sweep in {unit}, not a bias sweep.")
     if stated is None and unit:
         raise HamfitError(
             f"{source} gives its bias in {quoted(unit)}, which is not V, mV, µV, eV or meV. "
-            "Convert it and name the column bias_mV. If it is in V or mV, pass --bias-unit."
+            "Convert it and name the column bias_mV. If it is in V or mV, pass `bias_unit`."
         )
     if stated is None and _NARROWEST_MV < reach <= _WIDEST_V:
         raise HamfitError(
             f"{source} does not give the unit of its bias, which reaches {reach:g}: that could be "
-            f"V or mV. {remedy}, or name the column bias_V or bias_mV."
+            f"V or mV. {remedy}. Or name the column bias_V or bias_mV."
         )
     if stated is None:
         guess, scale = ("V", 1e3) if reach <= _NARROWEST_MV else ("mV", 1.0)
         log.warnings.append(
             f"The bias has no unit and reaches {reach:g}, so it was read as {guess}. "
-            "Pass --bias-unit to say otherwise."
+            "Pass `bias_unit` to say otherwise."
         )
     else:
         scale = stated
@@ -76,6 +76,6 @@ def _scale(unit: str, reach: float, asked: str | None, source: str, log: Log) ->
         )
     if 0 < reach * scale <= _NARROWEST_MV:
         log.warnings.append(
-            f"The bias reaches only {reach * scale:g} mV. If it is in volts, pass --bias-unit V."
+            f"The bias reaches only {reach * scale:g} mV. If it is in volts, pass `bias_unit=V`."
         )
     return scale

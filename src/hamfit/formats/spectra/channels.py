@@ -40,7 +40,8 @@ class Channel:
 
     def rows(self, recording: Recording) -> list[Array]:
         """The sweeps of this channel; none if the recording lacks it."""
-        names = [name for name in recording.channels if _same(name, self.heading, self.alone)]
+        key = str if self.alone else channel_key
+        names = [name for name in recording.channels if key(name) == key(self.heading)]
         return [row for name in single_sweeps(names) for row in recording.channels[name]]
 
     def sweeps(self, recording: Recording) -> list[Sweep]:
@@ -53,10 +54,6 @@ class Channel:
             return found
         long_enough = [sweep for sweep in found if sweep.bias.size > 2]
         return [Sweep(one.bias, 1e3 * np.gradient(one.signal, one.bias)) for one in long_enough]
-
-
-def _same(name: str, heading: str, alone: bool) -> bool:
-    return name == heading or (not alone and channel_key(name) == channel_key(heading))
 
 
 def choose_channel(
@@ -78,7 +75,7 @@ def choose_channel(
     if not raw and candidates and kind_of(candidates[0]) == Kind.DIDV:
         rivals = [name for name in candidates if kind_of(name) == Kind.DIDV]
         if len(rivals) > 1:
-            log.warnings.append(f"Used {rivals[0]} of {listed(rivals)}; --channel picks another.")
+            log.warnings.append(f"Used {rivals[0]} of {listed(rivals)}; `channel` picks another.")
         return Channel(rivals[0])
     scores = _correlations(candidates, current, sample) if current else {}
     named = [name for name in candidates if kind_of(name) < Kind.UNKNOWN]
@@ -92,14 +89,12 @@ def choose_channel(
         return Channel(best, -1.0 if inverted else 1.0)
     if current and not any(_varies(Channel(name), sample) for name in named):
         return _current_channel(current, sample, log)
-    if named or len(candidates) == 1:
-        return _by_name((named or candidates)[0], current, raw, sample, log)
     varying = [name for name in candidates if _varies(Channel(name), sample)]
-    if len(varying) == 1:
-        return _by_name(varying[0], current, raw, sample, log)
+    if named or 1 in (len(candidates), len(varying)):
+        return _by_name((named or varying or candidates)[0], current, raw, sample, log)
     raise HamfitError(
         f"{source} has no channel named like dI/dV or a current. It has "
-        f"{listed([quoted(name) for name in names]) or 'only the bias'}. Name one with --channel."
+        f"{listed([quoted(name) for name in names]) or 'only the bias'}. Name one with `channel`."
     )
 
 
@@ -109,14 +104,14 @@ def _by_name(
     if current:
         log.warnings.append(
             f"No channel follows the derivative of the current, so {name} was chosen by its name. "
-            "Check the spectra; --channel picks another."
+            "Check the spectra; `channel` picks another."
         )
     elif raw:
         log.warnings.append(f"Took {name} as dI/dV, with no current to check it against.")
     if kind_of(name) == Kind.UNKNOWN and _looks_like_a_current(Channel(name), sample):
         log.warnings.append(
             f"{name} passes through zero with the bias, as a current does. If it is one, pass "
-            f'--channel "{DERIVATIVE_PREFIX}{name}".'
+            f"`channel={DERIVATIVE_PREFIX}{name}`."
         )
     return Channel(name)
 
@@ -127,7 +122,7 @@ def _current_channel(name: str, sample: Sequence[Recording], log: Log) -> Channe
     )
     curves = [_mean_curve(Channel(name), each) for each in sample]
     if any(_saturates(curve.signal) for curve in curves if curve):
-        log.warnings.append("The current saturates. Leave that part out with --max-bias.")
+        log.warnings.append("The current saturates. Leave that part out with `max_bias`.")
     trend = sum(_trend(curve) for curve in curves if curve)
     return Channel(name, -1.0 if trend < 0 else 1.0, differentiate=True)
 
@@ -152,7 +147,7 @@ def _asked_channel(
     if len(matches) != 1:
         raise HamfitError(
             f"{source} has {'several channels like' if matches else 'no channel'} {quoted(asked)}. "
-            f"--channel takes {listed([quoted(name) for name in matches or firsts], most=30)}."
+            f"`channel` takes {listed([quoted(name) for name in matches or firsts], most=30)}."
         )
     name = matches[0]
     alone = name not in firsts
@@ -201,13 +196,6 @@ def _mean_curve(channel: Channel, recording: Recording) -> Sweep | None:
     rows = np.array(channel.rows(recording))
     if not rows.size:
         return None
-    bias = recording.bias
-    if (
-        bias.size >= 8
-        and (bias[1:] > bias[:-1]).all()
-        and np.isfinite(total := rows.sum(axis=0)).all()
-    ):
-        return Sweep(bias, total / len(rows))
     good = np.isfinite(rows) & np.isfinite(recording.bias)
     bias, point = np.unique(np.broadcast_to(recording.bias, rows.shape)[good], return_inverse=True)
     if bias.size < 8:
@@ -225,13 +213,8 @@ def _smooth_slope(curve: Sweep, blocks: int) -> Array:
 
 
 def _pearson(*curves: Array) -> Array:
-    """The correlation of each curve with each; 0 with a flat one, where corrcoef gives NaN."""
-    centred = np.array(curves)
-    centred -= centred.mean(axis=1, keepdims=True)
-    products = centred @ centred.T
-    sizes = np.sqrt(products.diagonal())
-    r = products / sizes / sizes[:, None]
-    return np.where(np.isfinite(r), r, 0)
+    """The correlation of each curve with each, and 0 with a flat one."""
+    return np.nan_to_num(np.corrcoef(curves))
 
 
 def _trend(curve: Sweep) -> int:

@@ -62,7 +62,7 @@ def folder_recordings(
     if 0 < len(off) < len(files):
         log.warnings.append(
             f"Not taken for a site: {listed([path.name for path in off])}. To divide by a "
-            "spectrum of the bare surface, give it as --reference."
+            "spectrum of the bare surface, give it as `reference`."
         )
         files = [path for path in files if path not in off]
     read = _read_each(files, request, log)

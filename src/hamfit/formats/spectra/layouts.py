@@ -5,7 +5,6 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from math import isfinite
 
 import numpy as np
@@ -149,10 +148,9 @@ def _long(
     order = order[known[order]] if dropped else order
     if not order.size:
         raise HamfitError(f"{table.source}: the column {quoted(site.heading)} is empty.")
-    ranked = keys[order]
-    starts = np.flatnonzero(ranked[1:] != ranked[:-1]) + 1
-    check_size(starts.size + 1, MAX_SITES, "sites", table.source)
-    groups = [order[start:end] for start, end in pairwise([0, *starts.tolist(), order.size])]
+    starts = np.unique(keys[order], return_index=True)[1]
+    check_size(starts.size, MAX_SITES, "sites", table.source)
+    groups = np.split(order, starts[1:])
     refuse_mixed_rows(table, bias, groups)
     groups.sort(key=lambda rows: rows[0])
     signals = [column for column in others if not SWEEP.fullmatch(column.name)]

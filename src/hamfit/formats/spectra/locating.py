@@ -8,7 +8,7 @@ from hamfit.formats.messages import Log
 from hamfit.formats.spectra.recordings import Request
 from hamfit.formats.spectra.tip_positions import along_main_axis, chain_order
 
-NEEDS_SITES = "Say where the chain's sites are with --positions, or how many with --sites."
+NEEDS_SITES = "Say where the chain's sites are with `positions`, or how many with `sites`."
 _SHOWN = 256
 _REACH = 0.15  # Of the distance between sites: spectra this close to a site are averaged.
 
@@ -36,7 +36,7 @@ def locate_sites(
     elif is_line:
         xy, targets = (np.column_stack([s, 0 * s]) for s in (along, request.positions))
     else:
-        raise HamfitError(f"{source} is not a straight line. Give --positions as x:y pairs in nm.")
+        raise HamfitError(f"{source} is not a straight line. Give `positions` as x:y pairs in nm.")
     groups = []
     for site, target in enumerate(targets):
         distances = np.hypot(*(xy - target).T)
@@ -44,7 +44,7 @@ def locate_sites(
             raise HamfitError(
                 f"{source} has no spectrum near site {site + 1}. Its spectra span x = "
                 f"{xy[:, 0].min():.2f} to {xy[:, 0].max():.2f} nm and y = {xy[:, 1].min():.2f} to "
-                f"{xy[:, 1].max():.2f} nm. Correct --positions."
+                f"{xy[:, 1].max():.2f} nm. Correct `positions`."
             )
         others = np.delete(np.hypot(*(targets - target).T), site)
         reach = max(_REACH * others.min() if others.size else 0, distances.min() + 1e-3 * pitch)
@@ -53,7 +53,7 @@ def locate_sites(
     if len({group[0] for group in groups}) < len(groups):
         raise HamfitError(
             f"{source} has too few spectra for {len(groups)} sites: two would share one. "
-            "Correct --sites or --positions."
+            "Correct `sites` or `positions`."
         )
     return groups
 
@@ -80,12 +80,12 @@ def _from_count(
     if np.ptp(across) > np.ptp(along) / 3:
         raise HamfitError(
             f"The topography in {source} does not show a chain of {count} clear maxima. "
-            "Give the sites with --positions, as x:y pairs in nm."
+            "Give the sites with `positions`, as x:y pairs in nm."
         )
     ends = np.linspace(0, along.max(), count)
     log.warnings.append(
         f"Placed the {count} sites evenly, {along.max() / max(count - 1, 1):.3g} nm apart, with "
-        "the first and last at the ends of the scan. If it overshoots the chain, give --positions."
+        "the first and last at the ends of the scan. If it overshoots the chain, give `positions`."
     )
     middle = (across.min() + across.max()) / 2
     return xy[[np.argmin(np.hypot(along - at, across - middle)) for at in ends]]

@@ -103,7 +103,7 @@ def _modulation(used: Sequence[Recording], channel: Channel, bias: Array, log: L
     if odd := [value for value in stated if not 1e-4 < value < np.ptp(bias) / 8]:
         log.warnings.append(
             f"The header's modulation, {odd[0]:g} mV, is implausible for this sweep and was not "
-            "used. Give --modulation if you know it."
+            "used. Give `modulation` if you know it."
         )
         return None
     return _agreed(stated, "modulation", "mV (peak)", log)
@@ -115,7 +115,7 @@ def _reference_shape(
     """The bare surface's spectrum with a median of 1, so that the signal keeps its unit."""
     own, plain = Log(), Request(bias_unit=request.bias_unit)
     if path.is_dir():
-        raise HamfitError(f"--reference must be one file, but {path} is a folder.")
+        raise HamfitError(f"`reference` must be one file, but {path} is a folder.")
     recordings = file_recordings(path, plain, own, one_site=True)
     recordings = in_millivolts(recordings, request.bias_unit, path.name, own)
     if len(recordings) != 1:

@@ -118,7 +118,7 @@ def find_cells(names: Sequence[str], log: Log) -> Numbering | None:
     if {after - before for before, after in pairwise(ranks)} in ({1}, {-1}):
         log.notes.append(f"{remark}, in that order.")
     else:
-        log.warnings.append(f"{remark}, in that order, with none missing. --order changes that.")
+        log.warnings.append(f"{remark}, in that order, with none missing. `order` changes that.")
     numbers = {key: number for number, key in enumerate(sites, 1)}
     return Numbering(tuple(numbers[key] if key else None for key in keys), explicit=True)
 

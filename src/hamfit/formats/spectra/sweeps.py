@@ -39,11 +39,8 @@ def split_sweeps(bias: Array, signal: Array, source: str) -> list[Sweep]:
         bias, signal = bias[known], np.where(np.isfinite(signal), signal, np.nan)[known]
     if not (np.abs(signal) > 0).any():  # Nothing but zeros is how some programs write no data.
         return []
-    if bias.size <= MAX_POINTS:
-        if (bias[1:] > bias[:-1]).all():
-            return [Sweep(bias, signal)]
-        if (bias[1:] < bias[:-1]).all():
-            return [Sweep(bias[::-1], signal[::-1])]
+    if bias.size <= MAX_POINTS and (bias[1:] > bias[:-1]).all():
+        return [Sweep(bias, signal)]
     passes = _passes(bias)
     check_size(int(passes.max()) + 1, MAX_SWEEPS, "sweeps at one site", source)
     order = np.lexsort((bias, passes))
@@ -84,9 +81,7 @@ def combine(sites: Sequence[Site], source: str, log: Log) -> tuple[Array, Array,
     signal = np.full((len(sites), grid.size), np.nan)
     noise = np.full(len(sites), np.nan)
     for row, site in enumerate(sites):
-        resampled = [
-            each.signal if len(axes) == 1 else resample(each, grid) for each in site.sweeps
-        ]
+        resampled = [resample(each, grid) for each in site.sweeps]
         if len(resampled) == 1:
             signal[row] = resampled[0]
         elif resampled:

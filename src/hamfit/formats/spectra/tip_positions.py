@@ -23,39 +23,19 @@ def _distances(xy: Array) -> Array:
     return np.hypot(xy[:, None, 0] - xy[:, 0], xy[:, None, 1] - xy[:, 1])
 
 
-def _spanning_tree(xy: Array) -> list[tuple[int, int, float]]:
-    """The shortest links that join all points, as (joined point, new point, length).
-
-    Written out because SciPy's takes a distance of zero for no link, and is slow to import.
-    """
-    reach, parent = np.hypot(*(xy - xy[0]).T), np.zeros(len(xy), dtype=int)
-    waiting = np.arange(len(xy)) > 0
-    links = []
-    while waiting.any():
-        new = int(np.argmin(np.where(waiting, reach, np.inf)))
-        links.append((int(parent[new]), new, float(reach[new])))
-        waiting[new] = False
-        distances = np.hypot(*(xy - xy[new]).T)
-        parent[distances < reach] = new
-        reach = np.minimum(reach, distances)
-    return links
-
-
 def group_repeats(xy: Array) -> list[list[int]]:
     """The spectra at each place. Drift may move a repeat, but far less than sites lie apart."""
-    links = _spanning_tree(xy)
-    lengths = np.sort([length for _, _, length in links])
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    tree = linkage(_distances(xy)[np.triu_indices(len(xy), 1)], "single")
+    lengths = tree[:, 2]
     jumps = (lengths[1:] >= np.maximum(2.5 * lengths[:-1], CLOSEST_SITES)) & (lengths[:-1] < 0.24)
     for longest in [*lengths[:-1][jumps][::-1], 1e-3]:
-        group_of = {0: 0}
-        for joined, new, length in links:
-            group_of[new] = group_of[joined] if length <= longest else new
-        groups: dict[int, list[int]] = {}
-        for point in range(len(xy)):
-            groups.setdefault(group_of[point], []).append(point)
-        if all(np.hypot(*np.ptp(xy[group], axis=0)) < _WIDEST_SITE for group in groups.values()):
+        labels = fcluster(tree, longest, "distance")
+        groups = [np.flatnonzero(labels == label).tolist() for label in dict.fromkeys(labels)]
+        if all(np.hypot(*np.ptp(xy[group], axis=0)) < _WIDEST_SITE for group in groups):
             break
-    return list(groups.values())
+    return groups
 
 
 def off_the_chain(xy: Array) -> Array:
@@ -76,22 +56,19 @@ def off_the_chain(xy: Array) -> Array:
 
 def chain_order(xy: Array) -> list[int] | None:
     """The places from one end of the chain to the other; None if they do not form a chain."""
+    from scipy.sparse.csgraph import depth_first_order, minimum_spanning_tree
+
     if len(xy) < 3:
         return list(range(len(xy)))
     along, across = along_main_axis(xy)
-    links = _spanning_tree(xy)
-    spacing = float(np.median([length for _, _, length in links]))
+    tree = minimum_spanning_tree(_distances(xy))
+    spacing = float(np.median(tree.data))
     if np.ptp(across) < 0.5 * spacing:
         return np.argsort(along, kind="stable").tolist()
-    neighbours: dict[int, list[int]] = {point: [] for point in range(len(xy))}
-    for joined, new, _ in links:
-        neighbours[joined].append(new)
-        neighbours[new].append(joined)
-    if max(map(len, neighbours.values())) > 2:
+    neighbours = np.bincount(np.concatenate(tree.nonzero()))
+    if neighbours.max() > 2:
         return None
-    path = [min(point for point, near in neighbours.items() if len(near) == 1)]
-    while len(path) < len(xy):
-        path.append(next(point for point in neighbours[path[-1]] if point not in path[-2:]))
+    path = depth_first_order(tree, neighbours.argmin(), directed=False)[0].tolist()
     # A path can also wind through a grid, but then its places have further close neighbours.
     if np.count_nonzero(_distances(xy) < 1.1 * spacing) > 3 * len(xy) + len(xy) // 4:
         return None

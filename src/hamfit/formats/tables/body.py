@@ -29,7 +29,7 @@ def read_body(lines: Sequence[str], first: int, shape: Shape, header: Header, so
     """`first` is the number of the first line in its file.
 
     NumPy's parser gets the lines as they are, and then tidied. Only what it still cannot read,
-    such as thousands separators or a fault to be named, is taken cell by cell.
+    such as text, thousands separators or a fault to be named, is taken cell by cell.
     """
     if plain := _plain(lines, shape, header):
         return Body(*plain)
@@ -50,12 +50,15 @@ def _plain(
     lines: Sequence[str], shape: Shape, header: Header
 ) -> tuple[Array, dict[int, tuple[str, ...]]] | None:
     """None if the rows need a look each, if only to say which is at fault."""
-    if not (found := cells.plain_columns(lines, shape.separator, shape.text_columns)):
+    if shape.text_columns:
         return None
-    values, texts = found
+    delimiter = None if shape.separator == cells.WHITESPACE else shape.separator
+    try:
+        values = np.loadtxt(lines, comments=None, delimiter=delimiter, quotechar='"', ndmin=2).T
+    except ValueError:
+        return None
     named = len(header.headings) or shape.width
-    surplus = not np.isnan(values[named:]).all() or max(texts, default=0) >= named
-    return None if surplus or named > len(values) else found
+    return (values, {}) if named <= len(values) and np.isnan(values[named:]).all() else None
 
 
 def _by_cell(

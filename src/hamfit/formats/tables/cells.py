@@ -2,11 +2,8 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.formats.messages import quoted
 
@@ -14,7 +11,6 @@ WHITESPACE = " "
 SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
 COMMENT = re.compile(r"\s*(?:#(?![\w/]+[!?]|N/A|NV\b)|%+|//|!|```)")
 
-_EMPTY = "+nAn"  # A spelling of NaN that a cell of text will not have.
 _EXPONENT = r"(?:[eEdD][+-]?\d+)?"
 _NUMBER = re.compile(
     rf"[+-]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+|\d{{1,3}}(?:[.,'’ ]\d{{3}})+(?:[.,]\d+)?){_EXPONENT}"
@@ -106,30 +102,6 @@ def _decimal_marks(cells: Iterable[str]) -> set[str]:
     return marks
 
 
-def plain_columns(
-    lines: Sequence[str], separator: str, text_columns: Collection[int]
-) -> tuple[Array, dict[int, tuple[str, ...]]] | None:
-    """Column × row and the text columns, by NumPy's parser; None if it cannot read every row."""
-    delimiter = None if separator == WHITESPACE else separator
-    width = len(lines[0].split(delimiter))
-    kinds = [(str(at), object if at in text_columns else float) for at in range(width)]
-    try:
-        rows = np.loadtxt(lines, kinds, comments=None, delimiter=delimiter, quotechar='"', ndmin=1)
-    except ValueError:
-        return None
-    values = np.full((width, len(rows)), np.nan)
-    texts = {}
-    for at in range(width):
-        if at in text_columns:
-            texts[at] = tuple("" if cell == _EMPTY else cell.strip() for cell in rows[str(at)])
-        else:
-            values[at] = rows[str(at)]
-    # Text can hide a row that is commented out, or a stray quote that has joined two rows.
-    if texts and len(rows) != len(lines) - lines.count(""):
-        return None
-    return None if any(map(COMMENT.match, set(texts.get(0, ())))) else (values, texts)
-
-
 def respelt(lines: Sequence[str], separator: str) -> list[str]:
     """The lines with decimal points, and with NaN in the empty cells."""
     text = "\n".join(["", *lines, ""])
@@ -141,15 +113,14 @@ def respelt(lines: Sequence[str], separator: str) -> list[str]:
     if separator != WHITESPACE:
         # Twice between separators, since replace does not see pairs that overlap.
         for pair in (separator * 2, separator * 2, "\n" + separator, separator + "\n"):
-            text = text.replace(pair, _EMPTY.join(pair))
+            text = text.replace(pair, "nan".join(pair))
     return text.split("\n")[1:-1]
 
 
 def to_numbers(columns: Sequence[Sequence[str]], source: str) -> list[list[float]]:
     """Columns of numbers and missing cells. 1,234 is read as its column, or table, shows."""
-    if not any("," in "".join(column) for column in columns):
-        return [[_to_number(cell, ".", source) for cell in column] for column in columns]
-    shown = [_decimal_marks(filter(is_number, set(column))) for column in columns]
+    commas = any("," in "".join(column) for column in columns)
+    shown = [_decimal_marks(filter(is_number, set(each))) if commas else {"."} for each in columns]
     in_table = set().union(*shown)
     values = []
     for column, own in zip(columns, shown, strict=True):

@@ -146,7 +146,7 @@ def _groups(headings: Sequence[str], rows: Sequence[list[str]]) -> list[str]:
     counts = Counter(headings)
     for row in rows:
         padded = [*row, *[""] * len(headings)][: len(headings)]
-        merged = accumulate(padded, _cell_or_left)
+        merged = accumulate(padded, lambda left, cell: cell or left)  # Merged cells.
         pairs = [
             (heading, group if heading and counts[heading] > 1 else "")
             for heading, group in zip(headings, merged, strict=True)
@@ -154,8 +154,3 @@ def _groups(headings: Sequence[str], rows: Sequence[list[str]]) -> list[str]:
         if len(set(pairs)) == len(pairs) - max(counts[""] - 1, 0) > len(counts):
             return [group for _, group in pairs]
     return []
-
-
-def _cell_or_left(left: str, cell: str) -> str:
-    """A spreadsheet saves a merged cell in its first column only."""
-    return cell or left
