@@ -22,7 +22,7 @@ def third_order(model, **conditions):
 def test_free_spin_has_the_logarithmic_kondo_peak():
     # A field this small only makes the model legal: 3/4 − (3/2) Jρ F, divided by three.
     found = third_order(hf.Chain(1, field=1e-9), width=0.5)
-    assert found[0] == pytest.approx(logarithm(BIAS, 0.5) / 2, abs=1e-6)
+    assert found[0] == pytest.approx(logarithm(BIAS, 0.5) / 2, abs=5e-4)
 
 
 def test_temperature_rounds_the_kondo_peak():

@@ -12,6 +12,7 @@ from hamfit.core.spectra import Spectra
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.solvers.choice import EXACT_MAP_UP_TO, Solver
 from hamfit.spins.solvers.exact.triples import triples
+from hamfit.spins.stm.fitted import FittedSTM
 from hamfit.spins.stm.instrument import STM
 
 if TYPE_CHECKING:
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 
 
 @overload
-def simulate(model: Chain, stm: STM, *, solver: str = ..., progress: Progress = ...) -> Spectra: ...
+def simulate(
+    model: Chain, stm: STM | FittedSTM, *, solver: str = ..., progress: Progress = ...
+) -> Spectra: ...
 @overload
 def simulate(model: "Particle", x: ArrayLike, /) -> Density: ...
 def simulate(
@@ -28,24 +31,24 @@ def simulate(
     """What a measurement of `model` would give, as the type that `fit` takes.
 
     A `Chain` and an `STM` give dI/dV at every site: a step at each excitation, of weight
-    Σ_α |⟨f|S_n^α|i⟩|² / 3. A single `Particle` and an axis, or a tuple of axes, give the density
-    of its state, between hard walls at the axes' ends.
+    Σ_α |⟨f|S_n^α|i⟩|² / 3. A fit's `result.stm` serves as well. A single `Particle` and an axis,
+    or a tuple of axes, give the density of its state, between hard walls at the axes' ends.
 
     >>> spectra = simulate(Chain(4, J=[36, 41, 38]), STM(range(100), temperature=4.5))
     >>> spectra.didv.shape
     (4, 100)
     """
-    if isinstance(model, Chain) and isinstance(stm, STM):
+    if isinstance(model, Chain) and isinstance(stm, STM | FittedSTM):
         return _spectra(model, stm, solver, listener(progress))
     from hamfit.particles.model import Particle
 
-    if not isinstance(model, Particle) or isinstance(stm, STM):
+    if not isinstance(model, Particle) or isinstance(stm, STM | FittedSTM):
         raise HamfitError("simulate takes a Chain and an STM, or a Particle and its positions.")
     return model.density(stm)
 
 
-def _spectra(model: Chain, stm: STM, solver: str, progress: Progress) -> Spectra:
+def _spectra(model: Chain, stm: STM | FittedSTM, solver: str, progress: Progress) -> Spectra:
     hamiltonian, window = model.hamiltonian(), stm.window
     solve = Solver(hamiltonian, window, solver, EXACT_MAP_UP_TO)
-    third_order = triples(hamiltonian, window) if stm.kondo else None
+    third_order = triples(hamiltonian, window) if stm.third_order else None
     return stm.record(solve(hamiltonian, window, progress=progress), third_order)

@@ -7,7 +7,7 @@ from hamfit.fitting.mixed_model import VarianceModel
 from hamfit.fitting.noise import matern
 from hamfit.spins.fit.sharp_steps import sampling_variance
 from hamfit.spins.fit.symmetrisation import Folded
-from hamfit.spins.stm.effects import Layout
+from hamfit.spins.stm.layout import Layout
 
 # No point counts as known better than this fraction of a rise. Below it the fit would chase the
 # solver's error and the sampling of sharp steps.

@@ -13,6 +13,9 @@ from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.solvers.choice import EXACT_FIT_UP_TO, Solver
 from hamfit.spins.solvers.exact.triples import triples
+from hamfit.spins.stm.effect import Stated
+
+_NUDGE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ class Experiment:
     temperature: float
     modulation: float
     third_order: bool = False
-    """Whether the overshoot and the zero-bias peak come from theory."""
+    stated: Stated = Stated()  # noqa: RUF009
 
     @classmethod
     def of(
@@ -36,12 +39,15 @@ class Experiment:
         coefficients: Callable[[Array], Array],
         solver: str,
         folded: Folded | None = None,
+        stated: Stated | None = None,
     ) -> "Experiment":
         """`folded` is `fold(data)`, where the caller has it already."""
         temperature, modulation = data.temperature or 0.0, data.modulation or 0.0
         template = Hamiltonian(model.spins, model.terms, np.ones(len(model.terms)))
         chosen = Solver(template, Window(1.0, 1.0), solver, EXACT_FIT_UP_TO)
-        return cls(model, data, folded or fold(data), coefficients, chosen, temperature, modulation)
+        stated = stated or Stated()
+        conditions = temperature, modulation, stated.third_order, stated
+        return cls(model, data, folded or fold(data), coefficients, chosen, *conditions)
 
     def solve(
         self, unknowns: Array, resolution: float, *, cold: bool = False, rough: bool = False
@@ -60,8 +66,7 @@ class Experiment:
         return hamiltonian, Window(float(self.folded.bias[-1]), resolution, temperature)
 
     def directions(self, unknowns: Array) -> Array:
-        """Unknown × term. Each coefficient is linear in each unknown, so differences are exact."""
-        here = self.coefficients(unknowns)
-        return np.array(
-            [self.coefficients(unknowns + unit) - here for unit in np.eye(len(unknowns))]
-        )
+        """Unknown × term."""
+        nudges = _NUDGE * np.eye(len(unknowns))
+        rises = self.coefficients(unknowns + nudges) - self.coefficients(unknowns - nudges)
+        return rises / (2 * _NUDGE)

@@ -16,8 +16,13 @@ from hamfit.spins.excitations import Excitations, Slopes, Triples
 from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.symmetrisation import Folded
-from hamfit.spins.stm.effects import TIMES_GAIN, Layout
-from hamfit.spins.stm.signal import Grid, Signal
+from hamfit.spins.stm.effect import Values
+from hamfit.spins.stm.grid import Grid
+from hamfit.spins.stm.layout import Layout
+from hamfit.spins.stm.signal import Signal
+
+# Random effects whose size in the spectrum grows with the site's gain.
+_TIMES_GAIN = ("shape", "site_width", "site_overshoot", "site_pickup")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +55,8 @@ class Block:
 
     def learnt_size(self, effect: str) -> float:
         """How much of its prior's spread a learnt effect uses."""
+        if effect not in self.layout.learnt:
+            return 0.0
         return float(self.variances.split(self.logs)[1][self.layout.learnt.index(effect)] ** 0.5)
 
     @cached_property
@@ -68,8 +75,9 @@ class BlockPoint:
         self.signal = self.signal_on(block.grid)
         self.reweigh(block)
 
-    def signal_on(self, grid: Grid) -> Signal:
-        return Signal(grid, self.block.layout, self.effects, self.excitations, self.triples)
+    def signal_on(self, grid: Grid, values: Values | None = None) -> Signal:
+        values = self.effects if values is None else values
+        return Signal(grid, self.block.layout, values, self.excitations, self.triples)
 
     def reweigh(self, block: Block) -> None:
         """Solve the linear effects for the variances of `block`."""
@@ -84,7 +92,7 @@ class BlockPoint:
         gram[:, names.index("gain"), -1] -= block.gain_penalty
         solved = np.linalg.solve(curvature, gram[:, :-1, -1:])
         self.effects |= {name: solved[:, column] for column, name in enumerate(names)}
-        self.vector = layout.pack(dict(self.effects))
+        self.vector = layout.pack(self.effects)
         self.residual = target - np.sum(solved * curves[:, :-1], axis=1)
         self.white_residual = white[:, -1] - np.sum(solved * white[:, :-1], axis=1)
         deviation = self.vector - layout.mean
@@ -117,7 +125,7 @@ class BlockPoint:
     @cached_property
     def design(self) -> Design:
         slopes = None if self.block.held else self.slopes
-        columns = self.signal.derivatives(self.effects, slopes, self.directions)
+        columns = self.signal.derivatives(self.block.layout, slopes, self.directions)
         return Design(columns, len(self._x) + self.block.layout.n_shared)
 
     def normal_equations(self) -> tuple[Array, Array]:
@@ -140,7 +148,7 @@ class BlockPoint:
         determined = block.layout.unpack(evidence.determined[len(self._x) :])
         counts = sum(
             determined[name].sum(axis=-1) / (1 if determined[name].ndim == 2 else len(fit.residual))
-            for name in TIMES_GAIN
+            for name in determined.keys() & _TIMES_GAIN
         )
         # The penalty stands for counts × log(gain), and must not push a gain through zero.
         gains = self.effects["gain"][:, 0]
@@ -154,12 +162,12 @@ class State:
     def __init__(self, coordinates: Coordinates, blocks: list[Block], x: Array) -> None:
         self.coordinates, self.blocks = coordinates, blocks
         sizes = [len(coordinates.unknowns), *(len(block.layout.mean) for block in blocks)]
-        self._own, *self._places = np.split(np.arange(len(x)), np.cumsum(sizes)[:-1])
+        self._own, *self.places = np.split(np.arange(len(x)), np.cumsum(sizes)[:-1])
         self.unknown = x[self._own]
         self.values = coordinates.values(self.unknown)
         self.points = [
             BlockPoint(block, coordinates, self.unknown, x[places])
-            for block, places in zip(blocks, self._places, strict=True)
+            for block, places in zip(blocks, self.places, strict=True)
         ]
         self.converged = False
 
@@ -188,7 +196,7 @@ class State:
     def _from_data(self) -> tuple[Array, Array]:
         size = len(self.x)
         gradient, curvature = np.zeros(size), np.zeros((size, size))
-        for point, places in zip(self.points, self._places, strict=True):
+        for point, places in zip(self.points, self.places, strict=True):
             places = np.append(self._own, places)
             slope, bend = point.normal_equations()
             gradient[places] += slope

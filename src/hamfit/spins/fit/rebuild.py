@@ -1,22 +1,29 @@
 """The physical model on the measured grid, and how far it lies from the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.spins.fit.posterior import BlockPoint
+from hamfit.core.parameters import Estimate
+from hamfit.fitting.least_squares import solve_positive
+from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.sharp_steps import blurred
+from hamfit.spins.fit.stages import physical_point
 from hamfit.spins.fit.symmetrisation import without_spikes
-from hamfit.spins.stm.signal import Grid
-
-_MAX_POINTS = 1500
+from hamfit.spins.stm.effect import NUDGE, Effect, Values, nudges
+from hamfit.spins.stm.effects.broadening import half_width
+from hamfit.spins.stm.fitted import FittedSTM
+from hamfit.spins.stm.grid import Conditions
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """Sizes are fractions of a spectrum's rise, and NaN at unmeasured sites."""
 
+    point: BlockPoint
+    """The fitted Hamiltonian with the physical effects alone."""
+    stm: FittedSTM
     rebuilt: Array
     map_error: float
     noise: float
@@ -26,24 +33,79 @@ class Comparison:
     """The same if the noise is as large as the scatter of its estimate allows."""
     against_parabola: float
     """The model's squared error over that of a parabola through each spectrum."""
+    estimates: dict[str, Estimate] = field(default_factory=dict)
+    """What was learnt about the measurement."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def parts(self) -> dict[str, Array]:
+        """The plain steps, and what each effect adds to those before it. They sum to `rebuilt`."""
+        return self.stm.parts(self.point.excitations, self.point.triples)
+
+    @property
+    def half_width(self) -> float:
+        """Of the lowest level, in meV."""
+        gap = np.array([min(self.point.excitations.gap, 1e300)])
+        return float(half_width(gap, self.stm.conditions, self.stm.values)[0])
+
+
+def rebuild(state: State, index: int = 0) -> Comparison:
+    """The measurement `index` of a finished fit."""
+    point, found = state.points[index], compare(physical_point(state, index))
+    layout, conditions = point.block.layout, point.block.grid.conditions
+    curvature = state.normal_equations()[1]
+    units = np.eye(len(curvature))[:, state.places[index]]
+    covariance = units.T @ solve_positive(curvature, units)
+    estimates: dict[str, Estimate] = {}
+    notes = []
+    for effect in point.signal.acting(Effect):
+        own = {}
+        for name, (value, unit, slope) in _sloped(effect, conditions, point.effects).items():
+            vector = layout.pack(slope)
+            own[name] = Estimate(value, float(np.sqrt(vector @ covariance @ vector)), unit)
+        estimates |= own
+        notes.append(effect.note(own))
+    misfit = np.sqrt(np.nanmean(found.misfits**2))
+    estimates |= {
+        "bias offset": Estimate(found.stm.offset, np.nan, "mV"),
+        "noise": Estimate(float(100 * found.noise), np.nan, "% of the rise"),
+        "misfit beyond noise": Estimate(float(100 * misfit), np.nan, "% of the rise"),
+    } | estimates
+    return replace(found, estimates=estimates, notes=tuple(filter(None, notes)))
+
+
+def _sloped(
+    effect: Effect, conditions: Conditions, values: Values
+) -> dict[str, tuple[float, str, Values]]:
+    """Each quantity with its unit and its derivatives. Sites count alike in all of them."""
+    here = effect.quantities(conditions, values)
+    slopes = {label: {k: np.zeros_like(x) for k, x in values.items()} for label in here}
+    for name, index, nudged in nudges(values, effect.numbers) if here else ():
+        n_sites = len(np.atleast_2d(values[name]))
+        for label, (value, _) in effect.quantities(conditions, nudged).items():
+            slopes[label][name][..., index] = (value - here[label][0]) / NUDGE / n_sites
+    return {label: (float(value), unit, slopes[label]) for label, (value, unit) in here.items()}
 
 
 def compare(point: BlockPoint) -> Comparison:
-    data, folded = point.block.experiment.data, point.block.experiment.folded
+    block = point.block
+    data, folded = block.experiment.data, block.experiment.folded
     signed = data.bias - folded.offset
-    distance = np.abs(signed)
-    curves = physical_curves(point, distance)
-    rebuilt = np.full(data.didv.shape, np.nan)
-    measured = np.flatnonzero(folded.observed.any(axis=1))
-    errors, squares = np.full((2, 2, data.n_sites), np.nan)
-    fitted = distance >= folded.start
-    spectra = np.where(fitted, without_spikes(data.didv[measured]), np.nan)
+    fitted = np.abs(signed) >= folded.start
+    spectra = np.where(fitted, without_spikes(data.didv), np.nan)
+    spectra[~folded.observed.any(axis=1)] = np.nan
     if folded.unresolved:
         spectra = blurred(spectra)
-    for site, values in zip(measured, spectra, strict=True):
-        rebuilt[site] = _scaled_to(values, curves[site], signed)
-        rise = np.ptp(rebuilt[site, fitted]) or np.inf
-        parabola = _scaled_to(values, distance**2, signed)
+    stm = FittedSTM(
+        data.bias, block.grid.conditions, point.effects, block.resolution, folded.offset
+    )
+    stm = stm.read_out_as(spectra, point.excitations, point.triples)
+    rebuilt = stm.record(point.excitations, point.triples).didv
+    errors, squares = np.full((2, 2, data.n_sites), np.nan)
+    for site in np.flatnonzero(np.isfinite(spectra).any(axis=1)):
+        values, rise = spectra[site], np.ptp(rebuilt[site, fitted]) or np.inf
+        known, basis = np.isfinite(values), stm.readout_basis(signed**2 / np.ptp(signed**2))
+        parabola = np.linalg.lstsq(basis.T[known], values[known])[0] @ basis
         residual = (values - rebuilt[site]) / rise
         errors[:, site] = np.nanmean(np.abs(residual)), _noise(residual)
         squares[:, site] = np.nanmean(residual**2), np.nanmean(((values - parabola) / rise) ** 2)
@@ -53,28 +115,7 @@ def compare(point: BlockPoint) -> Comparison:
     counts = np.isfinite(data.didv[:, fitted]).sum(axis=1).clip(100)
     least = np.sqrt(np.maximum(misfits**2 - 8 / np.sqrt(counts) * errors[1] ** 2, 0))
     map_error, noise = np.nanmean(errors, axis=1)
-    return Comparison(rebuilt, map_error, noise, misfits, least, ratio)
-
-
-def physical_curves(point: BlockPoint, distance: Array) -> Array:
-    """Steps, dip and peak at these |bias| values."""
-    block = point.block
-    nodes = np.unique(distance)
-    nodes = np.union1d(nodes[:: 1 + len(nodes) // _MAX_POINTS], nodes[-1:])
-    effects = point.effects
-    signal = point.signal_on(Grid(nodes, block.grid.conditions))
-    curves = signal.common + sum(effects[name] * curve for name, curve in signal.linear.items())
-    return np.array([np.interp(distance, nodes, curve) for curve in curves])
-
-
-def _scaled_to(values: Array, curve: Array, signed: Array) -> Array:
-    """The curve with its best offset, and its best gain and slope on each polarity."""
-    centred = (curve - curve[np.argmin(np.abs(signed))]) / (np.ptp(curve) or 1)
-    columns = [np.ones(len(curve)), centred, np.abs(signed) / np.abs(signed).max()]
-    if min(-signed[0], signed[-1]) > 0.1 * np.abs(signed).max():
-        columns += [column * np.sign(signed) for column in columns[1:]]
-    basis, known = np.column_stack(columns), np.isfinite(values)
-    return basis @ np.linalg.lstsq(basis[known], values[known])[0]
+    return Comparison(point, stm, rebuilt, map_error, noise, misfits, least, ratio)
 
 
 def _noise(residual: Array) -> float:

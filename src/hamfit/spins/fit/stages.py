@@ -12,15 +12,14 @@ from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.posterior import Block, BlockPoint, State
 from hamfit.spins.fit.symmetrisation import Folded
 from hamfit.spins.model.unknowns import Unknowns
-from hamfit.spins.stm.effects import Detail, Layout, effects
-from hamfit.spins.stm.signal import Conditions, Grid
+from hamfit.spins.stm.effect import Detail, Setting
+from hamfit.spins.stm.grid import Conditions, Grid
+from hamfit.spins.stm.layout import Layout
 from hamfit.spins.stm.steps import blur_width
 
 ROUGH_POINTS = 64
 MAX_POINTS = 240
 ROUGH_WIDTH = 0.1
-LIKELY_OFFSET = 0.015
-"""Of the bias axis, as a fraction of the energy scale: 0.6 mV for nanographene."""
 
 
 def energy_scale(excitations: Excitations) -> float:
@@ -35,8 +34,8 @@ def rough_blocks(unknowns: Unknowns, experiments: list[Experiment], scale: float
     blocks = []
     for experiment in experiments:
         data = experiment.folded.binned(ROUGH_POINTS, 1.5 * scale)
-        layout = _layout(experiment, scale, "rough")
         grid = _grid(experiment, data, scale, 0.05 * scale, least=0.025 * scale)
+        layout = _layout(experiment, grid, "rough")
         variances = fixed_variances(data, scale, len(unknowns) + len(layout.mean), smooth=0.02)
         blocks.append(Block(experiment, data, grid, layout, *variances, 0.3 * scale, is_rough=True))
     return blocks
@@ -47,8 +46,7 @@ def rough_state(unknowns: Unknowns, blocks: list[Block], values: Array) -> State
     coordinates = Coordinates.around(unknowns, scale, values)
     parts = [coordinates.of(values)]
     for block in blocks:
-        start = block.layout.unpack(block.layout.mean)
-        parts.append(block.layout.pack(start | {"width": [np.log(ROUGH_WIDTH), 0.2, 0]}))
+        parts.append(block.layout.starting({"width": np.array([np.log(ROUGH_WIDTH), 0.2, 0])}))
     return State(coordinates, blocks, np.concatenate(parts))
 
 
@@ -63,17 +61,17 @@ def detailed_state(rough: State, like: State | None = None) -> State:
     coordinates = Coordinates.around(unknowns, scale, rough.values)
     parts = [coordinates.of(rough.values)]
     for point, block in zip(rough.points, blocks, strict=True):
-        start = block.layout.unpack(block.layout.mean) | point.effects
+        start = dict(point.effects)
         start["width"] = np.append(np.log(_width(point) / scale), start["width"][1:])
         start["lorentz"] = np.array([np.clip(start["lorentz"][0], 0, 1), 0])
-        parts.append(block.layout.pack(dict(start)))
+        parts.append(block.layout.starting(start))
     return State(coordinates, blocks, np.concatenate(parts))
 
 
 def physical_point(state: State, index: int) -> BlockPoint:
     """Plain least squares on one measurement: the fitted Hamiltonian, no free corrections."""
     point, scale = state.points[index], state.coordinates.scale
-    layout = _layout(point.block.experiment, scale, "physical")
+    layout = Layout(replace(point.block.layout.setting, detail="physical"), len(point.residual))
     size = len(state.unknown) + len(layout.mean)
     variances, logs = fixed_variances(point.block.data, scale, size, smooth=0.0)
     block = replace(
@@ -84,7 +82,7 @@ def physical_point(state: State, index: int) -> BlockPoint:
         gain_penalty=0.0,
         held=(point.excitations, point.triples),
     )
-    x = np.append(state.unknown, layout.pack(dict(point.effects)))
+    x = np.append(state.unknown, layout.pack(point.effects))
     return State(state.coordinates, [block], x).descended(0.3, 10).points[0]
 
 
@@ -100,13 +98,8 @@ def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     width = float(
         np.hypot(_width(point), blur_width(experiment.temperature, experiment.modulation))
     )
-    # A longer chain has enough levels to show an offset, which shifts them all alike. A trimer
-    # always allows for one, or its answer would depend on how many polarities were given.
-    is_blind = experiment.model.is_heisenberg_chain and (
-        experiment.model.n_sites == 3 or (data.offset_unknown and experiment.model.n_sites <= 4)
-    )
-    layout = _layout(experiment, scale, "full", is_blind * LIKELY_OFFSET * scale / width)
     grid = _grid(experiment, data, scale, width, least=0.0)
+    layout = _layout(experiment, grid, "full")
     # The rough stage cannot see how much sharper than its own blur the steps are.
     resolution = width if width > 0.035 * scale else width / 3
     resolution *= min(1, point_noise(data) / 1e-3 + 0.5)
@@ -117,19 +110,19 @@ def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     return Block(experiment, data, grid, layout, *variances, resolution)
 
 
-def _layout(experiment: Experiment, scale: float, detail: Detail, offset: float = 0.0) -> Layout:
+def _layout(experiment: Experiment, grid: Grid, detail: Detail) -> Layout:
     model = experiment.model
     # Spin-1 chains end in spins 1/2, so only an even number of those is sure to have no peak.
     elastic = model.n_sites % 2 == 1 or set(model.spins) != {0.5}
     # The peak's curve, with either sign, also stands for the tail of an anomaly that was left out.
     elastic |= experiment.folded.start > 0
-    span = float(experiment.folded.bias[-1]) / scale
-    return Layout(
-        effects(
-            detail, elastic=elastic, third_order=experiment.third_order, span=span, offset=offset
-        ),
-        model.n_sites,
+    # A longer chain has enough levels to show an offset, which shifts them all alike. A trimer
+    # always allows for one, or its answer would depend on how many polarities were given.
+    blind = model.is_heisenberg_chain and (
+        model.n_sites == 3 or (experiment.folded.offset_unknown and model.n_sites <= 4)
     )
+    stated = replace(experiment.stated, third_order=experiment.third_order)
+    return Layout(Setting(detail, grid, stated, elastic, blind), model.n_sites)
 
 
 def _grid(experiment: Experiment, data: Folded, scale: float, width: float, least: float) -> Grid:

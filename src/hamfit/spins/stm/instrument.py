@@ -10,10 +10,11 @@ from hamfit.core.arguments import is_number, number, wrong
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
-from hamfit.spins.constants import BOLTZMANN
 from hamfit.spins.excitations import Excitations, Triples, Window
-from hamfit.spins.stm.steps import StepTransform, blur, blur_width
-from hamfit.spins.stm.third_order import conductance
+from hamfit.spins.stm.effects import EFFECTS
+from hamfit.spins.stm.grid import Conditions, Grid
+from hamfit.spins.stm.signal import Signal
+from hamfit.spins.stm.steps import blur_width
 
 MAX_POINTS = 100_000
 
@@ -66,63 +67,44 @@ class STM:
         resolution = self.width + blur_width(self.temperature, self.modulation)
         return Window(reach, max(resolution, 1e-4 * reach), self.temperature)
 
+    @property
+    def third_order(self) -> bool:
+        return bool(self.kondo)
+
     def record(self, excitations: Excitations, triples: list[Triples] | None = None) -> Spectra:
-        bias = np.asarray(self.bias, dtype=float)
-        visible = excitations.weights.max(axis=0) > 1e-10
-        energies, weights = excitations.energies[visible], excitations.weights[:, visible]
-        didv = np.empty((len(weights), len(bias)))
-        for first in range(0, len(bias), 2000):
-            piece = bias[first : first + 2000]
-            didv[:, first : first + 2000] = self._steps(piece, energies, weights)
-        if triples:
-            didv += self.kondo * self._third_order(bias, triples)
+        bias, energies = np.asarray(self.bias, dtype=float), excitations.energies
+        # Far above the window a level shows only its Lorentzian tail, which no blur changes.
+        far = self.window.max_energy + 30 * self.window.resolution
+        is_plain = not (self.temperature or self.modulation or self.kondo)
+        closed = is_plain | (np.abs(energies) >= far)
+        didv = self._lorentzian(bias, energies[closed], excitations.weights[:, closed])
+        if not is_plain:
+            didv += self._composed(bias, excitations, triples, far)
         if self.noise:
             didv += np.random.default_rng(self.seed).normal(0, self.noise, didv.shape)
         return Spectra(bias, didv, source="simulated", notes=(f"Solver: {excitations.solver}.",))
 
-    def _steps(self, bias: Array, energies: Array, weights: Array) -> Array:
-        if not (self.temperature or self.modulation):
-            return self._lorentzian(bias, energies, weights)
-        # Far above the window a level shows only its Lorentzian tail, which the blur leaves alone.
-        far = np.abs(energies) > self.window.max_energy + 30 * self.window.resolution
-        tails = self._lorentzian(bias, energies[far], weights[:, far])
-        return tails + self._blurred(bias, energies[~far], weights[:, ~far])
-
     def _lorentzian(self, bias: Array, energies: Array, weights: Array) -> Array:
         # The two polarities' arctangents, added as the argument of one product.
         levels, width = energies[:, None], max(self.width, 1e-100)
-        angles = np.arctan2(-2 * width * levels, bias**2 + (width**2 - levels**2))
-        return weights.sum(axis=1, keepdims=True) + weights @ angles / np.pi
+        pieces = [
+            weights @ np.arctan2(-2 * width * levels, piece**2 + (width**2 - levels**2))
+            for piece in np.array_split(bias, 1 + len(bias) * len(levels) // 1_000_000)
+        ]
+        return weights.sum(axis=1, keepdims=True) + np.hstack(pieces) / np.pi
 
-    def _blurred(self, bias: Array, energies: Array, weights: Array) -> Array:
-        window = self.window
+    def _composed(
+        self, bias: Array, excitations: Excitations, triples: list[Triples] | None, far: float
+    ) -> Array:
+        window, near = self.window, np.abs(excitations.energies) < far
+        energies, weights = excitations.energies[near], excitations.weights[:, near]
+        conditions = Conditions(1.0, window.resolution, 0.0, self.temperature, self.modulation)
         period = 3 * (window.max_energy + np.abs(energies).max(initial=0)) + 60 * window.resolution
-        transform = StepTransform(bias, period)
-        # The semicircle's transform only decays as a power, and sharper steps than 1/10,000
-        # of the range are beyond any measurement.
-        decay = self.width + np.pi * BOLTZMANN * self.temperature + self.modulation / 20
-        times = transform.times(12 / max(decay, 1e-4 * window.max_energy))
-        # The constant is Euler and Maclaurin's correction for the kink of exp(−Γ|t|) at zero.
-        constant = 1 - energies * self.width * transform.spacing**2 / (12 * np.pi)
-        didv = np.repeat((weights @ constant)[:, None], len(bias), axis=1)
-        for first in range(0, len(times), 2048):
-            t = times[first : first + 2048]
-            shape = np.exp(-self.width * t) * blur(t, self.temperature, self.modulation)
-            didv -= transform(weights @ np.sin(energies[:, None] * t) * shape, first)
-        return didv
-
-    def _third_order(self, bias: Array, triples: list[Triples]) -> Array:
-        """On an even grid from zero, where a cosine transform applies the blur."""
-        from scipy.fft import dct, idct
-
-        spread = blur_width(self.temperature, self.modulation)
-        reach = self.window.max_energy + 10 * spread
-        # The logarithm needs some width to be sampled; this one changes its peak by under 2%.
-        width = max(self.width, spread / 40, reach / 20_000)
-        grid = (np.arange(int(3 * reach / width) + 2) + 0.5) * width / 3 if spread else bias
-        curves = conductance(triples, grid, lambda energy: 0 * energy + width, self.cutoff)
-        if not spread:
-            return curves
-        times = np.pi * (np.arange(len(grid)) + 1e-9) / (len(grid) * width / 3)
-        blurred = idct(dct(curves) * blur(times, self.temperature, self.modulation))
-        return np.array([np.interp(np.abs(bias), grid, curve) for curve in blurred])
+        grid = Grid(np.abs(bias), conditions, np.array([1 - 1e-12, 1]) * far, period)
+        numbers = {"kondo": self.kondo, "cutoff": self.cutoff} if self.kondo else {}
+        values = {name: np.array([x]) for name, x in (numbers | {"lifetime": self.width}).items()}
+        values["gain"] = np.ones((len(weights), 1))
+        steps = Signal(grid, EFFECTS, values, excitations, triples).spectra(np.sign(bias))
+        # Euler and Maclaurin's correction for the kink of exp(−Γ|t|) at zero.
+        heights = 1 - energies * self.width * grid.transform.spacing**2 / (12 * np.pi)
+        return steps + (weights @ heights)[:, None]

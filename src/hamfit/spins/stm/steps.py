@@ -5,49 +5,73 @@ A level at E whose peak in d²I/dV² has the transform φ(t) adds, over both pol
     1 + (2/π) ∫₀^∞ Im[φ(t) exp(−iEt)] cos(Vt) dt / t.
 
 Lifetime, temperature, modulation and overshoot are all factors of φ, so any mixture of them
-costs the same, on any bias grid.
+costs the same, on any bias grid. Where the polarities' φ differ, their mean gives this even part,
+and half their difference gives the odd part, with Re and sin.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.spins.constants import BOLTZMANN
 
+# More times × biases than this are summed piece by piece.
+_LARGEST_TABLE = 4_000_000
+
 
 class StepTransform:
     """The midpoint rule for that integral. Each step has an image `period` away."""
 
     def __init__(self, bias: Array, period: float) -> None:
-        self._bias, self.spacing = bias, 2 * np.pi / period
+        self._bias, self.period, self.spacing = bias, period, 2 * np.pi / period
         self._cosines = np.empty((0, len(bias)))
 
     def times(self, until: float) -> Array:
         return (np.arange(int(until / self.spacing) + 1) + 0.5) * self.spacing
 
-    def __call__(self, transform: Array, first: int = 0) -> Array:
-        """The integral for Im[...] on the last axis, sampled at `times` from index `first` on."""
+    def even(self, transform: Array) -> Array:
+        """The integral, for a transform that is sampled at `times` on its last axis."""
         count = transform.shape[-1]
-        if first or count > len(self._cosines):
-            times = (first + np.arange(count)[:, None] + 0.5) * self.spacing
-            cosines = np.cos(times * self._bias) * (2 * self.spacing / np.pi / times)
-            if first:
-                return transform @ cosines
-            self._cosines = cosines
-        flat = np.ascontiguousarray(transform).reshape(-1, count) @ self._cosines[:count]
+        if count * len(self._bias) > _LARGEST_TABLE:
+            return self._in_pieces(transform.imag, np.cos)
+        if count > len(self._cosines):
+            self._cosines = self._table(np.arange(count), np.cos)
+        flat = np.ascontiguousarray(transform.imag).reshape(-1, count) @ self._cosines[:count]
         return flat.reshape(*transform.shape[:-1], -1)
 
+    def odd(self, transform: Array) -> Array:
+        return self._in_pieces(transform.real, np.sin)
 
-def blur(times: Array, temperature: float, modulation: float) -> Array:
-    """φ of the thermal step, 5.44 kT wide, and of a lock-in's semicircle of that peak amplitude."""
-    x = np.clip(np.pi * BOLTZMANN * temperature * times, 1e-8, 300)
-    factor = (x / np.sinh(x)) ** 2
-    if modulation:
-        from scipy.special import j1
+    def energies(self, count: int) -> Array:
+        """`count` evenly spaced energies across one period, for `of`."""
+        return (np.arange(count) + 0.5 - count / 2) * self.period / count
 
-        factor *= 2 * j1(modulation * times) / (modulation * times)
-    return factor
+    def of(self, curves: Array, times: Array) -> Array:
+        """The transform of one polarity's dI/dV, which is given at `energies` and ends at zero."""
+        count = curves.shape[-1]
+        sums = np.fft.rfft(curves, 2 * count)[..., 1 : 2 * len(times) : 2]
+        step = self.period / count
+        return sums * (1j * times * step * np.exp(0.5j * times * (self.period - step)))
+
+    def _table(self, indices: Array, wave: Callable[[Array], Array]) -> Array:
+        times = (indices[:, None] + 0.5) * self.spacing
+        return wave(times * self._bias) * (2 * self.spacing / np.pi / times)
+
+    def _in_pieces(self, values: Array, wave: Callable[[Array], Array]) -> Array:
+        count = values.shape[-1]
+        pieces = np.array_split(np.arange(count), 1 + count * len(self._bias) // _LARGEST_TABLE)
+        return sum((values[..., piece] @ self._table(piece, wave) for piece in pieces), np.zeros(1))
+
+
+def phases(energies: Array, times: Array) -> Array:
+    """exp(−iEt). The times are evenly spaced, so a running product replaces most exponentials."""
+    first = np.exp(-1j * times[0] * energies)
+    factors = np.repeat(first[:, None] ** 2, len(times), axis=1)
+    factors[:, 0] = first
+    return np.cumprod(factors, axis=1, out=factors)
 
 
 def blur_width(temperature: float, modulation: float) -> float:
-    """The standard deviation of that blur, in meV."""
+    """The standard deviation of the blur from both, in meV."""
     return float(np.hypot(np.pi * BOLTZMANN * temperature * (2 / 3) ** 0.5, modulation / 2))

@@ -1,0 +1,39 @@
+"""Every effect, in the order in which a rebuilt curve lists its parts."""
+
+from collections.abc import Iterable
+
+from hamfit.core.errors import HamfitError
+from hamfit.spins.stm.effect import Effect
+from hamfit.spins.stm.effects import backgrounds, broadening, overshoot, pickup, shifts, third_order
+
+EFFECTS: tuple[Effect, ...] = (
+    broadening.Temperature(),
+    broadening.Modulation(),
+    broadening.Lifetime(),
+    broadening.Voigt(),
+    broadening.SiteWidth(),
+    backgrounds.Baseline(),
+    overshoot.ThresholdPeak(),
+    overshoot.LongOvershoot(),
+    overshoot.ShortOvershoot(),
+    overshoot.SiteOvershoot(),
+    third_order.ThirdOrder(),
+    overshoot.EnergyGain(),
+    overshoot.FreeShape(),
+    shifts.Shift(),
+    shifts.LevelShift(),
+    pickup.Pickup(),
+    backgrounds.KondoPeak(),
+    backgrounds.Dip(),
+    backgrounds.Background(),
+)
+OPTIONAL = tuple(dict.fromkeys(x.name for x in EFFECTS if x.numbers and not x.is_needed))
+"""The names of the effects that can be switched off."""
+
+
+def check_names(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in OPTIONAL:
+            raise HamfitError(
+                f"There is no effect {name!r} to switch off. Choose from {', '.join(OPTIONAL)}."
+            )
