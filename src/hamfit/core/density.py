@@ -10,6 +10,10 @@ from hamfit.core.arrays import Array, from_json, to_json
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import Axes, as_axes, cell_edges, outer, rising
 
+_MIN_POSITIONS = 100
+# Along one axis, by dimension: as many as a fit uses without binning again.
+_MAX_BINS = (256, 64, 24)
+
 
 @dataclass(frozen=True, eq=False)
 class Density:
@@ -85,9 +89,11 @@ class Density:
         if points.ndim != 2 or not 1 <= points.shape[1] <= 3:
             raise HamfitError(f"Positions have shape (n,), (n, 2) or (n, 3), not {points.shape}.")
         points = points[np.isfinite(points).all(axis=1)]
-        if len(points) < 100:
-            raise HamfitError(f"{len(points)} positions cannot fix a potential: give 100 or more.")
-        n_bins = min((256, 64, 24)[points.shape[1] - 1], max(24, 2 * round(len(points) ** 0.5)))
+        if len(points) < _MIN_POSITIONS:
+            raise HamfitError(
+                f"{len(points)} positions cannot fix a potential: give {_MIN_POSITIONS} or more."
+            )
+        n_bins = min(_MAX_BINS[points.shape[1] - 1], max(24, 2 * round(len(points) ** 0.5)))
         edges = [_bin_edges(column, n_bins, radial) for column in points.T]
         counts = np.histogramdd(points, edges)[0]
         return cls(

@@ -6,6 +6,7 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 
+# The mesh resolves no more, and a state's modes lie well below the last.
 _N_LEVELS = 80
 
 

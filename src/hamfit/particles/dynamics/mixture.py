@@ -17,8 +17,11 @@ from hamfit.particles.dynamics.evolution import Evolution
 from hamfit.particles.numerics.basis import Basis
 from hamfit.particles.numerics.mesh import Line, Mesh
 
+# Three nodes of the mesh resolve each mode. Each further state doubles the work.
 _N_NODES, _N_MODES, _MAX_RANK = 130, 44, 2
-_MAX_POINTS = 2**21
+# Beyond these the weak form is precise already, and this step would take most of the time.
+_MAX_POINTS, _MAX_FRAMES = 2**21, 256
+_MIN_MODES = 16
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,9 @@ class Mixture:
 
     def posterior(self) -> Posterior | None:
         """None unless a few states that stay within the window leave nothing but noise."""
-        if self.values.size > _MAX_POINTS or len(self.t) > 256 or len(self._levels[0]) < 16:
+        if self.values.size > _MAX_POINTS or len(self.t) > _MAX_FRAMES:
+            return None
+        if len(self._levels[0]) < _MIN_MODES:
             return None
         states = self._first_states
         if not 1 <= len(states) <= _MAX_RANK or not self._is_held(states):

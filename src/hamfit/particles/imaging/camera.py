@@ -11,8 +11,15 @@ from hamfit.particles.imaging.cloud import Picture
 from hamfit.particles.numerics.basis import Box
 from hamfit.particles.numerics.mesh import Line
 
+# Along one axis, by dimension. Beyond these a fit gains nothing and takes over ten seconds.
 _MAX_POINTS = (1024, 128, 26)
 _MAX_NODES = (1024, 128, 32)
+# The empty border that cropping leaves to show the background, as a share of the cloud.
+_MARGINS = (0.6, 0.4, 0.25)
+# A bin with a smaller share of its points would stand for another place than its centre.
+_FULL_BIN = 0.7
+# A density is a square, so it has finer detail than the solver's nodes.
+_OVERSAMPLING = 1.6
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ def reduced(picture: Picture, support: Box) -> tuple[Picture, list[sparse.csr_ar
     for axis, (low, high) in zip(picture.axes, support, strict=True):
         kept = np.arange(len(axis))
         if len(axis) > limit:
-            margin = (0.6, 0.4, 0.25)[len(support) - 1] * (high - low)
+            margin = _MARGINS[len(support) - 1] * (high - low)
             kept = kept[(axis >= low - margin) & (axis <= high + margin)]
         size = -(-len(kept) // limit)
         kept = kept[: len(kept) // size * size]
@@ -45,7 +52,7 @@ def reduced(picture: Picture, support: Box) -> tuple[Picture, list[sparse.csr_ar
         gathers.append(sparse.csr_array(entries, shape=(len(kept) // size, len(axis))))
     present = np.isfinite(picture.values)
     share = transform(gathers, present * 1.0)
-    share = np.where(share > 0.7, share, np.nan)
+    share = np.where(share > _FULL_BIN, share, np.nan)
     smaller = replace(
         picture,
         axes=tuple(gather @ axis for gather, axis in zip(gathers, picture.axes, strict=True)),
@@ -87,7 +94,7 @@ def camera_for(
             whole = inside.all() and not binned
             matrices.append(None if whole else gather[:, np.flatnonzero(inside)])
             continue
-        n_fine = min(round(1.6 * n_nodes), _MAX_NODES[len(domain) - 1])
+        n_fine = min(round(_OVERSAMPLING * n_nodes), _MAX_NODES[len(domain) - 1])
         line = Line(low, high, n_fine, (True, True), even=not picture.radial)
         matrix = np.zeros((gather.shape[0], n_fine))
         for block in np.array_split(np.arange(len(points)), len(points) // 4096 + 1):

@@ -15,6 +15,20 @@ from hamfit.particles.numerics.basis import Box
 
 CORE = 0.01
 """The cloud proper is where the density exceeds this fraction of its peak."""
+# A part of the cloud rises this many errors above the background, and reaches down to so many.
+_PEAK_ERRORS, _EDGE_ERRORS = 6, 3
+# Parts with less than this share of the largest are specks, which would only widen the domain.
+_SPECK = 2e-3
+# Noise cannot be told from a cloud with fewer points than this: in a profile, and in an image.
+_FEWEST_POINTS = (24, 12)
+# A hot pixel stands out by this share of the range, and this many times as far as its neighbours.
+_SPIKE_HEIGHT, _SPIKE_CONTRAST = 0.02, 7
+# Cross-validation alone follows correlated noise, so each degree of freedom costs this much more.
+_SMOOTHING_PENALTY = 1.25
+# A border is empty if it is flat and lies in this lowest share of the range.
+_LOW_BORDER = 0.2
+# The median of |noise|, in standard deviations.
+MEDIAN_DEVIATION = 0.6745
 
 
 @dataclass(frozen=True)
@@ -64,9 +78,8 @@ def survey(picture: Picture, *, pedestal: bool = True) -> Cloud:
     values = _despiked(picture.values)
     smooth, passed = _smoothed(values)
     ceiling = _ceiling(picture, smooth)
-    least = np.maximum(quantum(picture.values) / 2, picture.precision * ceiling)
-    noise = _point_noise(values, smooth, least)
-    floor = np.maximum(least, 0.02 * noise.flat[np.argmax(smooth)] * ceiling)
+    floor = np.maximum(quantum(picture.values) / 2, picture.precision * ceiling)
+    noise = _point_noise(values, smooth, floor)
     background, scatter, tilts, all_round = _background(picture, smooth, noise)
     if not pedestal:
         background, scatter, tilts = 0.0, 0.0, (0.0,) * smooth.ndim
@@ -76,14 +89,15 @@ def survey(picture: Picture, *, pedestal: bool = True) -> Cloud:
     if tilted:
         smooth, background, scatter = levelled, level, rest
     signal = smooth - background
-    ripple = np.maximum(np.maximum(noise * passed, scatter * ceiling), floor / 4)
+    ripple = np.maximum(noise * passed, scatter * ceiling)
 
-    labels, n_parts = ndimage.label(np.abs(signal) > 3 * ripple, np.ones((3,) * signal.ndim))
+    clear = np.abs(signal) > _EDGE_ERRORS * ripple
+    labels, n_parts = ndimage.label(clear, np.ones((3,) * signal.ndim))
     parts = np.arange(1, n_parts + 1)
     strength = np.where(picture.signed, np.abs(signal), signal)
-    real = np.isin(parts, labels[strength > 6 * ripple])
+    real = np.isin(parts, labels[strength > _PEAK_ERRORS * ripple])
     if not np.any(real) or np.ptp(smooth) < 7 * np.median(ripple):
-        if max(values.shape) < (24 if values.ndim == 1 else 12) or not np.ptp(values):
+        if max(values.shape) < _FEWEST_POINTS[values.ndim > 1] or not np.ptp(values):
             raise HamfitError(
                 "The grid is too coarse: with so few points across it, the cloud cannot be told "
                 "from noise."
@@ -93,7 +107,7 @@ def survey(picture: Picture, *, pedestal: bool = True) -> Cloud:
             "Check the column and the sign, or average more measurements."
         )
     masses = np.array(ndimage.sum(strength / ceiling, labels, parts))
-    inside = np.isin(labels, parts[real & (masses > 2e-3 * masses.max())])
+    inside = np.isin(labels, parts[real & (masses > _SPECK * masses.max())])
     signal = np.where(inside, signal, 0)
     weight = signal**2 if picture.signed else signal / ceiling
     background_sd = 3 * np.median(noise) + abs(background) + scatter
@@ -103,7 +117,7 @@ def survey(picture: Picture, *, pedestal: bool = True) -> Cloud:
     return Cloud(
         signal / exposure,
         ripple / exposure,
-        np.maximum(noise, floor),
+        noise,
         floor,
         background,
         float(background_sd),
@@ -155,13 +169,13 @@ def _despiked(values: Array) -> Array:
     values = filled(values)
     excess = ndimage.correlate1d(values, np.array([1, -4, 6, -4, 1]) / 6, mode="reflect")
     size = np.abs(excess)
-    suspects = (size > 0.02 * np.ptp(values)) & (size == ndimage.maximum_filter1d(size, 5))
+    suspects = (size > _SPIKE_HEIGHT * np.ptp(values)) & (size == ndimage.maximum_filter1d(size, 5))
     suspects[..., [0, 1, -2, -1]] = False
     *rows, columns = np.nonzero(suspects)
     around = np.clip(columns[:, None] + np.r_[-9:-2, 3:10], 0, values.shape[-1] - 1)
     usual = np.quantile(size[(*(row[:, None] for row in rows), around)], 0.75, axis=1)
-    suspects[suspects] = size[suspects] > 7 * usual + 3 * quantum(values)
-    return values - excess * suspects if suspects.mean() < 0.02 else values
+    suspects[suspects] = size[suspects] > _SPIKE_CONTRAST * usual + 3 * quantum(values)
+    return values - excess * suspects
 
 
 def _smoothed(values: Array) -> tuple[Array, float]:
@@ -172,9 +186,8 @@ def _smoothed(values: Array) -> tuple[Array, float]:
 
     def score(cutoff: float) -> float:
         removed = sixth / (sixth + cutoff**6)
-        return float(
-            (removed**2 * power).sum() / (removed.mean() - 0.25 * (1 - removed.mean())) ** 2
-        )
+        freedom = 1 - _SMOOTHING_PENALTY * (1 - removed.mean())
+        return float((removed**2 * power).sum() / freedom**2)
 
     cutoffs = np.geomspace(min(2 / max(values.shape), 0.5), 0.62, 18)
     cutoff = min(cutoffs, key=score)
@@ -189,8 +202,8 @@ def _ceiling(picture: Picture, smooth: Array) -> Array:
     if not picture.radial or picture.exposure is not None:
         return np.ones(smooth.shape)
     squares = np.maximum(picture.axes[0] ** 2, 1e-300)
-    clear = np.abs(smooth) > 10 * np.abs(np.median(smooth[-max(3, len(smooth) // 10) :]))
-    clear &= np.abs(smooth) > 10 * np.std(picture.values[-max(3, len(smooth) // 10) :])
+    far = picture.values[-max(3, len(smooth) // 10) :]
+    clear = np.abs(smooth) > 10 * np.sqrt(np.mean(far**2))
     if not clear.any():
         return np.ones(smooth.shape)
     return np.minimum(1, (squares * np.abs(smooth))[clear].max() / squares)
@@ -213,15 +226,17 @@ def _clipped_noise(picture: Picture) -> float:
     if np.nanmin(values) < 0 or zero.mean() < 0.03 or picture.exposure is not None:
         return 0.0
     beside = values[ndimage.binary_dilation(zero) & (values > 0)]
-    noise = float(np.median(beside)) / 0.6745 if len(beside) > max(0.3 * zero.sum(), 8) else 0.0
+    if len(beside) <= max(0.3 * zero.sum(), 8):
+        return 0.0
+    noise = float(np.median(beside)) / MEDIAN_DEVIATION
     return noise if noise > 3 * quantum(values[values > 0]) else 0.0
 
 
-def _point_noise(values: Array, smooth: Array, least: Array) -> Array:
+def _point_noise(values: Array, smooth: Array, floor: Array) -> Array:
     axis = int(np.argmax(values.shape))
     taps = np.array([1, -6, 15, -20, 15, -6, 1]) / np.sqrt(924)
     squares = ndimage.correlate1d(values, taps, axis, mode="constant", cval=np.nan) ** 2
-    return np.sqrt(variance_law(squares, smooth - min(0, np.median(smooth)), least))
+    return np.sqrt(variance_law(squares, smooth, floor))
 
 
 def _background(
@@ -240,7 +255,7 @@ def _background(
             jitter = np.std(np.diff(strip, 2, axis=0)) + np.median(sd)
             flat = abs(rise) < 0.1 * abs(level) + 6 * jitter + 0.01 * np.ptp(smooth)
             flat &= scatter < 0.03 * np.ptp(smooth) + np.median(sd)
-            if flat and abs(level - lowest) < 0.2 * np.ptp(smooth):
+            if flat and abs(level - lowest) < _LOW_BORDER * np.ptp(smooth):
                 found.append(level)
                 scatters.append(scatter)
         levels += found
