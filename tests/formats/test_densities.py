@@ -4,7 +4,7 @@ import tifffile
 
 from hamfit.api.densities import read_density
 from hamfit.core.errors import HamfitError
-from hamfit.formats import numpy_files
+from hamfit.formats.arrays import containers
 from hamfit.formats.densities.measurement import read_curve
 
 X, Y = np.linspace(-3, 3, 13), np.linspace(0, 1, 9)
@@ -181,6 +181,6 @@ def test_a_table_never_passes_for_another_kind(tmp_path, heading, row, cause):
 
 def test_arrays_are_counted_before_they_are_read(tmp_path, monkeypatch):
     np.savez_compressed(tmp_path / "a.npz", x=X, density=LINE)
-    monkeypatch.setattr(numpy_files, "MAX_VALUES", 20)
+    monkeypatch.setattr(containers, "MAX_VALUES", 20)
     with pytest.raises(HamfitError, match="26 values, and the limit is 20"):
         read_density(tmp_path / "a.npz")

@@ -134,5 +134,5 @@ def test_a_site_in_another_format_is_not_lost(tmp_path):
     (tmp_path / "s2.xlsx").write_bytes(b"PK\3\4\0\0\1")
     assert_allclose(read(tmp_path).didv, DIDV[:4])
     (tmp_path / "s2.xlsx").rename(tmp_path / "s5.xlsx")
-    with pytest.raises(HamfitError, match=r"s5\.xlsx.*save it as CSV"):
+    with pytest.raises(HamfitError, match=r"s5\.xlsx is not a sound spreadsheet"):
         read(tmp_path)

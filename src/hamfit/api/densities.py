@@ -28,6 +28,9 @@ def read_density(
     if size is not None and not size > 0:
         raise HamfitError(f"The pixel size must be positive, not {pixel_size}.")
     data = read_measurement(as_path("path", path), column, size)
+    if data.length_unit == "px":
+        warning = "Lengths are in pixels, since the file has no positions. Pass `pixel_size`."
+        data = replace(data, length_unit=None, warnings=(*data.warnings, warning))
     units = {unit_name(name, "length") for name in (data.length_unit, unit, length_unit) if name}
     if len(units) > 1:
         raise HamfitError(

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from hamfit.core.errors import HamfitError
 
+MAX_VALUES = 2**26
+
 
 @dataclass
 class Log:

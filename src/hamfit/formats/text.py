@@ -1,5 +1,6 @@
 """Files as bytes and as lines, with the errors that a user can act on."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,7 +31,7 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[BinaryIO]:
     """The open file. Whatever a parser raises on it becomes a message that names it."""
-    with opened(path) as file:
+    with opened(path) as file, warnings.catch_warnings(action="ignore"):
         try:
             yield file
         except HamfitError as error:
@@ -70,8 +71,8 @@ def decode_lines(content: bytes, name: str) -> list[str]:
     text = str(found.best() or "").rstrip("\0\x1a")
     if not text or "\0" in text:
         raise HamfitError(
-            f"{name} is not a text table or a known instrument file. "
-            "If it is a spreadsheet, save it as CSV."
+            f"{name} is neither text nor in a format that hamfit knows. "
+            "Open it in its own program, and save it as CSV."
         )
     if not text.isascii():
         for fancy, plain in _TYPOGRAPHY.items():

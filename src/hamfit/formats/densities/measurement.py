@@ -11,47 +11,84 @@ from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import check_size
 from hamfit.core.waves import Film, Measurement, WaveFunction, Wigner
-from hamfit.formats.densities import cubes as binary
+from hamfit.formats.arrays.containers import ARRAY_KINDS, as_numbers, read_arrays
+from hamfit.formats.densities import frames
+from hamfit.formats.densities.cubes import read_cube
 from hamfit.formats.densities.roles import (
     AXES,
     SIGNALS,
     Fields,
     as_rows,
+    holds_spectra,
     of_arrays,
-    of_image,
     of_table,
     role_of,
 )
-from hamfit.formats.numpy_files import read_numpy
+from hamfit.formats.kinds import file_kind, first_bytes
 from hamfit.formats.tables.columns import is_even, make_column
 from hamfit.formats.tables.parsing import read_table
 
-_NO_UNIT = ("", "px", "pixel", "pixels", "1", "-")
+PIXELS = "px"
 _EXTERNAL = "v vext potential external externalpotential"
 
 
 @np.errstate(all="ignore")  # What is not finite counts as missing.
 def read_measurement(path: Path, column: str | None, pixel_size: float | None) -> Measurement:
-    """`pixel_size` spaces the axes of a file that has none."""
-    suffix = path.suffix.lower()
-    if suffix in (".cube", ".cub"):
-        return replace(binary.read_cube(path), source=path.name)
-    if suffix in (".tif", ".tiff"):
-        fields = of_image(binary.read_tiff(path), "Columns are x and rows are y.")
-    elif suffix in (".npy", ".npz"):
-        fields = of_arrays(read_numpy(path), column, path.name)
-    else:
+    """`pixel_size` scales positions that are pixels or have no unit, and overrides a calibration.
+
+    Without it, the length unit of an uncalibrated image or of a column `x (px)` is `PIXELS`.
+    """
+    kind = file_kind(path)
+    if kind == "cube":
+        return read_cube(path, column)
+    if kind in ARRAY_KINDS:
+        fields = _of_array_file(path, kind, column, calibrated=pixel_size is None)
+    elif kind in ("text", "spreadsheet") and not first_bytes(path).startswith(b"Experiment\t"):
         fields = of_table(read_table(path), column)
+    else:
+        raise holds_spectra(path.name, "comes from a scanning probe microscope")
     try:
         return _measurement(fields, pixel_size, path.name)
     except HamfitError as error:
         raise HamfitError(f"{path.name}: {error}") from None
 
 
+def _of_array_file(path: Path, kind: str, column: str | None, *, calibrated: bool) -> Fields:
+    arrays = {name: _unsaturated(array) for name, array in read_arrays(path).items()}
+    fields = of_arrays(arrays, column, path.name)
+    values = next((fields.arrays[role] for role in SIGNALS if role in fields.arrays), np.empty(0))
+    axes = set(fields.arrays).intersection(AXES)
+    if kind in ("TIFF", "FITS") and not axes and values.ndim != 2:
+        raise HamfitError(
+            f"{path.name} holds colours or several images. Save one grey image of the density, or "
+            "an npz file with t, x and density for a film."
+        )
+    is_picture = not axes and kind in ("TIFF", "FITS", "HDF5", "MATLAB")
+    if values.ndim == 2 and (is_picture or (kind == "MATLAB" and axes == {"x", "y"})):
+        fields.arrays = {role: array.T for role, array in fields.arrays.items()}
+        fields.notes = ["The array was transposed: its columns are x, and its rows are y."]
+        if is_picture and calibrated and (steps := frames.pixel_size(path)):
+            for name, size, step in zip("xy", values.shape[::-1], steps, strict=True):
+                fields.arrays[name], fields.units[name] = step * np.arange(size), "um"
+            fields.notes.append(
+                f"The file gives a pixel as {steps[0]:.4g} × {steps[1]:.4g} µm. If that leaves "
+                "out the magnification, pass `pixel_size`."
+            )
+    return fields
+
+
+def _unsaturated(array: Array) -> Array:
+    """A saturated pixel says only that the density is higher."""
+    if array.dtype.kind in "iu" and (clipped := array == np.iinfo(array.dtype).max).sum() > 8:
+        array = np.where(clipped, np.nan, array)
+    return as_numbers(array)
+
+
 def read_curve(path: Path) -> tuple[Array, Array]:
     """The two columns, position and value, of an external potential."""
-    if path.suffix.lower() in (".npy", ".npz"):
-        found = [make_column(key, row) for key, a in read_numpy(path).items() for row in as_rows(a)]
+    if file_kind(path) in ARRAY_KINDS:
+        arrays = read_arrays(path).items()
+        found = [make_column(key, row) for key, a in arrays for row in as_rows(as_numbers(a))]
     else:
         found = list(read_table(path).numeric)
     positions = [each for each in found if role_of(each) in ("x", "r")]
@@ -77,6 +114,11 @@ def _measurement(fields: Fields, pixel_size: float | None, source: str) -> Measu
     if len(lengths) > 1:
         raise HamfitError("The coordinates have different units. Convert them to one.")
     length = lengths.pop()
+    if pixel_size is not None and length not in (None, PIXELS):
+        raise HamfitError(f"Its positions are already in {length}. Leave out `pixel_size`.")
+    if pixel_size is not None:
+        length = None
+        arrays |= {name: arrays[name] * pixel_size for name in names if name not in "tp"}
     if ("r" in names and len(names) > 1) or ("p" in names) != (signal == "wigner"):
         raise HamfitError(
             f"The coordinates {', '.join(names)} do not suit a {signal or 'list of positions'}. "
@@ -84,8 +126,13 @@ def _measurement(fields: Fields, pixel_size: float | None, source: str) -> Measu
         )
     if signal is None:
         positions = _detections([arrays[name] for name in names if name != "t"])
+        times = arrays.get("t", np.empty(0)).ravel()
+        # Times that repeat belong to several particles or runs, which must not be interleaved.
+        if np.unique(times).size == times.size == len(positions):
+            positions = positions[np.argsort(times)]
         found = Density.from_positions(positions, radial="r" in names, length_unit=length)
-        return replace(found, source=source, warnings=tuple(fields.warnings))
+        notes, warnings = (*fields.notes, *found.notes), (*fields.warnings, *found.warnings)
+        return replace(found, source=source, notes=notes, warnings=warnings)
 
     values = arrays[signal] + 1j * arrays["imaginary"] if "imaginary" in arrays else arrays[signal]
     layers = [values, *([arrays["error"]] if "error" in arrays else [])]
@@ -93,17 +140,11 @@ def _measurement(fields: Fields, pixel_size: float | None, source: str) -> Measu
         axes = {name: arrays[name] for name in names}
         for name, n in zip("xyz", values.shape[len(names) :], strict=False):
             axes[name] = np.arange(n) * (pixel_size or 1.0)
-        if pixel_size is None:
-            fields.warnings.append(
-                "The file has no positions, so lengths are in pixels. Pass `pixel_size`."
-            )
-    elif pixel_size is not None and length:
-        raise HamfitError(f"Its positions are already in {length}. Leave out `pixel_size`.")
+        length = None if pixel_size else PIXELS
     elif signal == "counts" and len(names) == 1 and _has_a_hole(arrays[names[0]]):
         raise HamfitError("A bin has no position, so its neighbours' widths are unknown. Add it.")
     else:
         axes, layers = _gridded({name: arrays[name] for name in names}, layers, fields.notes)
-        axes = {k: v * (1 if k in "tp" else pixel_size or 1) for k, v in axes.items()}
     space = tuple(axis for name, axis in axes.items() if name not in "tp")
     labels = {"source": source, "notes": tuple(fields.notes), "warnings": tuple(fields.warnings)}
     common: dict[str, Any] = {"length_unit": length, **labels}
@@ -136,9 +177,11 @@ def _has_a_hole(axis: Array) -> bool:
 
 
 def _unit(text: str) -> str | None:
-    """Arbitrary units and pixels are no units. Neither is a.u.: atomic units have ħ = m = 1."""
+    """Arbitrary units are no units. Neither is a.u.: atomic units have ħ = m = 1."""
     plain = text.lower().replace(".", "").replace(" ", "")
-    return None if plain in (*_NO_UNIT, "au") or plain.startswith("arb") else text
+    if plain in ("px", "pix", "pixel", "pixels"):
+        return PIXELS
+    return None if plain in ("", "1", "-", "au") or plain.startswith("arb") else text
 
 
 def _gridded(

@@ -7,7 +7,9 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
+from hamfit.formats.densities.traces import is_monotonic, is_trace
 from hamfit.formats.messages import listed, quoted
+from hamfit.formats.spectra.bias_units import millivolts_per
 from hamfit.formats.spectra.roles import is_bias
 from hamfit.formats.tables.columns import (
     Column,
@@ -21,10 +23,10 @@ from hamfit.formats.tables.columns import (
 )
 
 _NAMES = {
-    "t": "t time times",
-    "x": "x position positions pos grid grids xposition",
-    "y": "y",
-    "z": "z",
+    "t": "t time times timestamp",
+    "x": "x position positions pos grid grids xposition xpos positionx displacement pixel px",
+    "y": "y yposition ypos positiony",
+    "z": "z zposition zpos positionz",
     "r": "r radius",
     "p": "p k momentum",
     "density": "density densities rho ρ n probability prob probabilitydensity od opticaldensity "
@@ -103,14 +105,21 @@ def _refuse_radii_as_x(table: Table, arrays: dict[str, Array]) -> None:
         )
 
 
+def holds_spectra(source: str, evidence: str) -> HamfitError:
+    return HamfitError(
+        f"{source} {evidence}: it holds spectra, and not a density. "
+        "Fit it as a spin chain, with `hamfit fit`."
+    )
+
+
 def _refuse_spectra(table: Table) -> None:
     has_didv = any("didv" in column.name.replace(" ", "") for column in table.columns)
     has_places = any(role_of(column) in ("x", "y", "z", "r") for column in table.columns)
-    if any(map(is_bias, table.columns)) and (has_didv or not has_places):
-        raise HamfitError(
-            f"{table.source} has {table.describe()}: spectra, and not a density. "
-            "Give it to `hamfit fit`, or to hf.read."
-        )
+    in_volts = any(role_of(each) == "x" and millivolts_per(each.unit) for each in table.columns)
+    if (any(map(is_bias, table.columns)) and (has_didv or not has_places)) or (
+        in_volts and has_didv
+    ):
+        raise holds_spectra(table.source, f"has {table.describe()}")
 
 
 def _refuse_columns_without_numbers(table: Table, numeric: list[Column]) -> None:
@@ -181,7 +190,8 @@ def _named(columns: list[Column], chosen: str | None, source: str, *, in_a_table
         if role in fields.arrays:
             raise HamfitError(f"{source} has two columns for {role}. Choose one with `column`.")
         if role:
-            fields.arrays[role], fields.units[role] = column.values, column.unit
+            fields.arrays[role] = column.values
+            fields.units[role] = "px" if column.name in ("pixel", "px") else column.unit
         elif column.values.size > 1:
             unnamed.append(column)
     unclear = HamfitError(
@@ -194,6 +204,9 @@ def _named(columns: list[Column], chosen: str | None, source: str, *, in_a_table
         if right is None or left.shape != right.shape:
             raise unclear
         arrays["x"], fields.units["x"] = (left + right) / 2, fields.units["left"]
+    elif set(arrays) == {"t"} and len(unnamed) == 1 and is_trace(unnamed[0].values):
+        arrays["x"], fields.units["x"] = unnamed[0].values, unnamed[0].unit
+        fields.notes.append(f"The column {quoted(unnamed.pop().heading)} was taken as x.")
     elif in_a_table and arrays and arrays.keys().isdisjoint("xyzr") and unnamed:
         # Its positions have a name that is not known here, and must not give way to pixels.
         axes = [each for each in unnamed if not counts_up(each.values)]
@@ -213,6 +226,9 @@ def _find_density(
     """With none, the coordinates are those of single detections."""
     arrays = fields.arrays
     axes = [values for role, values in arrays.items() if role in AXES]
+    places = [values for role, values in arrays.items() if role in AXES and role != "t"]
+    if places and not any(map(is_monotonic, places)):  # Beside a trace, what only rises is a clock.
+        unnamed = [each for each in unnamed if not is_ordered(each.values)]
     scattered = len(axes) == 1 and not is_ordered(axes[0]) and not is_even(np.sort(axes[0], None))
     if len(unnamed) == 1 and axes and not (in_a_table and scattered):
         if any(unnamed[0].values is axis for axis in axes):
@@ -227,32 +243,49 @@ def _find_density(
 
 
 def of_arrays(arrays: dict[str, Array], chosen: str | None, source: str) -> Fields:
-    if all(name.startswith("arr_") for name in arrays):
-        if len(arrays) == 1:
-            return _of_bare(next(iter(arrays.values())))
-        if len(arrays) == 2:
-            arrays = dict(zip(("x", "density"), arrays.values(), strict=True))
+    short = {name.rpartition("/")[2]: values for name, values in arrays.items()}
+    arrays = short if len(short) == len(arrays) and chosen in (None, *short) else arrays
+    if len(arrays) == 2 and all(name.startswith("arr_") for name in arrays) and chosen is None:
+        first, second = arrays.values()
+        arrays = arrays if first.ndim > 1 else {"x": first, "density": second}
     columns = [make_column(name, values) for name, values in arrays.items()]
+    if chosen is None:
+        _refuse_spectra(Table(source, tuple(columns)))
+    if len(columns) == 1 and not role_of(columns[0]):
+        return _of_bare(columns[0].values)
     return _named(columns, chosen, source, in_a_table=False)
 
 
-def of_image(values: Array, note: str) -> Fields:
+def _of_image(values: Array, note: str) -> Fields:
     return Fields({"psi" if np.iscomplexobj(values) else "density": values}, notes=[note])
+
+
+def _of_trace(rows: Array) -> Fields | None:
+    """Positions in the order of time. A clock or a counter beside them is no axis."""
+    places = [row for row in rows if not is_monotonic(row)]
+    clock_follows = len(places) < len(rows) and not is_monotonic(rows[0])
+    on_a_grid = len(rows) == 3 and np.prod([np.unique(r).size for r in rows[:2]]) == rows.shape[1]
+    if not 0 < len(places) <= 3 or on_a_grid or not (clock_follows or all(map(is_trace, places))):
+        return None
+    clock = " What only rises was taken as the time." * (len(places) < len(rows))
+    note = f"The columns have no names, and were taken as a particle's positions.{clock}"
+    return Fields(dict(zip("xyz", places, strict=False)), notes=[note])
 
 
 def _of_bare(array: Array) -> Fields:
     """Numbers with no names: an image, a table whose first column is x, or detections."""
     array = np.squeeze(array)
+    if array.ndim <= 2 and len(rows := as_rows(array)) <= 5 and (trace := _of_trace(rows)):
+        return trace
     if array.ndim > 2 or (array.ndim == 2 and min(array.shape) > 3):
-        return of_image(array, "The array's axes are x, y and z, in that order.")
-    rows = as_rows(array)
+        return _of_image(array, "The array's axes are x, y and z, in that order.")
     if len(rows) > 1 and is_ordered(rows[0]):
         roles = "x", "psi" if np.iscomplexobj(rows) else "density", "error"
         note = f"The columns have no names, and were taken as {', '.join(roles[: len(rows)])}."
         return Fields(dict(zip(roles, [rows[0].real, *rows[1:]], strict=False)), notes=[note])
     smooth = rows.shape[1] > 1 and np.nanstd(np.diff(rows[0])) < np.nanstd(rows[0])
     if len(rows) == 1 and smooth and not (np.diff(rows[0].real) >= 0).all():
-        return of_image(rows[0], "The values vary smoothly, so they were taken as a profile.")
+        return _of_image(rows[0], "The values vary smoothly, so they were taken as a profile.")
     if len(rows) == 3 and np.prod([len(np.unique(row)) for row in rows[:2]]) == rows.shape[1]:
         note = "The columns have no names, and were taken as x, y, density."
         return Fields(dict(zip(("x", "y", "density"), rows, strict=True)), notes=[note])

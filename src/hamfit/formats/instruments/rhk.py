@@ -13,7 +13,6 @@ from hamfit.formats.spectra.bias_units import millivolts_per
 from hamfit.formats.spectra.recordings import Recording, not_a_bias_sweep
 from hamfit.formats.spectra.sweeps import MAX_POINTS, MAX_SWEEPS
 
-SIGNATURE = "STiMage".encode("utf-16-le")
 _INDEX_HEADER, _INDEX_ARRAY, _PAGE_HEADER, _PAGE_DATA = 1, 2, 3, 4
 _POSITIONS, _STRINGS, _BIAS_DRIVE = 8, 10, 23
 _LINE_DATA, _RAW_SOURCE = 1, 0

@@ -1,45 +1,57 @@
-"""Spectra in NumPy's npz files."""
+"""Spectra in named arrays. They are laid out as a table, so that the same rules read both."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from hamfit.core.errors import HamfitError
-from hamfit.formats.messages import Log, check_size, listed, quoted
-from hamfit.formats.numpy_files import read_numpy
+from hamfit.formats.arrays.containers import as_numbers, read_arrays
+from hamfit.formats.messages import check_size, listed, quoted
+from hamfit.formats.spectra.bias_units import millivolts_per
 from hamfit.formats.spectra.channel_names import Kind, kind_of
-from hamfit.formats.spectra.layouts import table_recordings
-from hamfit.formats.spectra.recordings import Recording
-from hamfit.formats.spectra.roles import is_bias
+from hamfit.formats.spectra.numbering import NANOMETRES
+from hamfit.formats.spectra.roles import POSITION, SITE, is_bias, refuse_a_density
 from hamfit.formats.spectra.sweeps import MAX_SITES
 from hamfit.formats.tables.columns import Column, Table, make_column
 
-_REMEDY = "Save one chain, as np.savez(file, bias_mV=..., didv=...) with didv as site × bias."
+_REMEDY = "Save one chain, as the arrays bias_mV and didv, with didv as site × bias."
 
 
-def npz_recordings(path: Path, channel: str | None, log: Log) -> list[Recording]:
-    """The arrays are laid out as a long table, so that both are read by the same rules."""
-    arrays = {name: np.squeeze(array) for name, array in read_numpy(path).items()}
-    columns = [make_column(name, a) for name, a in arrays.items() if a.ndim and np.isrealobj(a)]
-    found = listed([f"{quoted(each.heading)} {each.values.shape}" for each in columns]) or "nothing"
-    bias = next((each for each in columns if is_bias(each)), None)
-    bias = bias or next((each for each in columns if each.heading == "arr_0"), None)
-    maps = [each for each in columns if each is not bias and each.values.ndim > 1]
-    if bias is None or bias.values.ndim > 2:
+def array_table(path: Path, channel: str | None) -> Table:
+    columns = [
+        make_column(name.rpartition("/")[2], as_numbers(array), group=name.rpartition("/")[0])
+        for name, array in read_arrays(path).items()
+        if np.isrealobj(array)
+    ]
+    if len({each.heading for each in columns}) == len(columns):
+        columns = [replace(each, group="") for each in columns]
+    found = listed([f"{quoted(each.label)} {each.values.shape}" for each in columns]) or "nothing"
+    refuse_a_density(Table(path.name, tuple(columns)))
+    if len(columns) == 1 and columns[0].values.ndim == 2:  # A table with no headings.
+        matrix = columns[0].values
+        rows = matrix.T if len(matrix) > matrix.shape[1] else matrix
+        check_size(len(rows), MAX_SITES, "sites", path.name)
+        return Table(path.name, tuple(make_column("", row) for row in rows))
+    columns = _with_a_bias(columns)
+    biases = [each for each in columns if is_bias(each)]
+    maps = [each for each in columns if each not in biases and each.values.ndim > 1]
+    if not biases or biases[0].values.ndim > 2:
         raise HamfitError(f"{path.name} holds {found}, and no bias axis. {_REMEDY}")
+    sizes = {each.values.size for each in biases}
+    curves = [each for each in columns if each.values.ndim == 1 and each.values.size in sizes]
+    if not any(sizes & set(each.values.shape) for each in maps) and len(curves) > len(biases):
+        return Table(path.name, tuple(_padded(each, max(sizes)) for each in curves))
+    asked = [each for each in maps if channel in (each.heading, each.label)]
+    maps = asked or [each for each in maps if kind_of(each.heading) == Kind.DIDV] or maps
     if not maps:
-        alike = tuple(each for each in columns if each.values.shape == bias.values.shape)
-        if bias.values.ndim > 1:
-            raise HamfitError(f"{path.name} holds {found}, and no dI/dV. {_REMEDY}")
-        return table_recordings(Table(path.name, alike), log)
-    named = [each for each in maps if each.heading == channel or kind_of(each.heading) == Kind.DIDV]
-    maps = [each for each in named if each.heading == channel] or named or maps
+        raise HamfitError(f"{path.name} holds {found}, and no dI/dV. {_REMEDY}")
     if len(maps) > 1:
         raise HamfitError(f"{path.name} holds {found}. Name the dI/dV with `channel`.")
-    signal = maps[0].values
+    bias = next((each for each in biases if each.group == maps[0].group), biases[0])
+    signal, voltages = maps[0].values, bias.values
     if signal.ndim > 2:
         raise HamfitError(f"{path.name} holds several maps: {found}. {_REMEDY}")
-    voltages = bias.values
     if voltages.shape == signal.shape:
         if np.ptp(voltages[:, 0]) > np.ptp(voltages[0]):
             voltages, signal = voltages.T, signal.T
@@ -48,12 +60,35 @@ def npz_recordings(path: Path, channel: str | None, log: Log) -> list[Recording]
     elif voltages.shape != signal.shape[1:]:
         raise HamfitError(f"{path.name} holds {found}, whose shapes do not match. {_REMEDY}")
     check_size(len(signal), MAX_SITES, "sites", path.name)
-    given = (each for each in columns if each.name in ("site", "sites"))
-    site = next((each.values for each in given if each.values.shape == signal.shape[:1]), None)
-    site = np.arange(1.0, len(signal) + 1) if site is None else site
+    site = _site_axis([each for each in columns if each.values.shape == (len(signal),)], signal)
     long = (
-        make_column("site", np.repeat(site, signal.shape[1])),
-        Column(bias.heading, "bias", bias.unit, np.broadcast_to(voltages, signal.shape).ravel()),
+        replace(site, values=np.repeat(site.values, signal.shape[1]), group=""),
+        replace(bias, values=np.broadcast_to(voltages, signal.shape).ravel(), group=""),
         make_column(maps[0].heading, signal.ravel()),
     )
-    return table_recordings(Table(path.name, long), log)
+    return Table(path.name, long)
+
+
+def _with_a_bias(columns: list[Column]) -> list[Column]:
+    """Where no array is named so, the bias is the first unnamed one, or the axis of a wave."""
+    if any(map(is_bias, columns)):
+        return columns
+    axes = [each for each in columns if each.name in ("x", "y") and each.values.ndim == 1]
+    chosen = [each for each in axes if millivolts_per(each.unit)]
+    chosen = chosen or [each for each in axes if each.name == "x" and not each.unit]
+    chosen = chosen or [each for each in columns if each.heading == "arr_0"]
+    chosen = [each for each in chosen if each.name == chosen[0].name]
+    return [replace(each, name="bias") if each in chosen else each for each in columns]
+
+
+def _padded(column: Column, size: int) -> Column:
+    return replace(column, values=np.r_[column.values, np.full(size - column.values.size, np.nan)])
+
+
+def _site_axis(candidates: list[Column], signal: np.ndarray) -> Column:
+    """Site numbers or positions, if an array gives them."""
+    for each in sorted(candidates, key=lambda each: not SITE.fullmatch(each.name)):
+        is_place = (POSITION.fullmatch(each.name) or each.name == "y") and np.ptp(each.values)
+        if SITE.fullmatch(each.name) or (is_place and each.unit.lower() in NANOMETRES):
+            return replace(each, name="site")
+    return make_column("site", np.arange(1.0, len(signal) + 1))

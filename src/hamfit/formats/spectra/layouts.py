@@ -188,7 +188,9 @@ def _identified(
 ) -> list[Recording]:
     """Give each recording the number or position that its key stands for."""
     if not isinstance(keys, np.ndarray):
-        return _named([replace(r, label=k) for r, k in zip(recordings, keys, strict=True)], log)
+        return named_sites(
+            [replace(r, label=k) for r, k in zip(recordings, keys, strict=True)], log
+        )
     pairs = [
         (one, key) for one, key in zip(recordings, keys.tolist(), strict=True) if isfinite(key)
     ]
@@ -199,7 +201,7 @@ def _identified(
     return along_a_line(labelled, [key * scale for _, key in pairs])
 
 
-def _named(recordings: list[Recording], log: Log) -> list[Recording]:
+def named_sites(recordings: list[Recording], log: Log) -> list[Recording]:
     """Number the recordings by their labels, and leave out those that are not sites."""
     labels = [each.label for each in recordings]
     kept = [each for each, off in zip(recordings, off_chain(labels), strict=True) if not off]
@@ -276,7 +278,7 @@ def _column_per_site(
     if numeric:
         return _identified(recordings, numeric[0], Column("", "", numeric[1], numeric[0]), log)
     refuse_several_series([each.label for each in recordings], table.source)
-    recordings = _named(recordings, log)
+    recordings = named_sites(recordings, log)
     return recordings if in_cells else _told_apart(recordings)
 
 

@@ -122,13 +122,21 @@ def guessed_site_column(table: Table, bias: Sequence[Column]) -> Column | None:
     return None
 
 
-def guessed_bias_column(table: Table, site: Column | None) -> Column:
-    in_volts = any(millivolts_per(column.unit) for column in table.columns)
+def holds_a_density(source: str, evidence: str) -> HamfitError:
+    return HamfitError(
+        f"{source} {evidence}: it holds a density, and not spectra. "
+        "Fit its potential, with `hamfit potential`."
+    )
+
+
+def refuse_a_density(table: Table) -> None:
+    in_volts = any(is_bias(column) or millivolts_per(column.unit) for column in table.columns)
     if not in_volts and any(_DENSITY.fullmatch(column.name) for column in table.columns):
-        raise HamfitError(
-            f"{table.source} has {table.describe()}: a density, and not spectra. "
-            "Give it to `hamfit potential`, or to hf.read_density."
-        )
+        raise holds_a_density(table.source, f"has {table.describe()}")
+
+
+def guessed_bias_column(table: Table, site: Column | None) -> Column:
+    refuse_a_density(table)
     columns = [column for column in table.numeric if column is not site]
     if len(columns) > 2 and counts_rows(columns[0]) and is_swept(columns[1].values):
         columns = columns[1:]

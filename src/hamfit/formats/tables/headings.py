@@ -5,7 +5,7 @@ from functools import lru_cache
 
 UNIT = (
     r"[fpnuµμmk]?(?:e?V|Vrms|A|S|m|s|K|Hz)|(?:milli|micro)?volts?|Å|angstroms?|bohr|hartree"
-    r"|microns?|px|a\.? ?u\.?|arb\.?(?:[ _]u(?:nits?|\.)?)?"
+    r"|microns?|px|pixels?|a\.? ?u\.?|arb\.?(?:[ _]u(?:nits?|\.)?)?"
 )
 _UNIT = re.compile(UNIT, re.IGNORECASE)
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")

@@ -9,20 +9,48 @@ from pathlib import Path
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.formats.messages import quoted
+from hamfit.core.errors import HamfitError
+from hamfit.formats.kinds import file_kind
+from hamfit.formats.messages import listed, quoted
 from hamfit.formats.tables import cells
 from hamfit.formats.tables.body import Body, read_body
 from hamfit.formats.tables.columns import Column, Table, make_column
 from hamfit.formats.tables.header import Header, find_header
 from hamfit.formats.tables.shape import Shape, is_filled, not_a_number
+from hamfit.formats.tables.spreadsheets import sheet_lines
 from hamfit.formats.text import read_lines
 
 _WRAPPED = re.compile(r'"((?:[^"]|"")*)"[;,\t]*')
 
 
+def read_tables(path: Path) -> dict[str, Table]:
+    """A text table, or each sheet of data in a workbook, as people and programs save them."""
+    if file_kind(path) != "spreadsheet":
+        return {"": parse_table(read_lines(path), path.name)}
+    sheets, others = sheet_lines(path)
+    if not sheets:
+        raise HamfitError(f"{path.name} has no sheet with numbers. Save it again, with its values.")
+    left_out = tuple(f"{path.name}: left out the sheet {quoted(name)}." for name in others)
+    tables = {
+        name: parse_table(lines, f"{path.name}, sheet {name}" if len(sheets) > 1 else path.name)
+        for name, lines in sheets.items()
+    }
+    return {name: replace(one, warnings=one.warnings + left_out) for name, one in tables.items()}
+
+
 def read_table(path: Path) -> Table:
-    """Read a CSV, TSV or text table as people and spreadsheets save it."""
-    return parse_table(read_lines(path), path.name)
+    """The one table in a file."""
+    tables = read_tables(path)
+    if len(tables) > 1:
+        raise several_sheets(path.name, list(tables))
+    return next(iter(tables.values()))
+
+
+def several_sheets(source: str, names: Sequence[str]) -> HamfitError:
+    return HamfitError(
+        f"{source} has a table on each of the sheets {listed([quoted(name) for name in names])}. "
+        "Hide the others, or save the one that you want as its own file."
+    )
 
 
 def parse_table(lines: Sequence[str], source: str, skip: int = 0) -> Table:

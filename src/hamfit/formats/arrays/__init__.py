@@ -1,0 +1,1 @@
+"""Named arrays, from the files of other programs. No physics."""
