@@ -177,7 +177,7 @@ def test_a_coarse_grid_is_never_ok():
 def test_a_ripple_on_a_pedestal_is_not_a_trap():
     result = fit(noisy(1 + 0.2 * np.cos(2 * X), 3e-3))
     assert result.status == "unreliable"
-    assert "--background" in result.message
+    assert "`background`" in result.message
 
 
 def test_smoothed_noise_is_not_taken_for_potential():

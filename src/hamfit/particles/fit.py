@@ -15,7 +15,7 @@ from hamfit.particles.inversion.densities import invert_density
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.verdict import Frame, conclude
 from hamfit.particles.model import Particle
-from hamfit.particles.regimes.kinds import Condensate, Electrons, Regime, Single, Thermal
+from hamfit.particles.regimes.kinds import Electrons, Regime, Single
 from hamfit.particles.result import PotentialFit
 from hamfit.particles.units import Quantity, Units, unit_name
 
@@ -45,14 +45,12 @@ def fit_particle(
         return conclude(found, frame, model, data, meaning)
     if isinstance(regime, Electrons):
         return invert_electrons(model, regime, data, frame, widths, background, progress)
-    physics = regime.physics(model.units, 3 if radial else len(data.axes))
-    found = invert_density(data, physics, widths, background, progress)
+    law = regime.law(model.units, 3 if radial else len(data.axes))
+    found = invert_density(data, law, widths, background, progress)
     meaning, warnings = _meaning(regime, data, found)
     if assumed:
         meaning += " (assumed, as no regime was stated)"
     found = replace(found, warnings=(*warnings, *found.warnings))
-    if isinstance(regime, Condensate):
-        found = replace(found, level_name="chemical_potential")
     return conclude(found, frame, model, data, meaning)
 
 
@@ -67,15 +65,13 @@ def _settled(model: Particle, data: Measurement) -> tuple[Particle, Regime]:
     length = next(iter(lengths), None)
     if model.regime is None and length not in (None, "bohr") and isinstance(data, Density):
         raise HamfitError(
-            f"The positions are in {length}, so the regime must be stated: pass --regime single, "
-            "thermal or condensate. Each fits the same density perfectly, with potentials that "
+            f"The positions are in {length}, so the regime must be stated: pass `regime`. Each "
+            "regime fits the same density perfectly, with potentials that "
             "differ by orders of magnitude."
         )
-    regime, energy = model.regime or Single(), model.energy_unit
-    if length and not energy and isinstance(regime, Thermal):
-        energy = "nK" if Units.of(model.mass, length, None).energy == "Hz" else None
-    units = Units.of(model.mass, length, energy)
-    return replace(model, regime=regime, length_unit=units.length, energy_unit=units.energy), regime
+    regime = model.regime or Single()
+    model = replace(model, regime=regime, length_unit=length)
+    return replace(model, energy_unit=model.units.energy), regime
 
 
 def _blur(blur: Quantity | Sequence[Quantity], units: Units, data: Measurement) -> Array:
@@ -89,10 +85,8 @@ def _blur(blur: Quantity | Sequence[Quantity], units: Units, data: Measurement) 
 
 
 def _meaning(regime: Regime, data: Density, found: Inversion) -> tuple[str, list[str]]:
-    if isinstance(regime, Thermal):
-        return "a thermal cloud with Boltzmann statistics", []
-    if isinstance(regime, Condensate):
-        return "a Thomas-Fermi condensate" if regime.thomas_fermi else "a condensate", []
+    if not isinstance(regime, Single):
+        return regime.meaning, []
     meaning = "one particle" if found.state is None else f"one particle in state {found.state}"
     total = float(np.nansum(data.values * data.volumes))
     whole = (
@@ -104,6 +98,6 @@ def _meaning(regime: Regime, data: Density, found: Inversion) -> tuple[str, list
         return meaning, []
     return "√ρ taken as one orbital", [
         f"The density integrates to {total:.3g}. If it is a many-electron density, this is the "
-        "effective potential of one orbital, and not the Kohn-Sham potential: pass --electrons for "
+        "effective potential of one orbital, and not the Kohn-Sham potential: pass `electrons` for "
         "that, in 1D or in a sphere."
     ]

@@ -1,7 +1,7 @@
 """A particle, or a cloud of them, in a potential."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
-from hamfit.core.grids import as_axes
+from hamfit.core.grids import Axes, as_axes
 from hamfit.particles.imaging.cloud import bounds
+from hamfit.particles.inversion.regions import resampled
 from hamfit.particles.numerics.potential import Levels, Potential, eigenstates
-from hamfit.particles.regimes.forward import resampled
-from hamfit.particles.regimes.kinds import REGIMES, Electrons, Regime, Single
+from hamfit.particles.regimes.kinds import REGIMES, Single
+from hamfit.particles.regimes.law import Regime, Trap
 from hamfit.particles.units import Quantity, Units
 
 
@@ -40,14 +41,14 @@ class Particle:
         if regime == Single.name:
             object.__setattr__(self, "regime", Single())
         elif regime is not None and not isinstance(regime, Regime):
-            raise HamfitError(
-                "The regime is Single(), Thermal(temperature), Condensate(atoms, ...) or "
-                f"Electrons(count, ...), not {regime!r}."
-            )
+            kinds = ", ".join(kind.__name__ for kind in REGIMES.values())
+            raise HamfitError(f"The regime is an instance of one of {kinds}, not {regime!r}.")
 
     @property
     def units(self) -> Units:
-        return Units.of(self.mass, self.length_unit, self.energy_unit)
+        units = Units.of(self.mass, self.length_unit, self.energy_unit)
+        warm = units.energy == "Hz" and not self.energy_unit and hasattr(self.regime, "temperature")
+        return replace(units, energy="nK") if warm else units
 
     def solve(
         self, n: int = 5, x: Any = None, *, radial: bool = False, angular_momentum: int = 0
@@ -57,11 +58,43 @@ class Particle:
         With `x` (an axis, or a tuple of axes) there are hard walls at its ends. A fitted potential
         needs no `x`, and is continued some way beyond the data.
         """
-        potential, fitted = self.potential, None
-        if potential is None:
-            raise HamfitError("This particle has no potential yet. Fit it, or give one.")
         if not 1 <= n <= 200:
             raise HamfitError(f"Ask for 1 to 200 levels, not {n}.")
+        trap, axes = self._trap(x, radial)
+        energies, mesh, states = eigenstates(
+            trap.potential, trap.box, n, trap.radial, angular_momentum
+        )
+        unknown = np.zeros(len(states))
+        if isinstance(fitted := self.potential, Potential):
+            fenced = np.pad(1.0 * fitted.known, 1)
+            wider = tuple(np.r_[2 * a[0] - a[1], a, 2 * a[-1] - a[-2]] for a in fitted.axes)
+            unknown = 1 - resampled(wider, fenced, mesh.axes).ravel()
+        states = states * np.sign(states[np.argmax(np.abs(states), axis=0), np.arange(n)])
+        return Levels(
+            self.units.kinetic * energies,
+            axes[0] if len(axes) == 1 else axes,
+            np.moveaxis(mesh.sample(mesh.sampler(axes), states), -1, 0),
+            unknown @ states**2,
+        )
+
+    def density(self, x: Any, *, radial: bool = False) -> Density:
+        """What the regime puts in the potential, on an axis or several."""
+        regime = self.regime or Single()
+        if regime == Single() and isinstance(self.potential, Potential):
+            raise HamfitError("This fit names no state. Take the one you want from model.solve(n).")
+        trap, axes = self._trap(x, radial)
+        law = regime.law(self.units, 3 if trap.radial else len(axes))
+        values = regime.particles * law.density(trap, axes)
+        unit = self.length_unit
+        return Density(
+            axes, values, radial=trap.radial, counts=False, length_unit=unit, source="simulated"
+        )
+
+    def _trap(self, x: Any, radial: bool) -> tuple[Trap, Axes]:
+        """The potential in units with ħ²/m = 1, and the grid to answer on."""
+        potential, fitted, kinetic = self.potential, None, self.units.kinetic
+        if potential is None:
+            raise HamfitError("This particle has no potential yet. Fit it, or give one.")
         if isinstance(potential, Potential):
             fitted, radial = potential, potential.radial
             if fitted.moving:
@@ -78,57 +111,13 @@ class Particle:
             box[0, 0] = 0
         for index, walls in enumerate(fitted.walls if fitted else ()):
             box[index] = np.clip(box[index], *walls)
-        kinetic = self.units.kinetic
-        energies, mesh, states = eigenstates(
-            lambda *points: potential(*points) / kinetic,
-            tuple(map(tuple, box)),
-            n,
-            radial,
-            angular_momentum,
-        )
-        unknown = np.zeros(len(states))
-        if fitted:
-            fenced = np.pad(1.0 * fitted.known, 1)
-            wider = tuple(np.r_[2 * a[0] - a[1], a, 2 * a[-1] - a[-2]] for a in fitted.axes)
-            unknown = 1 - resampled(wider, fenced, mesh.axes).ravel()
-        states = states * np.sign(states[np.argmax(np.abs(states), axis=0), np.arange(n)])
-        return Levels(
-            kinetic * energies,
-            axes[0] if len(axes) == 1 else axes,
-            np.moveaxis(mesh.sample(mesh.sampler(axes), states), -1, 0),
-            unknown @ states**2,
-        )
-
-    def density(self, x: Any) -> Density:
-        """Of one particle in its regime's state, or else the lowest, on an axis or several."""
-        regime = self.regime or Single()
-        if not isinstance(regime, Single):
-            raise HamfitError(
-                f"Only one particle's density is simulated, and this regime is {regime.name}. "
-                "A fit's `rebuilt` holds the density of any regime."
-            )
-        if regime.state is None and isinstance(self.potential, Potential):
-            raise HamfitError("This fit names no state. Take the one you want from model.solve(n).")
-        levels = self.solve(int(regime.state or 0) + 1, x)
-        return Density(
-            levels.x,
-            levels.states[-1] ** 2,
-            radial=isinstance(self.potential, Potential) and self.potential.radial,
-            length_unit=self.length_unit,
-            source="simulated",
-        )
+        return Trap(lambda *at: potential(*at) / kinetic, tuple(map(tuple, box)), radial), axes
 
     def to_dict(self) -> dict[str, Any]:
-        """All but the potential, and but an external one, which the result holds as arrays."""
-        regime = None
-        if self.regime is not None:
-            regime = {"name": self.regime.name, **vars(self.regime)}
-            if isinstance(self.regime, Electrons):
-                del regime["external"]
-            regime = {key: np.asarray(value).item() for key, value in regime.items()}
+        """All but the potential, which the result holds as an array."""
         return {
             "mass": np.asarray(self.mass).item(),
-            "regime": regime,
+            "regime": self.regime and self.regime.to_dict(),
             "energy_unit": self.energy_unit,
             "length_unit": self.length_unit,
         }

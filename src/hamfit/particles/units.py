@@ -90,7 +90,7 @@ class Units:
             if unit or energy:
                 raise HamfitError(
                     "The positions have no unit, so the energy cannot have one. Pass "
-                    "--length-unit (length_unit in Python), or head the column like x_um."
+                    "`length_unit`, or head the column like x_um."
                 )
             return cls(value)
         length = unit_name(length, "length")
@@ -98,7 +98,7 @@ class Units:
         if not unit and not atomic:
             raise HamfitError(
                 f"The positions are in {length}, so the mass needs a unit too. "
-                "Pass --mass Rb87, --mass electron, --mass 0.067me or --mass 23u."
+                "Pass `mass`, such as Rb87, electron, 0.067me or 23u."
             )
         kilograms = value * SIZES["mass"][unit or "me"]
         default = "hartree" if atomic else "meV" if kilograms < 100 * si.m_e else "Hz"
@@ -123,19 +123,26 @@ class Units:
         own = self.length if kind == "length" else self.energy
         if unit and not own:
             raise HamfitError(
-                f"The {name} is in {unit}, but the positions have no unit. Pass --length-unit "
-                "and --mass, or give bare numbers throughout."
+                f"The {name} is in {unit}, but the positions have no unit. Pass `length_unit` "
+                "and `mass`, or give bare numbers throughout."
             )
         if own and not unit and kind == "energy" and own != "hartree":
             raise HamfitError(f"Give the {name} with its unit, such as {value:g}nK or {value:g}Hz.")
         return value * SIZES[kind][unit] / SIZES[kind][own] if unit and own else value
 
+    def positive_energy(self, quantity: Quantity, name: str) -> float:
+        """In units with ħ²/m = 1."""
+        energy = self.convert(quantity, "energy", name) / self.kinetic
+        if not energy > 0:
+            raise HamfitError(f"The {name} must be positive, not {quantity}.")
+        return energy
+
     def clock(self, time_unit: str | None) -> float:
         """ħ/m, in length² per unit of time."""
         if (self.length is None) != (time_unit is None):
             raise HamfitError(
-                "Positions and times need units together, or neither. Pass --length-unit and "
-                "--time-unit."
+                "Positions and times need units together, or neither. Pass `length_unit` and "
+                "`time_unit`."
             )
         if self.length is None or time_unit is None:
             return 1 / self.mass

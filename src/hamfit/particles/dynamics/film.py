@@ -7,6 +7,7 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
 from hamfit.core.arrays import Array
+from hamfit.core.checks import Finding, rule
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.fitting.field_fit import FieldFit, Prediction, Problem, refine
@@ -35,11 +36,12 @@ def fit_film(t: Array, x: Array, values: Array, progress: Progress) -> Inversion
     for anchor in packet.anchors():
         packet = replace(packet, anchor=anchor)
         fit, smoothly = _grown(packet, progress)
-        fault = misfit(fit, packet.problem(slice(None)), packet.noise)
-        attempts.append((bool(fault), -fit.log_evidence, packet, fit, fault))
+        checks = misfit(fit, packet.problem(slice(None)), packet.noise)
+        fault = not all(check.passed for check in checks)
+        attempts.append((fault, -fit.log_evidence, packet, fit, checks))
         if not fault and smoothly:
             break
-    *_, packet, fit, fault = min(attempts, key=lambda attempt: attempt[:2])
+    *_, packet, fit, checks = min(attempts, key=lambda attempt: attempt[:2])
     assert fit.posterior is not None
     evolution, state = packet.evolve(fit.x, t - packet.t[packet.anchor], x)
     psi = evolution.psi(state)
@@ -48,15 +50,21 @@ def fit_film(t: Array, x: Array, values: Array, progress: Progress) -> Inversion
     found = banded("propagator", packet.basis, packet.energy, fit.posterior, (x,), density, core)
     rebuilt = psi.real if packet.has_phase else np.abs(psi) ** 2 + fit.x[-1]
     noise = np.median(fit.noise.sd[np.isfinite(fit.noise.sd)])
-    faults = [fault] if fault else []
-    if packet.cloud.smooth[:, [0, -1]].max() > 0.03 * packet.cloud.smooth.max():
-        faults.append("The wave packet leaves the window. Film a wider one, or fewer frames.")
     return replace(
         found,
         rebuilt=top * rebuilt,
         noise=np.full(values.shape, top * noise),
-        faults=tuple(faults),
+        checks=checks,
         warnings=(f"The fit used one point in {across * down}.",) * (across * down > 1),
+    ).checked([packet_in_window], packet.cloud.smooth)
+
+
+@rule("packet_in_window", 0.03)
+def packet_in_window(film: Array) -> Finding:
+    """The highest density that a film has at the ends of its window, over its peak."""
+    share = film[:, [0, -1]].max() / film.max()
+    return Finding(
+        share, "The wave packet leaves the window.", "Film a wider one, or fewer frames."
     )
 
 

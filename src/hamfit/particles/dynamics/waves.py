@@ -14,9 +14,9 @@ from hamfit.particles.dynamics.wigner import fit_wigner
 from hamfit.particles.imaging.cloud import CORE
 from hamfit.particles.inversion import direct
 from hamfit.particles.inversion.densities import invert_density
-from hamfit.particles.inversion.problem import Inversion, Physics
+from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.verdict import Frame
-from hamfit.particles.regimes.kinds import Single
+from hamfit.particles.regimes.single import Single, StationaryState
 from hamfit.particles.units import Units
 
 _PHASE_FIXES_IT = "The phase's rate of change fixes the potential, constant and all."
@@ -48,7 +48,7 @@ def invert_wave(
     doubt = np.quantile(np.nan_to_num(found.error[core], nan=1e300), 0.8)
     if doubt > 3e-3 * found.scale and len(data.axes) == 1:
         fitted = fit_film(times, data.x, data.values, progress)
-        if not fitted.faults or doubt > found.scale:
+        if fitted.sound or doubt > found.scale:
             return fitted, frame, "a moving wave function"
     if static := _static(found):
         return static, frame, "a moving wave function"
@@ -64,7 +64,7 @@ def _stationary(data: WaveFunction, regime: Single, progress: Progress) -> Inver
         return replace(_differentiated(data, None), level=0.0, constant="")
     real = Density(data.x, psi.real, counts=False)
     blur = np.zeros(len(data.axes))
-    found = invert_density(real, Physics(state=regime.state), blur, None, progress, signed=True)
+    found = invert_density(real, StationaryState(regime.state), blur, None, progress, signed=True)
     return found if found.rebuilt is None else replace(found, rebuilt=(found.rebuilt / turn).real)
 
 

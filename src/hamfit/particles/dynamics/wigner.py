@@ -13,6 +13,7 @@ from scipy.fft import irfft, rfft, rfftfreq
 from scipy.linalg import cholesky, solve_triangular
 
 from hamfit.core.arrays import Array
+from hamfit.core.checks import Finding, rule
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import transform
 from hamfit.fitting.prior_averaging import Posterior, average
@@ -54,13 +55,10 @@ def fit_wigner(t: Array, x: Array, p: Array, values: Array) -> Inversion:
     posterior = replace(posterior, band=posterior.band + np.outer(shift, shift))
     core = density > CORE * density.max()
     found = banded("weak form", equation.basis, equation.energy, posterior, (x,), density, core)
-    if scatter > 5 * noise and unexplained > 3e-3:
-        fault = (
-            "No fixed potential moves the Wigner function like this. Check the mass, the units "
-            "of time and momentum, the order of the axes (t, x, p), and that frames are close."
-        )
-        return replace(found, faults=(fault,))
-    if noise < 1e-4 or scatter > 1.2 * noise:
+    found = found.checked(
+        [wigner_motion], min(scatter / max(5 * noise, 1e-300), unexplained / 3e-3)
+    )
+    if not found.sound or noise < 1e-4 or scatter > 1.2 * noise:
         return found
     given = equation.basis, equation.energy
     sharper = Mixture(t, x, p, values, noise, *given, posterior.mean).posterior()
@@ -69,7 +67,19 @@ def fit_wigner(t: Array, x: Array, p: Array, values: Array) -> Inversion:
     better = banded("propagator", *given, sharper, (x,), density, core)
     gap = (better.potential - found.potential)[core]
     agree = (np.abs(gap - gap.mean()) < 4 * found.error[core]).all()
-    return better if agree and better.error[core].mean() < found.error[core].mean() else found
+    narrower = better.error[core].mean() < found.error[core].mean()
+    return replace(better, checks=found.checks) if agree and narrower else found
+
+
+@rule("wigner_motion", 1)
+def wigner_motion(unexplained: float) -> Finding:
+    """The motion that no potential explains, over five times the noise or 0.3% of all motion."""
+    return Finding(
+        unexplained,
+        "No fixed potential moves the Wigner function like this.",
+        "Check the mass, the units of time and momentum, the order of the axes (t, x, p), and "
+        "that frames are close.",
+    )
 
 
 def _cropped(axis: Array, low: float, high: float) -> Array:

@@ -12,10 +12,10 @@ from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import cell_edges
 from hamfit.core.progress import Progress
+from hamfit.particles.electrons.law import KohnShamLaw, nuclear_cusp
 from hamfit.particles.electrons.tails import tail_constant
 from hamfit.particles.imaging.cloud import filled
 from hamfit.particles.inversion.densities import invert_density
-from hamfit.particles.inversion.problem import Physics
 from hamfit.particles.inversion.regions import continued
 from hamfit.particles.inversion.verdict import Frame, conclude, reliable_region
 from hamfit.particles.model import Particle
@@ -63,11 +63,10 @@ def invert_electrons(
         outside = external(points) if external else -charge / points if charge else 0
         return outside + (1 - 1 / count) * guess(points)
 
-    physics = Physics(electrons=count, known=known, charge=charge, charge_stated=stated)
-    found = invert_density(data, physics, blur, background, progress)
+    law = KohnShamLaw(count, known, charge, stated, data.radial)
+    found = invert_density(data, law, blur, background, progress)
     reliable = reliable_region(found, frame)
     meaning = f"{count} Kohn-Sham electron{'s' * (count > 1)}"
-    found = replace(found, level_name="highest_level")
     if external is None or name is None or not reliable.any():
         warning = (
             "The exchange-correlation potential needs the external potential and the interaction: "
@@ -91,9 +90,9 @@ def invert_electrons(
     else:
         shift = -electrons.ionisation_energy - found.level
         constant = "The constant is set so that the highest level is minus the ionisation energy."
-    if stated and physics.one_orbital:
-        faults = _cusp_faults(x[reliable], xc[reliable], found.error[reliable], charge)
-        found = replace(found, faults=(*found.faults, *faults))
+    if stated and law.one_orbital:
+        cusp = _cusp(x[reliable], xc[reliable], found.error[reliable], charge)
+        found = found.checked([nuclear_cusp], cusp) if cusp else found
     found = replace(
         found, potential=found.potential + shift, level=found.level + shift, constant=constant
     )
@@ -143,19 +142,13 @@ def _cusp_charge(r: Array, density: Array) -> float:
     return float(-slope / 2) if -slope > 2 * abs(bend) * r[inner[-1]] else 0.0
 
 
-def _cusp_faults(r: Array, xc: Array, error: Array, charge: float) -> list[str]:
+def _cusp(r: Array, xc: Array, error: Array, charge: float) -> tuple[float, float, float] | None:
     """Exchange and correlation are finite at a nucleus, so a 1/r in them is a wrong charge."""
     near = (charge * r > 0.1) & (charge * r < 1.2)
     if near.sum() < 5:
-        return []
+        return None
     row = np.linalg.pinv(r[near, None] ** [0, 1, 3])[0] * r[near]
-    excess = -row @ xc[near]
-    if abs(excess) < 0.1 * charge + 3 * np.abs(row) @ error[near]:
-        return []
-    return [
-        f"The density's cusp is that of a nuclear charge of about {charge + excess:.1f}, not "
-        f"{charge:g}. Check --nuclear-charge. A small Gaussian basis also spoils the cusp."
-    ]
+    return charge, -row @ xc[near], 0.1 * charge + 3 * np.abs(row) @ error[near]
 
 
 def _interaction(electrons: Electrons, radial: bool) -> str | None:

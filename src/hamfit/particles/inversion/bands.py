@@ -6,8 +6,8 @@ from hamfit.core.arrays import Array
 from hamfit.core.grids import Axes, outer
 from hamfit.fitting.prior_averaging import Posterior
 from hamfit.particles.inversion.problem import Inversion
+from hamfit.particles.inversion.regions import resampled
 from hamfit.particles.numerics.basis import Basis
-from hamfit.particles.regimes.forward import resampled
 
 
 def within(basis: Basis, axes: Axes) -> Array:

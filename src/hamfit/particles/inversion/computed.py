@@ -11,8 +11,9 @@ from hamfit.core.density import Density
 from hamfit.core.grids import Axes, point_volumes
 from hamfit.fitting.stencils import local_noise
 from hamfit.particles.imaging.cloud import Picture, quantum
-from hamfit.particles.inversion.problem import Inversion, Physics
-from hamfit.particles.inversion.regions import between, core_of
+from hamfit.particles.inversion.problem import Inversion
+from hamfit.particles.inversion.regions import between
+from hamfit.particles.numerics.states import Interaction
 
 
 def unrounded(data: Density) -> Density:
@@ -60,28 +61,21 @@ def with_position_error(found: Inversion, used: Axes, written: Axes) -> Inversio
     return replace(found, error=error)
 
 
-def with_solver_error(found: Inversion, picture: Picture, physics: Physics) -> Inversion:
-    """Widen the band of clean data by what no single point shows."""
-    core = core_of(found.density, picture) & np.isfinite(found.error)
-    if not core.any():
-        return found
-    error = found.error
-    if found.method == "direct":
-        # Every point inherits from the others, through the mean that is removed.
-        error = error + error[core].mean()
-    if physics.one_orbital and not physics.thomas_fermi:
-        error = np.hypot(error, _solver_gap(found, picture, physics, core))
-    return replace(found, error=error)
-
-
-def _solver_gap(found: Inversion, picture: Picture, physics: Physics, core: Array) -> Array | float:
+def solver_gap(
+    found: Inversion,
+    picture: Picture,
+    core: Array,
+    interaction: Interaction | None,
+    *,
+    only_kinks: bool = False,
+) -> Array | float:
     """The distance to a three-point solver's potential, if one seems to have made the data."""
     weight = picture.axes[0] if picture.radial else 1
     with np.errstate(all="ignore"):
         solved = _three_point(picture.axes, weight * np.sqrt(found.density), between(core))
-        if physics.interaction:
+        if interaction:
             norm = (found.density * point_volumes(picture.axes, picture.radial)).sum()
-            solved -= physics.interaction(found.density / norm)[0]
+            solved -= interaction(found.density / norm)[0]
         solved = np.where(np.isfinite(found.error + solved), solved, np.nan)
         line = np.unravel_index(np.argmax(found.density), core.shape)[:-1]
         size = weight * np.abs(picture.values[line]) ** (1 if picture.signed else 0.5)
@@ -94,7 +88,7 @@ def _solver_gap(found: Inversion, picture: Picture, physics: Physics, core: Arra
     errors = found.error[core]
     kinked = found.method == "direct" and core.ndim == 1 and not picture.radial
     kinked = kinked and errors.max() > 100 * np.median(errors) + 1e-4 * found.scale
-    suspect = (kinked and (even or not found.state)) or (suspect and even and not physics.electrons)
+    suspect = (kinked and (even or not found.state)) or (suspect and even and not only_kinks)
     gap = solved - found.potential
     core = core & np.isfinite(gap)
     if not suspect or not core.any():

@@ -5,25 +5,29 @@ from dataclasses import replace
 import numpy as np
 
 from hamfit.core.arrays import Array
+from hamfit.core.checks import run_checks
 from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.particles.imaging.cloud import Picture, filled
 from hamfit.particles.inversion import direct
-from hamfit.particles.inversion.computed import unrounded, with_position_error, with_solver_error
+from hamfit.particles.inversion.checks import no_empty_region, smoothed_noise
+from hamfit.particles.inversion.computed import unrounded, with_position_error
 from hamfit.particles.inversion.likelihood import fit_picture
-from hamfit.particles.inversion.misfit import echoes_noise
-from hamfit.particles.inversion.problem import Inversion, Physics
+from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.regions import core_of
+from hamfit.particles.regimes.law import Law
 
 # Relative noise under which derivatives of the data are tried, and error under which they win.
 _CLEAN = 1e-4
 _EXACT = 1e-5
+# A window cuts the cloud if this share of the peak reaches its edge.
+_CUT = 0.05
 
 
 def invert_density(
     data: Density,
-    physics: Physics,
+    law: Law,
     blur: Array,
     background: float | None,
     progress: Progress,
@@ -33,50 +37,31 @@ def invert_density(
     """With `signed`, the values are a real wave function."""
     written, data = data.axes, unrounded(data)
     values = data.values - (background or 0)
-    if physics.charge and not physics.one_orbital:
-        # These points hold a hundred-thousandth of an electron, and show a solver's boundary.
-        values = np.where(physics.charge * data.x < 0.02, np.nan, values)
     _check(values)
     if not signed:
         _check_sign(values)
     saturated = _saturated(values)
     values = np.where(saturated, np.nan, values)
-    top = float(np.nanmax(np.abs(values)))
     exposure = None
     if data.counts and (data.radial or np.ptp(data.volumes) > 0 or data.values.ndim < 3):
         exposure = data.volumes / data.volumes.mean()
+    picture = law.prepared(Picture(data.axes, values, exposure, data.error, data.radial, signed))
+    top = float(np.nanmax(np.abs(picture.values)))
     error = None if data.error is None else np.nan_to_num(data.error / top, nan=1)
-    picture = Picture(data.axes, values / top, exposure, error, data.radial, signed)
-    if physics.electrons and not data.radial:
-        # The solver's polynomials converge slowly at the cusp of a 1D nucleus.
-        picture = replace(picture, precision=2e-4)
-    elif physics.charge:
-        # The solver that made such data may err by a share of (Z × spacing)² in the innermost
-        # shell, in a way that the fit does not model. Only a wild potential could follow that.
-        spacing = np.interp(1 / physics.charge, data.x, np.gradient(data.x))
-        precision = np.clip(0.003 * (physics.charge * spacing) ** 2, picture.precision, 5e-3)
-        picture = replace(picture, precision=float(precision))
-    found = _best_route(picture, physics, blur, background, progress)
-    if found.method == "direct" or _is_clean(picture, physics, blur):
-        found = with_solver_error(found, picture, physics)
-    found = with_position_error(found, data.axes, written)
-    if echoes_noise(found, core_of(found.density, picture)):
-        fault = (
-            "The potential has ripples that grow as the density falls, as smoothed noise would "
-            "give it. Fit the data as they were before any smoothing or interpolation."
-        )
-        found = replace(found, faults=(fault, *found.faults))
-    found = _with_window_checked(found, picture, background)
-    if saturated.any():
-        warning = f"Left out {saturated.sum()} points at the top, where the detector saturates."
-        found = replace(found, warnings=(*found.warnings, warning))
-    if physics.state is not None and found.state not in (None, physics.state):
-        nodes = f"{found.state} node{'s' * (found.state != 1)}"
-        fault = (
-            f"The data show {nodes}, but state {physics.state} was stated. Leave out "
-            "--state, which also suits a window that shows only some of the nodes."
-        )
-        found = replace(found, faults=(*found.faults, fault))
+    picture = replace(picture, values=picture.values / top, error=error)
+    found = _best_route(picture, law, blur, background, progress)
+    if found.method == "direct" or _is_clean(picture, blur):
+        found = _with_solver_error(found, picture, law)
+    found = replace(with_position_error(found, data.axes, written), level_name=law.level_name)
+    case = found, picture, background is not None
+    first = run_checks([no_empty_region, smoothed_noise], case)
+    found = law.checked(replace(found, checks=(*first, *found.checks)), picture)
+    faces = [np.take(found.density, -1 if data.radial else [0, -1], i) for i in range(values.ndim)]
+    if max(face.max() for face in faces) > _CUT * found.density.max():
+        nodes = " The state counts only the nodes within it." * (found.state is not None)
+        found = found.warned("The window cuts off part of the cloud." + nodes)
+    if n := saturated.sum():
+        found = found.warned(f"Left out {n} points at the top, where the detector saturates.")
     if found.rebuilt is None or found.noise is None:
         return found
     offset = found.background and (top * found.background[0], top * found.background[1])
@@ -84,21 +69,14 @@ def invert_density(
     return replace(found, rebuilt=rebuilt, noise=top * found.noise, background=offset)
 
 
-def _with_window_checked(found: Inversion, picture: Picture, background: float | None) -> Inversion:
-    density = found.density / max(found.density.max(), 1e-300)
-    faces = [np.take(density, -1 if picture.radial else [0, -1], i) for i in range(density.ndim)]
-    if background is None and density.min() > 0.3 and not picture.signed:
-        fault = (
-            "The density never falls far, so a cloud cannot be told from noise on a background. "
-            "Widen the window, or state the level with --background."
-        )
-        return replace(found, faults=(fault, *found.faults))
-    if max(face.max() for face in faces) < 0.05:
+def _with_solver_error(found: Inversion, picture: Picture, law: Law) -> Inversion:
+    """Widen the band of clean data by what no single point shows."""
+    core = core_of(found.density, picture) & np.isfinite(found.error)
+    if not core.any():
         return found
-    warning = "The window cuts off part of the cloud."
-    if found.state is not None:
-        warning += " The state counts only the nodes within it."
-    return replace(found, warnings=(*found.warnings, warning))
+    # Every point inherits from the others, through the mean that is removed.
+    error = found.error + found.error[core].mean() * (found.method == "direct")
+    return replace(found, error=np.hypot(error, law.solver_gap(found, picture, core)))
 
 
 def _check(values: Array) -> None:
@@ -140,46 +118,39 @@ def _check_sign(values: Array) -> None:
 
 
 def _best_route(
-    picture: Picture, physics: Physics, blur: Array, background: float | None, progress: Progress
+    picture: Picture, law: Law, blur: Array, background: float | None, progress: Progress
 ) -> Inversion:
     exact = None
     level = direct.pedestal(picture) if background is None else 0.0
     bare = replace(picture, values=picture.values - level)
-    if np.isfinite(level) and _is_clean(bare, physics, blur):
+    if np.isfinite(level) and _is_clean(bare, blur):
         progress("Differentiating", 0.05)
-        exact = direct.invert(bare, physics)
-        doubt = _doubt(exact, picture)
-        if physics.thermal_energy and doubt > 5e-3 * physics.thermal_energy:
-            exact = None  # Too cold for the classical formula.
-        elif doubt < (_EXACT, 1e-3, np.inf)[len(picture.axes) - 1] * exact.scale:
+        with np.errstate(all="ignore"):
+            exact = law.exact(bare)
+        if exact and exact.doubt(picture) < (_EXACT, 1e-3, np.inf)[len(blur) - 1] * exact.scale:
             return exact
     try:
-        fitted = fit_picture(picture, physics, blur, background, progress)
+        fitted = fit_picture(picture, law, blur, background, progress)
     except HamfitError:
         if exact is None:
             raise
         return exact
     if exact is None:
         return fitted
-    if fitted.faults:
+    if not fitted.sound:
         return exact
     # Each route misjudges different things, so the fit wins only where the two agree.
     core = core_of(exact.density, picture) & np.isfinite(exact.error)
     gap = (fitted.potential - exact.potential)[core]
     limit = 5 * np.hypot(exact.error, fitted.error)[core]
     agree = core.any() and (np.abs(gap - np.median(gap)) > limit).mean() < 0.02
-    return fitted if agree and _doubt(fitted, picture) < _doubt(exact, picture) else exact
+    return fitted if agree and fitted.doubt(picture) < exact.doubt(picture) else exact
 
 
-def _is_clean(picture: Picture, physics: Physics, blur: Array) -> bool:
-    if blur.any() or picture.exposure is not None or (physics.electrons or 1) > 2:
+def _is_clean(picture: Picture, blur: Array) -> bool:
+    if blur.any() or picture.exposure is not None:
         return False
     if picture.error is not None and np.median(picture.error) > 1e-7:
         return False
     # The fit's basis is coarse in three dimensions, so derivatives are trusted further there.
     return direct.relative_noise(picture) < _CLEAN * (10 if len(picture.axes) == 3 else 1)
-
-
-def _doubt(found: Inversion, picture: Picture) -> float:
-    errors = np.nan_to_num(found.error[core_of(found.density, picture)], nan=1e300)
-    return float(np.quantile(errors, 0.8))

@@ -10,8 +10,9 @@ from hamfit.core.arrays import Array
 from hamfit.core.grids import Axes, point_volumes
 from hamfit.fitting.stencils import estimates, local_noise, mended, most_precise
 from hamfit.particles.imaging.cloud import Picture, quantum
-from hamfit.particles.inversion.problem import Inversion, Physics
+from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.regions import core_of
+from hamfit.particles.numerics.states import Interaction
 
 _MAX_AXIS = 4096
 
@@ -46,23 +47,18 @@ def pedestal(picture: Picture) -> float:
     return np.nan if level < 0 or (values < 1.1 * level).mean() > 0.1 else 0.0
 
 
-def invert(picture: Picture, physics: Physics) -> Inversion:
-    """V − E = ∇²ψ/2ψ for one orbital, and the matching formulas for a gas."""
+def inverted(
+    picture: Picture, potential: Array, error: Array, interaction: Interaction | None = None
+) -> Inversion:
+    """From a formula's V − E and its error, and the local chemical potential still to come off."""
     density = np.maximum(np.nan_to_num(_density(picture)), 0)
     volumes = point_volumes(picture.axes, picture.radial)
-    with np.errstate(all="ignore"):
-        if physics.thermal_energy is not None:
-            potential, error = _boltzmann(picture, physics.thermal_energy)
-        elif physics.thomas_fermi:
-            potential, error = np.zeros(density.shape), np.where(density > 0, 0, np.inf)
-        else:
-            potential, error = kinetic_term(picture)
-        if physics.interaction:
-            normalised = density / (density * volumes).sum()
-            mean_field, slope = physics.interaction(normalised)
-            potential = potential - mean_field
-            # The norm is a sum over the grid, and no better than that.
-            error = error + np.abs(slope) * normalised * (1e-9 + _norm_doubt(density * volumes))
+    if interaction:
+        normalised = density / (density * volumes).sum()
+        mean_field, slope = interaction(normalised)
+        potential = potential - mean_field
+        # The norm is a sum over the grid, and no better than that.
+        error = error + np.abs(slope) * normalised * (1e-9 + _norm_doubt(density * volumes))
     known = np.isfinite(error)
     weights = density * volumes * known
     weights /= max(weights.sum(), 1e-300)
@@ -73,8 +69,7 @@ def invert(picture: Picture, physics: Physics) -> Inversion:
         potential=potential,
         error=np.where(known, 2 * error + 1e-9 * scale, np.nan),
         density=density,
-        level=np.nan if physics.thermal_energy else 0.0,
-        state=_count_nodes(picture, density) if physics.may_have_nodes else None,
+        level=0.0,
         scale=float(max(scale, 1 / max(np.ptp(axis) for axis in picture.axes) ** 2)),
     )
 
@@ -143,17 +138,6 @@ def _candidates(picture: Picture, axis: int) -> Iterator[tuple[Array, Array]]:
         yield from estimates(points, field, noise, axis, formula)
 
 
-def _boltzmann(picture: Picture, thermal_energy: float) -> tuple[Array, Array]:
-    """V = −kT log ρ. The error includes the first quantum correction, which it leaves out."""
-    logarithm = np.log(picture.values)
-    noise = local_noise(picture.axes[0], logarithm, 0) + quantum(picture.values) / picture.values
-    error = thermal_energy * noise
-    for index, axis in enumerate(picture.axes):
-        slope = np.gradient(logarithm, axis, axis=index)
-        error += np.abs(np.gradient(slope, axis, axis=index) + slope**2 / 2) / 12
-    return -thermal_energy * logarithm, np.where(np.isnan(error), np.inf, error)
-
-
 def _norm_doubt(shares: Array) -> float:
     halves = [np.moveaxis(shares, axis, 0)[::2].sum() for axis in range(shares.ndim)]
     return float(np.abs(2 * np.array(halves) / shares.sum() - 1).sum())
@@ -161,19 +145,3 @@ def _norm_doubt(shares: Array) -> float:
 
 def _density(picture: Picture) -> Array:
     return picture.values**2 if picture.signed else picture.values
-
-
-def _count_nodes(picture: Picture, density: Array) -> int | None:
-    """In one dimension: dips at which |ψ| has a corner, as it does where ψ changes sign."""
-    if density.ndim > 1:
-        return None
-    size = np.sqrt(density * picture.axes[0] ** (2 * picture.radial))
-    left, middle, right = size[:-2], size[1:-1], size[2:]
-    high = size > 0.02 * size.max()
-    enclosed = np.logical_or.accumulate(high) & np.logical_or.accumulate(high[::-1])[::-1]
-    dips = (middle <= left) & (middle < right) & enclosed[1:-1]
-    # From one neighbour a straight line runs through the dip, and ends below zero.
-    steps = np.diff(picture.axes[0])
-    ahead = middle + (middle - left) * steps[1:] / steps[:-1]
-    behind = middle + (middle - right) * steps[:-1] / steps[1:]
-    return int((dips & (np.minimum(ahead, behind) < 0)).sum())

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from hamfit.core.arrays import Array
-from hamfit.particles.imaging.cloud import Cloud
+from hamfit.particles.imaging.cloud import Cloud, Picture
 
 
 def sign_patterns(cloud: Cloud, blurred: bool, stated: int | None) -> list[Array]:
@@ -72,3 +72,19 @@ def _alternating_lobes(density: Array, ripple: Array) -> list[Array]:
         moved, weights = np.moveaxis(owners, axis, 0), np.moveaxis(nearby, axis, 0)
         np.add.at(contact, (moved[1:], moved[:-1]), weights[1:] * (moved[1:] != moved[:-1]))
     return [np.sign(np.linalg.eigh(contact + contact.T)[1][:, 0])[owners]]
+
+
+def count_nodes(picture: Picture, density: Array) -> int | None:
+    """In one dimension: dips at which |ψ| has a corner, as it does where ψ changes sign."""
+    if density.ndim > 1:
+        return None
+    size = np.sqrt(density * picture.axes[0] ** (2 * picture.radial))
+    left, middle, right = size[:-2], size[1:-1], size[2:]
+    high = size > 0.02 * size.max()
+    enclosed = np.logical_or.accumulate(high) & np.logical_or.accumulate(high[::-1])[::-1]
+    dips = (middle <= left) & (middle < right) & enclosed[1:-1]
+    # From one neighbour a straight line runs through the dip, and ends below zero.
+    steps = np.diff(picture.axes[0])
+    ahead = middle + (middle - left) * steps[1:] / steps[:-1]
+    behind = middle + (middle - right) * steps[:-1] / steps[1:]
+    return int((dips & (np.minimum(ahead, behind) < 0)).sum())

@@ -1,36 +1,13 @@
-"""What every route to a potential takes and gives, in units with ħ²/m = 1."""
+"""What every route to a potential gives, in units with ħ²/m = 1."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.particles.numerics.states import Interaction
-
-
-@dataclass(frozen=True)
-class Physics:
-    """How the potential shapes the density. With nothing set, one particle in one state."""
-
-    state: int | None = None
-    thermal_energy: float | None = None
-    interaction: Interaction | None = None
-    thomas_fermi: bool = False
-    electrons: int | None = None
-    known: Callable[[Array], Array] | None = None
-    """A first guess of the potential, which holds its cusps and singularities."""
-    charge: float = 0.0
-    """Of a nucleus at the centre of a sphere, which `known` includes."""
-    charge_stated: bool = False
-
-    @property
-    def one_orbital(self) -> bool:
-        return self.thermal_energy is None and (self.electrons or 1) <= 2
-
-    @property
-    def may_have_nodes(self) -> bool:
-        return self.one_orbital and self.interaction is None and self.electrons is None
+from hamfit.core.checks import Case, Check, Rule, run_checks
+from hamfit.particles.inversion.regions import Grid, core_of
 
 
 @dataclass(frozen=True)
@@ -48,6 +25,7 @@ class Inversion:
     noise: Array | None = None
     level: float = np.nan
     level_name: str = "energy"
+    """Empty if the level means nothing to the user."""
     constant: str = ""
     """How the constant was set, if it is not free."""
     state: int | None = None
@@ -60,6 +38,20 @@ class Inversion:
     """`density` without the errors of the solver that computed the data, if it made any."""
     walls: dict[int, tuple[float, float]] = field(default_factory=dict)
     """The position and error of each hard wall, by its side."""
-    faults: tuple[str, ...] = ()
-    """Reasons not to trust the result."""
+    checks: tuple[Check, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    @property
+    def sound(self) -> bool:
+        return all(check.passed for check in self.checks)
+
+    def checked(self, rules: Iterable[Rule[Case]], case: Case) -> "Inversion":
+        return replace(self, checks=(*self.checks, *run_checks(rules, case)))
+
+    def warned(self, warning: str) -> "Inversion":
+        return replace(self, warnings=(*self.warnings, warning))
+
+    def doubt(self, grid: Grid) -> float:
+        """The error that four fifths of the cloud stay under."""
+        errors = np.nan_to_num(self.error[core_of(self.density, grid)], nan=1e300)
+        return float(np.quantile(errors, 0.8))

@@ -4,6 +4,7 @@ from typing import Protocol
 
 import numpy as np
 from scipy import ndimage
+from scipy.interpolate import make_interp_spline
 
 from hamfit.core.arrays import Array
 from hamfit.core.grids import Axes
@@ -31,6 +32,14 @@ def between(mask: Array) -> Array:
         after = np.flip(np.logical_or.accumulate(np.flip(mask, axis), axis), axis)
         enclosed = enclosed | (before & after)
     return enclosed
+
+
+def resampled(axes: Axes, values: Array, wanted: Axes) -> Array:
+    """Linear interpolation on to another grid. Beyond the first one, the values stay level."""
+    for index, (axis, points) in enumerate(zip(axes, wanted, strict=True)):
+        line = make_interp_spline(axis, values, k=1, axis=index, check_finite=False)
+        values = line(np.clip(points, axis[0], axis[-1]))
+    return values
 
 
 def towards_centre(r: Array, potential: Array, known: Array) -> Array:

@@ -7,17 +7,21 @@ import numpy as np
 from scipy import ndimage
 
 from hamfit.core.arrays import Array
+from hamfit.core.checks import run_checks, verdict
 from hamfit.core.grids import Axes, point_volumes
 from hamfit.core.parameters import Estimate
 from hamfit.core.waves import Measurement
+from hamfit.particles.inversion.checks import Outcome, coarse_grid, unknown_share
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.regions import between, continued, core_of, towards_centre
 from hamfit.particles.model import Particle
 from hamfit.particles.regimes.kinds import Electrons, Single
 from hamfit.particles.result import WALLS, PotentialFit, as_function
 
-_MIN_POINTS = (12, 8, 7)
-_MIN_SHARE = 0.7
+# A point is reliable while its error is under this share of the potential's range.
+_PRECISE = 0.35
+# A trap has frequencies while the rest of it is under this share of its variance.
+_ANHARMONIC = 0.05
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ def reliable_region(found: Inversion, frame: Frame) -> Array:
     steady = core & (error <= np.quantile(error[core & known], 0.75))
     # A flat potential has no range. A harmonic one rises by about four times the scale.
     span = max(3 * found.scale, np.ptp(np.quantile(found.potential[steady], [0.02, 0.98])))
-    precise = error < 0.35 * span
+    precise = error < _PRECISE * span
     worst = np.quantile(error[core & known], 0.99)
     tails = (error <= max(worst, 1e-5 * span)) & (found.density > 0)
     if found.rebuilt is not None and found.noise is not None and found.noise.shape == core.shape:
@@ -67,12 +71,9 @@ def conclude(
     """`meaning` says what was assumed, as in "one particle in state 2"."""
     kinetic, unit = model.units.kinetic, model.energy_unit or ""
     reliable, shares = reliable_region(found, frame), frame.shares(found.density)
-    faults = [*_coarseness(found, frame), *found.faults]
-    if (share := shares[reliable].sum()) < _MIN_SHARE:
-        faults.append(
-            f"The data fix the potential over only {share:.0%} of the cloud. "
-            + ("Use a finer grid." if found.method == "direct" else "Average more measurements.")
-        )
+    share = shares[reliable].sum()
+    outcome = Outcome(found, core_of(found.density, frame), share)
+    coarse, unknown = run_checks([coarse_grid, unknown_share], outcome)
     potential, parameters = np.full(reliable.shape, np.nan), {}
     constant = found.constant or "The potential is known up to a constant. Its lowest point is 0."
     if reliable.any():
@@ -89,7 +90,7 @@ def conclude(
         potential = kinetic * (potential - zero)
         if frame.radial:
             potential = towards_centre(frame.axes[0], potential, known)
-        if np.isfinite(found.level):
+        if found.level_name and np.isfinite(found.level):
             weights = np.where(reliable, shares, 0) / share
             weights.flat[lowest] -= 1
             error = np.nan if found.constant else np.sqrt(_covariance(found, weights[None])[0, 0])
@@ -97,7 +98,7 @@ def conclude(
                 kinetic * (found.level - zero), kinetic * error, unit
             )
         in_trap = "t" not in frame.coordinates and not isinstance(model.regime, Electrons)
-        if share >= _MIN_SHARE and in_trap:
+        if unknown.passed and in_trap:
             parameters |= _trap_frequency(found, frame, np.where(reliable, shares, 0), model)
     if found.background:
         parameters["background"] = Estimate(*found.background)
@@ -106,9 +107,11 @@ def conclude(
     function = as_function(frame.coordinates, potential, reliable, parameters)
     if model.regime == Single():
         model = replace(model, regime=Single(found.state))
-    result = PotentialFit(
-        status="unreliable" if faults else "ok",
-        message=" ".join(faults),
+    typical = kinetic * np.median(found.error[reliable]) if reliable.any() else np.nan
+    free = "" if found.constant else ", up to a constant"
+    news = f"The potential of {meaning}{free}; typical error {f'{typical:.2g} {unit}'.strip()}."
+    return PotentialFit(
+        **verdict((coarse, *found.checks, unknown), news),
         source=data.source,
         warnings=(*data.warnings, *found.warnings),
         parameters=parameters,
@@ -124,24 +127,6 @@ def conclude(
         rebuilt=found.rebuilt,
         noise=found.noise,
     )
-    if faults:
-        return result
-    error = f"{result.typical_error:.2g} {unit}".strip()
-    free = "" if found.constant else ", up to a constant"
-    return replace(result, message=f"The potential of {meaning}{free}; typical error {error}.")
-
-
-def _coarseness(found: Inversion, frame: Frame) -> list[str]:
-    cloud = between(core_of(found.density, frame))
-    spans = ndimage.find_objects(cloud.astype(np.int8))[0]
-    across = min(span.stop - span.start for span in spans)
-    needed = _MIN_POINTS[min(len(spans), 3) - 1] + 3 * (found.state or 0) * (len(spans) == 1)
-    if across >= needed:
-        return []
-    return [
-        f"The grid is too coarse: {across} points lie across the cloud, and at least {needed} "
-        "are needed to see the potential's shape."
-    ]
 
 
 def _covariance(found: Inversion, weights: Array) -> Array:
@@ -172,7 +157,7 @@ def _trap_frequency(
     hessian[np.triu_indices(len(points))] = coefficients[: len(pairs)] / size**2
     squares, directions = np.linalg.eigh(hessian, "U")
     anharmonic = weights @ (values - coefficients @ design) ** 2
-    if squares.min() <= 0 or anharmonic > 0.05 * weights @ values**2:
+    if squares.min() <= 0 or anharmonic > _ANHARMONIC * weights @ values**2:
         return {}
     rows = np.zeros((len(points), *shares.shape))
     for row, direction, square in zip(rows, directions.T, squares, strict=True):

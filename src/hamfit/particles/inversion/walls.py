@@ -1,24 +1,20 @@
 """Hard walls at the ends of a cloud's axes. No smooth potential imitates one well enough."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 from scipy.interpolate import interpn
 
 from hamfit.core.arrays import Array
+from hamfit.core.checks import Finding, rule
 from hamfit.core.grids import Axes
 from hamfit.particles.numerics.mesh import Mesh
-from hamfit.particles.regimes.forward import OneOrbital, Profile
-
-Walls = dict[int, float]
-"""The position of a wall by its side: 0 and 1 are the first axis's ends, 2 and 3 the next's."""
+from hamfit.particles.regimes.forward import Walls
 
 _HEIGHTS = np.array([0.2, 0.45, 0.7])
 # The slope of ψ between the lower two heights over that between the upper two is 0.73 for a
 # Gaussian, and 1.15 at the wall of an empty box.
 _ABRUPT = 0.88
-_STEP = 1e-3
 
 
 def possible_walls(axes: Axes, density: Array, radial: bool, interacting: bool) -> list[Walls]:
@@ -59,8 +55,21 @@ def _abrupt_ends(x: Array, density: Array, rise: float = np.inf, least: float = 
     return found
 
 
-def cuts_corners(axes: Axes, density: Array, walls: Walls) -> bool:
-    """Whether an image's cloud ends as abruptly on the diagonals, well short of the corners."""
+@rule("curved_wall", 1)
+def curved_wall(case: tuple[Axes, Array, list[Walls]]) -> Finding | None:
+    """At how many corners of its box an image's cloud ends abruptly, well short of the corner."""
+    axes, density, fitted = case
+    if len(axes) != 2 or not fitted:
+        return None
+    return Finding(
+        max(_cut_corners(axes, density, walls) for walls in fitted),
+        "The cloud ends at a hard wall that is curved or slanted, and the fit rounds it into a "
+        "slope. Only walls along the axes are fitted.",
+        "Crop the image to the inside, and state `background`.",
+    )
+
+
+def _cut_corners(axes: Axes, density: Array, walls: Walls) -> int:
     (left, right), (bottom, top) = (
         [walls.get(2 * index + end, axis[-end]) for end in (0, 1)]
         for index, axis in enumerate(axes)
@@ -71,7 +80,7 @@ def cuts_corners(axes: Axes, density: Array, walls: Walls) -> bool:
         ends = _abrupt_ends(steps, interpn(axes, density, points, bounds_error=False, fill_value=0))
         # A circle ends 0.15 of the way along, and an empty square seems to at 0.08.
         short += sum(abs(place - end) > 0.11 for end, place in ends.items())
-    return short >= 2
+    return short
 
 
 def between_walls(mesh: Mesh, walls: Walls) -> Mesh:
@@ -82,55 +91,3 @@ def between_walls(mesh: Mesh, walls: Walls) -> Mesh:
         low, high = walls.get(first, line.low), walls.get(last, line.high)
         lines.append(replace(line, low=low, high=high, open_ends=ends))
     return replace(mesh, lines=tuple(lines))
-
-
-@dataclass
-class Walled(OneOrbital):
-    """One orbital whose mesh ends at walls. The last parameters move them."""
-
-    sides: tuple[int, ...] = ()
-
-    @cached_property
-    def _ends(self) -> Array:
-        return np.ravel([(line.low, line.high) for line in self.mesh.lines])
-
-    @cached_property
-    def reach(self) -> Array:
-        """How far each wall moves per unit of its parameter."""
-        return 0.01 * np.diff(self._ends)[::2].repeat(2)[list(self.sides)]
-
-    @property
-    def edge_sizes(self) -> Array:
-        return np.r_[super().edge_sizes, np.full(len(self.sides), 3.0)]
-
-    def walls(self, x: Array) -> Walls:
-        shifts = self.reach * np.clip(x[-len(self.sides) :], -30, 30)
-        return dict(zip(self.sides, self._ends[list(self.sides)] + shifts, strict=True))
-
-    def _fixed(self, walls: Walls) -> OneOrbital:
-        mesh = between_walls(self.mesh, walls)
-        given = self.basis, self.axes, self.energy, self.guess, self.roughness
-        return OneOrbital(mesh, *given, self.interaction, self.signed, self.known)
-
-    def start(self) -> Array:
-        fixed = self._fixed({})
-        x = fixed.start()
-        self.state = fixed.state
-        return np.r_[x, np.zeros(len(self.sides))]
-
-    def _solved(self, x: Array, axes: Axes | None) -> tuple[OneOrbital, Profile]:
-        fixed = self._fixed(self.walls(x))
-        fixed.state = self.state
-        return fixed, fixed.solve(x[: -len(self.sides)], axes)
-
-    def solve(self, x: Array, axes: Axes | None = None) -> Profile:
-        fixed, profile = self._solved(x, axes)
-
-        def derive() -> Array:
-            rows = profile.derive()
-            self.state = fixed.state
-            steps = _STEP * np.eye(len(x))[-len(self.sides) :]
-            moved = [self._solved(x + step, None)[1].density - profile.density for step in steps]
-            return np.concatenate([rows, np.stack(moved, axis=-1) / _STEP], axis=-1)
-
-        return replace(profile, derive=derive)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,9 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.grids import Axes, along, transform
 from hamfit.particles.numerics.basis import Box
 from hamfit.particles.numerics.mesh import Line, Mesh
+from hamfit.particles.numerics.states import Interaction
+
+_MAX_DESCENTS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,23 +87,14 @@ def eigenstates(
     potential: Callable[..., Array], box: Box, n: int, radial: bool, angular_momentum: int
 ) -> tuple[Array, Mesh, Array]:
     """Energies and states of −∇²/2 + V between hard walls."""
-    n_nodes = (max(320, 4 * n), 64, 36)[len(box) - 1]
-    mesh = Mesh(tuple(Line(*ends, n_nodes, even=not radial) for ends in box), radial)
-    grids = np.meshgrid(*mesh.axes, indexing="ij")
-    values = np.broadcast_to(potential(*grids), mesh.shape).ravel()
-    if not np.isfinite(values).all():
-        raise HamfitError("The potential is not finite everywhere on the grid.")
+    mesh, values = _discretised(potential, box, radial, n)
     if len(box) == 1:
         if radial:
-            values = values + angular_momentum * (angular_momentum + 1) / (2 * grids[0] ** 2)
+            values = values + angular_momentum * (angular_momentum + 1) / (2 * mesh.axes[0] ** 2)
         energies, states = eigh(mesh.kinetic + np.diag(values), subset_by_index=(0, n - 1))
         return energies, mesh, states
 
-    def apply(block: Array) -> Array:
-        shaped = block.reshape(*mesh.shape, -1)
-        kinetic = [along(line.kinetic, shaped, axis) for axis, line in enumerate(mesh.lines)]
-        return np.sum(kinetic, axis=0).reshape(block.shape) + values[:, None] * block
-
+    apply = partial(_applied, mesh, values)
     # The cuts through the lowest point make a separable potential, which is solved exactly.
     lowest = np.unravel_index(np.argmin(values), mesh.shape)
     shaped = values.reshape(mesh.shape) - values.min()
@@ -118,3 +112,49 @@ def eigenstates(
         apply, start, M=precondition, tol=tolerance, maxiter=300, largest=False
     )
     return energies[:n], mesh, states[:, :n]
+
+
+def ground_state(
+    potential: Callable[..., Array], box: Box, radial: bool, interaction: Interaction
+) -> tuple[Mesh, Array]:
+    """Of the Gross-Pitaevskii equation between hard walls, by preconditioned steepest descent."""
+    mesh, values = _discretised(potential, box, radial, 1)
+    values = values - values.min()
+    waves = [eigh(line.kinetic) for line in mesh.lines]
+    kinetic = reduce(np.add.outer, [energies for energies, _ in waves])
+    state = np.sqrt(mesh.volumes) * np.exp(-values / (np.quantile(values, 0.1) + kinetic.min()))
+    for _ in range(_MAX_DESCENTS):
+        state /= np.linalg.norm(state)
+        density = state**2 / mesh.volumes
+        mean_field, slope = interaction(density)
+        applied = _applied(mesh, values + mean_field, state)
+        residual = applied - (state @ applied) * state
+        stiffness = np.abs(values + mean_field + 2 * density * slope - state @ applied)
+        scale = state @ _applied(mesh, stiffness, state)
+        if np.linalg.norm(residual) < 1e-8 * scale:
+            return mesh, state
+        damping = 1 / np.sqrt(1 + stiffness / scale)
+        spectral = transform([v.T for _, v in waves], (damping * residual).reshape(mesh.shape))
+        state = (
+            state - damping * transform([v for _, v in waves], spectral / (kinetic + scale)).ravel()
+        )
+    raise HamfitError("The condensate has no ground state on this grid. It may be collapsing.")
+
+
+def _discretised(
+    potential: Callable[..., Array], box: Box, radial: bool, n: int
+) -> tuple[Mesh, Array]:
+    """A mesh that holds `n` levels, and the potential on it."""
+    n_nodes = (max(320, 4 * n), 64, 36)[len(box) - 1]
+    mesh = Mesh(tuple(Line(*ends, n_nodes, even=not radial) for ends in box), radial)
+    values = np.broadcast_to(potential(*np.meshgrid(*mesh.axes, indexing="ij")), mesh.shape).ravel()
+    if not np.isfinite(values).all():
+        raise HamfitError("The potential is not finite everywhere on the grid.")
+    return mesh, values
+
+
+def _applied(mesh: Mesh, potential: Array, states: Array) -> Array:
+    """The Hamiltonian on one state, or on a column of each."""
+    shaped = states.reshape(*mesh.shape, -1)
+    kinetic = [along(line.kinetic, shaped, axis) for axis, line in enumerate(mesh.lines)]
+    return np.sum(kinetic, axis=0).reshape(states.shape) + (potential * states.T).T
