@@ -62,7 +62,7 @@ def test_the_charge_is_checked_for_one_orbital():
     assert invert(r, hydrogen, Electrons(1, nuclear_charge=1)).status == "ok"
     wrong = invert(r, hydrogen, Electrons(1, nuclear_charge=2))
     assert wrong.status == "unreliable"
-    assert "charge of about 1.0, not 2" in wrong.message
+    assert "charge of 1.00, not 2" in wrong.message
 
 
 def test_the_count_is_checked():
