@@ -43,4 +43,4 @@ def _learnt(outcome, method):
     learnt = learn_experiment(EXPERIMENTS[outcome.name], method)
     seconds = time.perf_counter() - start
     miss = learnt(*np.meshgrid(*outcome.axes, indexing="ij")) - outcome.truth
-    return np.sqrt(np.mean(miss**2)), seconds
+    return np.sqrt(np.nanmean(miss**2)), seconds

@@ -7,8 +7,10 @@ from hamfit.api.potentials_qpnn import learn_potential
 from hamfit.papers.qpnn.experiments import EXPERIMENTS, first_order_box
 from hamfit.papers.qpnn.run import run_experiment
 
-LIMITS = {"h2": 1e-4, "box": 1e-3, "soliton": 1e-4, "wigner": 1e-4}
+LIMITS = {"box": 1e-3, "soliton": 1e-4, "wigner": 1e-4}
 APPROXIMATE = {
+    "h2-cut": 0.54,
+    "h2-3d": 0.53,
     "box-first-order": 0.73,
     "wigner-poschl-teller-k0": 0.34,
     "wigner-poschl-teller-k1": 0.31,
@@ -20,12 +22,19 @@ def test_experiment(name):
     outcome = run_experiment(name)
     if name in APPROXIMATE:
         assert outcome.rmse() == pytest.approx(APPROXIMATE[name], abs=0.05)
+        if "rk4" in outcome.potentials:
+            assert outcome.rmse("rk4") == pytest.approx(outcome.rmse(), abs=0.01)
         return
     assert outcome.rmse() < LIMITS.get(name.split("-")[0], 1e-6)
     if np.isfinite(outcome.true_energy):
         assert outcome.energies["fast"][0] == pytest.approx(outcome.true_energy, abs=1e-3)
     if "rk4" in outcome.potentials:
-        assert outcome.rmse("rk4") < 1e-3
+        assert outcome.rmse("rk4") < (1e-4 if name == "box-exact" else 1e-8)
+
+
+def test_the_molecules_potential_is_that_of_pyscf():
+    found = EXPERIMENTS["h2-3d"].potential(np.array([0, 0.5, 2.5]))
+    assert found == pytest.approx([-0.83724928, -1.10678086, -0.60722982], abs=1e-7)
 
 
 def test_first_order_coefficients():

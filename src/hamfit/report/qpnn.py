@@ -18,7 +18,9 @@ def describe(result: PaperRun) -> Content:
         "RMSE is over the whole domain, with the constant set by the anchor. A stationary state "
         "fixes only V − E, so the energy follows from the anchor; its spread over the domain is "
         "what tests the network. The first-order box and the cut Moyal series miss their "
-        "potentials because their equations are approximate, whatever the solver."
+        "potentials because their equations are approximate, whatever the solver. H₂ is scored "
+        "against the molecule's Hartree-Fock potential, away from the nuclei, and its miss is that "
+        "of the STO-3G basis. Runge-Kutta has as many steps as the network has points."
     )
     key = (
         "Blue is the fast solver, red the paper's recipe where it was run, and dark grey "

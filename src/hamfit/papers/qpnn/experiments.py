@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.special import erf
 
 from hamfit.core.arrays import Array
 from hamfit.particles.numerics.mesh import Line
@@ -52,6 +53,8 @@ def _well(x: Array) -> Array:
 _EXPONENTS = np.array([3.42525091, 0.62391373, 0.16885540])
 _WEIGHTS = np.array([0.15432897, 0.53532814, 0.44463454]) * (2 * _EXPONENTS / np.pi) ** 0.75
 _NUCLEI = np.array([[-1.271786], [1.271786]])
+# In bohr. The basis's tightest Gaussian rounds the cusp off within about this distance.
+_NUCLEAR_RADIUS = 0.3
 
 
 def _hydrogen_molecule(x: Array, y: Array | float = 0, z: Array | float = 0) -> Array:
@@ -60,14 +63,20 @@ def _hydrogen_molecule(x: Array, y: Array | float = 0, z: Array | float = 0) -> 
     return 2 * (0.61579539 * (_WEIGHTS * np.exp(-_EXPONENTS * squares)).sum(axis=(-2, -1))) ** 2
 
 
-def _molecule_potential(dimensions: int) -> Function:
-    def potential(x: Array) -> Array:
-        squares = (x[..., None, None] - _NUCLEI) ** 2
-        terms = _WEIGHTS * np.exp(-_EXPONENTS * squares)
-        bends = 2 * _EXPONENTS**2 * squares - dimensions * _EXPONENTS
-        return (bends * terms).sum(axis=(-2, -1)) / terms.sum(axis=(-2, -1))
-
-    return potential
+def _molecule_potential(x: Array) -> Array:
+    """On the axis, the nuclei's pull and the other electron's push, which the orbital would feel
+    in a complete basis. Beside a nucleus it diverges, and is left out.
+    """
+    exponents, centres = np.tile(_EXPONENTS, 2), np.repeat(_NUCLEI, 3)
+    weights, sums = np.tile(_WEIGHTS, 2), np.add.outer(exponents, exponents)
+    # The product of two Gaussians is a Gaussian charge, whose potential is an error function.
+    middles = np.add.outer(exponents * centres, exponents * centres) / sums
+    decays = np.outer(exponents, exponents) / sums * np.subtract.outer(centres, centres) ** 2
+    charges = np.outer(weights, weights) * np.exp(-decays) * sums**-1.5
+    gaps = np.abs(x[..., None, None] - middles) + 1e-12
+    push = (charges * erf(np.sqrt(sums) * gaps) / gaps).sum(axis=(-2, -1)) / charges.sum()
+    distances = np.abs(x[..., None] - _NUCLEI[:, 0])
+    return push - (1 / np.where(distances > _NUCLEAR_RADIUS, distances, np.nan)).sum(axis=-1)
 
 
 def first_order_box(x: Array) -> Array:
@@ -132,11 +141,11 @@ EXPERIMENTS = {
     "poschl-teller-wave": Experiment(
         "Pöschl-Teller, from ψ", _WAVE, _sech, ((-3, 3),), lambda x: _well(x) / 3, (0,), -0.5),
     "h2-cut": Experiment(
-        "H₂, effective potential of a 1D cut", _DENSITY, _hydrogen_molecule, ((-3, 3),),
-        _molecule_potential(1), (1.271786,), 0),
+        "H₂ in STO-3G, a 1D cut", _DENSITY, _hydrogen_molecule, ((-3, 3),),
+        _molecule_potential, (0,)),
     "h2-3d": Experiment(
-        "H₂, 3D inversion along the axis", _DENSITY, _hydrogen_molecule, ((-3, 3),),
-        _molecule_potential(3), (1.271786,), 0, on_axis=True),
+        "H₂ in STO-3G, 3D on the axis", _DENSITY, _hydrogen_molecule, ((-3, 3),),
+        _molecule_potential, (0,), on_axis=True),
     "hydrogen-2p": Experiment(
         "Hydrogen 2p", _WAVE, lambda r: r**2 * np.exp(-r / 2), ((0.5, 10),),
         lambda r: 1 / r**2 - 1 / r, (1,), -1 / 8),

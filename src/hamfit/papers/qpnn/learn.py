@@ -22,6 +22,11 @@ from hamfit.particles.inversion import direct
 Exact = Density | WaveFunction | Wigner
 Anchor = tuple[ArrayLike, float]
 
+# A twelfth difference multiplies white noise by √C(24, 12).
+_JITTER_GAIN = 1644
+# As a share of the peak. With more, the loss's third derivative is noise.
+_MAX_NOISE = 1e-5
+
 
 @dataclass(frozen=True)
 class Method:
@@ -143,14 +148,12 @@ def learn_function(x: Array, values: Array, method: Method) -> Network:
     return method.minimise(losses.supervised((x,), values, np.zeros(len(x)), rng), rng)
 
 
-def runge_kutta(
-    x: Array, kinetic: Array, anchor: tuple[float, float], n_steps: int = 100
-) -> Callable[[Array], Array]:
-    """U′ = (∇²a/2a)′ by classical Runge-Kutta steps, shifted to meet the anchor."""
+def runge_kutta(x: Array, kinetic: Array, anchor: tuple[float, float]) -> Callable[[Array], Array]:
+    """U′ = (∇²a/2a)′ in as many classical steps as the network has points, through the anchor."""
     slopes = losses.slope((x,), kinetic, 0)[0]
     known = np.isfinite(slopes)
     rate = make_interp_spline(x[known], slopes[known], 3)
-    grid, step = np.linspace(x[0], x[-1], n_steps + 1, retstep=True)
+    grid, step = np.linspace(x[0], x[-1], losses.N_POINTS + 1, retstep=True)
     # The rate does not depend on U, so the second and third stages coincide.
     stages = rate(grid[:-1]) + 4 * rate(grid[:-1] + step / 2) + rate(grid[1:])
     solution = make_interp_spline(grid, np.r_[0, np.cumsum(step / 6 * stages)], 5)
@@ -162,8 +165,10 @@ def _check_exact(data: Exact) -> None:
     if min(values.shape) < 7 or not np.isfinite(values).all() or not np.abs(values).max() > 0:
         raise HamfitError("The network needs finite values, not all zero, and 7 on each axis.")
     axis = int(np.argmax(values.shape))
-    jitter = np.median(np.abs(np.diff(values, min(12, values.shape[axis] - 1), axis))) / 1644
-    if jitter > 1e-5 * np.abs(values).max():
+    jitter = (
+        np.median(np.abs(np.diff(values, min(12, values.shape[axis] - 1), axis))) / _JITTER_GAIN
+    )
+    if jitter > _MAX_NOISE * np.abs(values).max():
         raise HamfitError(
             "The data are noisy or coarse. The network's loss takes their third derivative, and "
             "would do worse than a flat guess. Use hamfit.fit(Particle(), data)."

@@ -24,9 +24,9 @@ class Outcome:
     """The mean and the spread of the local energy."""
 
     def rmse(self, method: str = "fast") -> float:
-        """Over the whole domain. No constant is removed: the anchor has set it."""
+        """Wherever the truth is given. No constant is removed: the anchor has set it."""
         miss = self.potentials.get(method, np.nan) - self.truth
-        return float(np.sqrt(np.mean(miss**2)))
+        return float(np.sqrt(np.mean(miss[np.isfinite(self.truth)] ** 2)))
 
     def row(self) -> dict[str, Any]:
         return {
