@@ -1,9 +1,11 @@
 """The verbs `save` and `load`."""
 
 import os
+from hashlib import sha256
 from pathlib import Path
 
 from hamfit.core.arguments import as_path, wrong
+from hamfit.core.files import Inputs
 from hamfit.core.results import Result
 from hamfit.runtime import storage
 
@@ -11,13 +13,21 @@ from hamfit.runtime import storage
 def save(result: Result, folder: str | os.PathLike[str], *, force: bool = False) -> Path:
     """Write report.html, result.json, CSV tables and figures (PNG and PDF); return the folder.
 
-    An earlier result there is replaced only with `force`. Other files are always left alone.
+    Another result there is replaced only with `force`. Other files, and the one that the result
+    was read from, are always left alone.
+
+        folder = hamfit.save(hamfit.fit("chain.csv"), "chain-hamfit")
+        hamfit.load(folder)["J"]
     """
     if not isinstance(result, Result):
         raise wrong("The first argument of save", result, "a result, as from fit or inspect")
     folder = as_path("folder", folder)
-    storage.check_folder(folder, force=force)
-    storage.store(storage.render(result), folder, force=force)
+    files = storage.written_out(result)
+    inputs = Inputs(filter(os.path.isfile, [Path(result.source)]))
+    fingerprint = sha256(files[storage.RECORD]).hexdigest()
+    destination = storage.Destination(folder, force, inputs, fingerprint)
+    if not destination.check():
+        destination.write(storage.drawn(result) | files)
     return folder
 
 

@@ -63,3 +63,6 @@ def run_command(arguments: list[str] | None) -> None:
     except (HamfitError, OSError) as error:
         tell(f"error: {error}")
         sys.exit(2)
+    except MemoryError:
+        tell("error: There is not enough memory. Free some, or ask for less.")
+        sys.exit(2)

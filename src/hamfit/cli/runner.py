@@ -1,9 +1,10 @@
 """PATHs in; a table or JSON, result folders and an exit status out."""
 
-from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, fields
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -11,13 +12,13 @@ import typer
 
 from hamfit.api.recipes.recipe import FileRecipe
 from hamfit.cli.options import flag_wording
-from hamfit.cli.terminal import aligned, progress_display, say, tell
-from hamfit.core.errors import HamfitError
+from hamfit.cli.terminal import aligned, emit, progress_display, say, tell
+from hamfit.core.files import Inputs
+from hamfit.core.progress import Progress
 from hamfit.core.results import Result, Table
 from hamfit.runtime import storage
-from hamfit.runtime.batch import Analysis, distinct_names, failure, source_of, try_render
-from hamfit.runtime.parallel import as_finished
-from hamfit.runtime.pool import WorkerLostError, core_count
+from hamfit.runtime.batch import Analysis, Task, distinct_names, run_batch
+from hamfit.runtime.fingerprints import fingerprint_of
 from hamfit.runtime.rendering import renderer_on_standby
 
 
@@ -39,12 +40,16 @@ class _Delivery:
         given["out"] = Path(given["out"]) if given["out"] else None
         return cls(**given)
 
-    def folders(self, paths: Sequence[Path], suffix: str) -> Sequence[Path | None]:
-        if self.as_json and not self.out:
-            return [None] * len(paths)
-        if self.out and len(paths) == 1:
-            return [self.out]
-        return [self.out / x if self.out else Path(f"{x}-{suffix}") for x in distinct_names(paths)]
+    def tasks(self, analysis: Analysis, groups: list[list[Path]], suffix: str) -> list[Task]:
+        """One for each group of paths, whose first names the folder."""
+        inputs = Inputs([*chain(*groups), *analysis.option_files])
+        names = distinct_names(paths[0] for paths in groups)
+        folders: Sequence[Path | None]
+        if self.out:
+            folders = [self.out / name for name in names] if len(names) > 1 else [self.out]
+        else:
+            folders = [None if self.as_json else Path(f"{name}-{suffix}") for name in names]
+        return [Task(analysis, *x, self.force, inputs) for x in zip(groups, folders, strict=True)]
 
 
 def run(
@@ -67,13 +72,13 @@ def run(
     """
     analysis = recipe.analysis(flag_wording(context.command, context.params))
     delivery = _Delivery.of(context)
-    folders = delivery.folders(paths, suffix)
-    if len(paths) == 1 and delivery.scheduler is None:
-        _run_one(analysis, paths, folders[0], delivery, table, keys)
-    if is_quick and not folders[0]:
-        delivery = replace(delivery, jobs=1)
+    tasks = delivery.tasks(analysis, [[path] for path in paths], suffix)
+    if len(tasks) == 1 and delivery.scheduler is None:
+        _run_one(tasks[0], delivery.as_json, table, keys)
+    jobs = 1 if is_quick and not tasks[0].folder else delivery.jobs
+    batch = partial(run_batch, tasks, jobs=jobs, scheduler=delivery.scheduler)
     rows = []
-    with closing(_run_many(analysis, paths, folders, delivery)) as results:
+    with progress_display(analysis.verb) as progress, closing(batch(progress=progress)) as results:
         for result in results:
             if delivery.as_json:
                 _print_json(result, keys)
@@ -81,11 +86,13 @@ def run(
             numbers = {} if result.status == "error" else summary(result)
             rows.append({"source": result.source, "status": result.status, **numbers})
     statuses = [row["status"] for row in rows]
+    is_stored = tasks[0].folder and set(statuses) != {"error"}
+    if is_stored and delivery.out and len(tasks) > 1:
+        place = storage.Destination(delivery.out, delivery.force, tasks[0].inputs)
+        place.write_summary(_as_table(rows))
     if not delivery.as_json:
         say(aligned(_as_table(rows)))
-    if folders[0] and set(statuses) != {"error"}:
-        if delivery.out and len(paths) > 1:
-            storage.store_summary(_as_table(rows), delivery.out, force=delivery.force)
+    if is_stored:
         tell(f"Reports: {delivery.out or f'the folders named *-{suffix}'}")
     _exit(statuses)
 
@@ -101,8 +108,29 @@ def run_together(
     """As `run`, where all the paths give one result."""
     delivery = _Delivery.of(context)
     analysis = recipe.analysis(flag_wording(context.command, context.params))
-    (folder,) = delivery.folders(paths[:1], f"hamfit-{recipe.verb}")
-    _run_one(analysis, paths, folder, delivery, table, keys)
+    (task,) = delivery.tasks(analysis, [list(paths)], f"hamfit-{recipe.verb}")
+    _run_one(task, delivery.as_json, table, keys)
+
+
+def run_study(
+    context: typer.Context, work: Callable[[Progress], Result], text: Callable[[Any], str]
+) -> None:
+    """As `run`, for a command that reads no file. `text(result)` is shown."""
+    verb, delivery = context.info_name or "", _Delivery.of(context)
+    settings = sorted(x for x in context.params.items() if not hasattr(delivery, x[0]))
+    folder = delivery.out or (None if delivery.as_json else Path(f"{verb}-hamfit"))
+    fingerprint = fingerprint_of(verb, settings)
+    place = folder and storage.Destination(folder, delivery.force, fingerprint=fingerprint)
+    if place and place.check():
+        result = storage.load(place.folder)
+    else:
+        with progress_display(verb) as progress:
+            result = work(progress)
+            if place:
+                place.write(storage.render(result))
+    emit(storage.as_json(result) if delivery.as_json else text(result))
+    if folder:
+        tell(f"Report: {folder / storage.REPORT}")
 
 
 def _exit(statuses: Sequence[str]) -> NoReturn:
@@ -110,80 +138,46 @@ def _exit(statuses: Sequence[str]) -> NoReturn:
 
 
 def _run_one(
-    analysis: Analysis,
-    paths: Sequence[Path],
-    folder: Path | None,
-    delivery: _Delivery,
-    table: Callable[[Any], Table],
-    keys: Sequence[str],
+    task: Task, as_json: bool, table: Callable[[Any], Table], keys: Sequence[str]
 ) -> NoReturn:
-    with ExitStack() as stack:
-        render = stack.enter_context(renderer_on_standby()) if folder else storage.render
-        with progress_display(paths[0].name) as progress:
-            progress("reading", 0)
-            data = _read(analysis, paths, folder, delivery.force)
-            result = analysis.try_solve(paths, data, progress)
-        if delivery.as_json:
+    def show(result: Result) -> None:
+        if as_json:
             _print_json(result, keys)
         elif result.status != "error":
             say(f"{result.source}: {result.status}. {result.message}\n{aligned(table(result))}")
         _tell_troubles(result, verdict=False)
-        if folder and result.status != "error":
-            storage.store(render(result), folder, force=delivery.force)
-            tell(f"Report: {folder / storage.REPORT}")
+
+    if stored := task.settled():
+        show(stored)
+        result = stored
+    else:
+        result = _solve_one(task, show)
+    if task.folder and result.status != "error":
+        origin = " (stored by an earlier run; --force repeats it)" if stored else ""
+        tell(f"Report: {task.folder / storage.REPORT}{origin}")
     _exit([result.status])
 
 
-def _run_many(
-    analysis: Analysis, paths: Sequence[Path], folders: Sequence[Path | None], delivery: _Delivery
-) -> Generator[Result, None, None]:
-    """Workers fit and draw. Only this process touches files, so a cluster needs no shared disk."""
-    tasks = (
-        (n, [x], _read(analysis, [x], folders[n], delivery.force)) for n, x in enumerate(paths)
-    )
-    work = partial(_solve_and_render, analysis, folders[0] is not None)
-    jobs = min(delivery.jobs or core_count(), len(paths))
-    early: dict[int, Result] = {}
-    shown = 0
-    with (
-        closing(as_finished(work, tasks, jobs=jobs, scheduler=delivery.scheduler)) as answers,
-        progress_display(analysis.verb) as progress,
-    ):
-        progress(f"0 of {len(paths)} done", 0)
-        for done, ((n, *_), answer) in enumerate(answers, 1):
-            try:
-                if isinstance(answer, WorkerLostError):
-                    raise answer
-                early[n], files = answer
-                if (folder := folders[n]) and files:
-                    storage.store(files, folder, force=delivery.force)
-            except HamfitError as error:
-                early[n] = analysis.wording.record(failure(str(paths[n]), error))
-            progress(f"{done} of {len(paths)} done", done / len(paths))
-            while shown in early:
-                yield early.pop(shown)
-                shown += 1
-
-
-def _read(analysis: Analysis, paths: Sequence[Path], folder: Path | None, force: bool) -> Any:
-    try:
-        if folder:
-            storage.check_folder(folder, force=force)
-    except (HamfitError, OSError) as error:
-        return failure(source_of(paths), error)
-    return analysis.try_read(paths)
-
-
-def _solve_and_render(
-    analysis: Analysis, rendered: bool, task: tuple[int, Any, Any]
-) -> tuple[Result, storage.Files]:
-    result = analysis.try_solve(*task[1:])
-    return try_render(result) if rendered else (result, {})
+def _solve_one(task: Task, show: Callable[[Result], None]) -> Result:
+    with renderer_on_standby() if task.folder else nullcontext(storage.render) as render:
+        with progress_display(task.paths[0].name) as progress:
+            progress("reading", 0)
+            data = task.analysis.try_read(task.paths)
+            result = task.analysis.try_solve(task.paths, data, progress)
+        # The answer is shown before the report is drawn, and stored even if nobody reads it.
+        try:
+            show(result)
+        finally:
+            if task.folder and result.status != "error":
+                with progress_display(task.paths[0].name) as progress:
+                    progress("drawing the report", 1)
+                    task.destination.write(render(result))
+    return result
 
 
 def _print_json(result: Result, keys: Sequence[str]) -> None:
     nulls = dict.fromkeys(keys if result.status == "error" else ())
-    print(storage.as_json(result, **nulls), flush=True)
+    emit(storage.as_json(result, **nulls))
 
 
 def _tell_troubles(result: Result, verdict: bool) -> None:

@@ -1,17 +1,19 @@
 """Tables on standard output; progress and messages on standard error."""
 
+import os
 import re
 import sys
+import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
+from hamfit.core.errors import HamfitError
 from hamfit.core.interrupts import tidied_by
-from hamfit.core.progress import Progress
+from hamfit.core.progress import Forecast, Progress
 
-QUIET_SECONDS = 2.0
-LOG_INTERVAL_SECONDS = 5.0
+LOG_INTERVAL_SECONDS = 4.0
 
 
 def printable(text: str) -> str:
@@ -20,11 +22,29 @@ def printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    print(printable(text), flush=True)
+    emit(printable(text))
+
+
+def emit(text: str) -> None:
+    """Print text that is known to be safe, such as JSON."""
+    if error := _print(text, sys.stdout):
+        raise HamfitError(
+            f"Cannot write to standard output: {error.strerror}. Finished results are kept."
+        )
 
 
 def tell(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    _print(printable(text), sys.stderr)
+
+
+def _print(text: str, stream: TextIO) -> OSError | None:
+    try:
+        print(text, file=stream, flush=True)
+    except OSError as error:
+        # Python would try the same bytes again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return error
+    return None
 
 
 def aligned(table: Mapping[str, Iterable[object]]) -> str:
@@ -40,31 +60,52 @@ def parameter_table(result: Any) -> dict[str, list[str]]:
 
 @contextmanager
 def progress_display(name: str) -> Iterator[Progress]:
-    """A bar on a terminal. In a log, a line now and then once the job has proved long."""
-    if sys.stderr.isatty():
-        from rich import progress as bars
-        from rich.console import Console
+    """A bar on a terminal. In a log, a line every few seconds once the job has proved long."""
+    with (_bar if sys.stderr.isatty() else _log)(printable(name)) as show:
 
-        label = bars.TextColumn("{task.description}", markup=False)
-        columns = label, bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn()
-        console = Console(stderr=True, soft_wrap=True)
-        bar = bars.Progress(
-            *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
+        def progress(stage: str, fraction: float) -> None:
+            if isinstance(stage, Forecast):
+                tell(f"{name}: {stage}")
+            else:
+                show(stage, fraction)
+
+        yield progress
+
+
+@contextmanager
+def _bar(name: str) -> Iterator[Progress]:
+    from rich import progress as bars
+    from rich.console import Console
+
+    label = bars.TextColumn("{task.description}", markup=False)
+    columns = label, bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn()
+    console = Console(stderr=True, soft_wrap=True)
+    bar = bars.Progress(
+        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
+    )
+    with tidied_by(bar.stop):
+        bar.start()
+        # A bar that is quite full stops its clock.
+        task = bar.add_task(name, total=1 + 1e-9)
+        yield lambda stage, fraction: bar.update(
+            task, completed=fraction, description=printable(f"{name}: {stage}")
         )
-        with tidied_by(bar.stop):
-            bar.start()
-            task = bar.add_task(printable(name), total=1)
-            yield lambda stage, fraction: bar.update(
-                task, completed=fraction, description=printable(f"{name}: {stage}")
-            )
-        return
 
-    due = time.monotonic() + QUIET_SECONDS
 
-    def log(stage: str, fraction: float) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + LOG_INTERVAL_SECONDS
-            tell(f"{name}: {stage} ({fraction:.0%})")
+@contextmanager
+def _log(name: str) -> Iterator[Progress]:
+    """A thread writes the lines, so they keep coming through one long step."""
+    start, ended, latest = time.monotonic(), threading.Event(), ("starting", 0.0)
 
-    yield log
+    def hear(stage: str, fraction: float) -> None:
+        nonlocal latest
+        latest = stage, fraction
+
+    def tick() -> None:
+        while not ended.wait(LOG_INTERVAL_SECONDS):
+            stage, fraction = latest
+            tell(f"{name}: {stage}, after {time.monotonic() - start:.0f} s ({fraction:.0%})")
+
+    threading.Thread(target=tick, daemon=True).start()
+    with tidied_by(ended.set):
+        yield hear

@@ -5,12 +5,15 @@ import io
 import json
 import math
 from collections.abc import Iterable
+from itertools import groupby
 from pkgutil import resolve_name
+from types import NoneType
 from typing import Any
 
 import numpy as np
+import orjson
 
-from hamfit.core.arrays import to_json
+from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.results import Result, Table
 
@@ -18,8 +21,23 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def as_json(result: Result, **further_keys: Any) -> str:
-    """The result on one line."""
-    return json.dumps(result.to_dict() | further_keys, allow_nan=False)
+    """The result on one line, in ASCII."""
+    return _json(result.to_dict() | further_keys)
+
+
+def _json(value: Any) -> str:
+    """Numbers go through orjson for speed. Text cannot, since a file's name may not be UTF-8."""
+    if isinstance(value, dict):
+        members = (f"{json.dumps(str(key))}: {_json(x)}" for key, x in value.items())
+        return f"{{{', '.join(members)}}}"
+    if isinstance(value, list) and _holds_numbers(value):
+        return orjson.dumps(value).decode()
+    return json.dumps(value, allow_nan=False)
+
+
+def _holds_numbers(values: list[Any]) -> bool:
+    kinds = set(map(type, values))
+    return all(map(_holds_numbers, values)) if kinds == {list} else kinds <= {float, bool, NoneType}
 
 
 def parse_result(content: bytes, classes: dict[str, str]) -> Result:
@@ -42,14 +60,26 @@ def as_csv(table: Table) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_cell, table))
-    writer.writerows(zip(*map(_cells, table.values()), strict=True))
+    columns = list(table.values())
+    if len(columns) > 1 and all(map(_is_numeric, columns)):
+        return b"\n".join([text.getvalue()[:-1].encode(errors="replace"), *_lines(columns), b""])
+    lists = (x.tolist() if isinstance(x, np.ndarray) else x for x in columns)
+    writer.writerows(map(_cell, row) for row in zip(*lists, strict=True))
     return text.getvalue().encode(errors="replace")
 
 
-def _cells(column: Any) -> Iterable[Any]:
-    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
-        return to_json(column)  # The writer leaves None empty.
-    return map(_cell, column.tolist() if isinstance(column, np.ndarray) else column)
+def _is_numeric(column: Any) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype.kind in "fiub" and column.size > 0
+
+
+def _lines(columns: list[Array]) -> Iterable[bytes]:
+    """The rows of a JSON matrix are lines of CSV, and five times quicker to write."""
+    blocks = []
+    for kind, alike in groupby(columns, lambda column: column.dtype.kind):
+        matrix = np.stack(list(alike), axis=1, dtype={"f": float, "b": bool}.get(kind, int))
+        text = orjson.dumps(np.ascontiguousarray(matrix), option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+        blocks.append((text.title() if kind == "b" else text.replace(b"null", b"")).split(b"],["))
+    return map(b",".join, zip(*blocks, strict=True))
 
 
 def _cell(value: Any) -> Any:

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 from hamfit.core.results import Result
 from hamfit.runtime.pool import Pool, WorkerLostError
-from hamfit.runtime.storage import RECORD, Files, as_json, drawn, render, tabulated
+from hamfit.runtime.storage import Files, drawn, render, written_out
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def renderer_on_standby() -> Iterator[Callable[[Result], Files]]:
 
     def render_there(result: Result) -> Files:
         drawing = pool.submit(drawn, result)
-        files = tabulated(result) | {RECORD: as_json(result).encode()}
+        files = written_out(result)
         try:
             return drawing.result() | files
         except WorkerLostError:

@@ -1,21 +1,25 @@
-"""Result folders: `save` writes one and `load` reads it back."""
+"""Result folders: what they hold, and what may replace them."""
 
+import csv
 import json
 import os
-import secrets
-import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
 from hamfit.core.errors import HamfitError
-from hamfit.core.files import atomic_path
-from hamfit.core.interrupts import tidied_by
+from hamfit.core.files import Inputs, atomic_path, locked, writing
 from hamfit.core.results import Result, Table
 from hamfit.formats.results import as_csv, as_json, parse_result
+from hamfit.runtime import folders
+from hamfit.runtime.folders import RECORD, Files
 
 REPORT = "report.html"
-RECORD = "result.json"
 SUMMARY = "hamfit-summary.csv"
+# Another run holds a folder's lock only while it writes.
+_LOCK_SECONDS = 60
 
 CLASSES = {
     "failure": "hamfit.core.results:Result",
@@ -29,13 +33,11 @@ CLASSES = {
 }
 """The class of each kind of result, imported only when one is read."""
 
-Files = dict[str, bytes]
-"""Contents by file name."""
-
 
 def load(path: Path) -> Result:
     file = path / RECORD if path.is_dir() else path
     try:
+        _recover(file.parent)
         return parse_result(file.read_bytes(), CLASSES)
     except OSError as error:
         raise HamfitError(f"Cannot read {file}: {error.strerror}.") from None
@@ -45,7 +47,7 @@ def load(path: Path) -> Result:
 
 def render(result: Result) -> Files:
     """The files of a result folder."""
-    return drawn(result) | tabulated(result) | {RECORD: as_json(result).encode()}
+    return drawn(result) | written_out(result)
 
 
 def drawn(result: Result) -> Files:
@@ -55,72 +57,114 @@ def drawn(result: Result) -> Files:
     return report_files(result)
 
 
-def tabulated(result: Result) -> Files:
-    return {f"{stem}.csv": as_csv(table) for stem, table in result.tables().items()}
+def written_out(result: Result) -> Files:
+    """The tables and the record."""
+    tables = {f"{stem}.csv": as_csv(table) for stem, table in result.tables().items()}
+    return tables | {RECORD: as_json(result).encode()}
 
 
-def check_folder(folder: Path, *, force: bool = False) -> None:
-    """Refuse now what `save` would refuse after the work is done."""
-    nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
-    if not nearest.is_dir():
-        raise HamfitError(f"{nearest} is a file, not a folder. Name another folder with --out.")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise HamfitError(f"Cannot write in {nearest}. Name another folder with --out.")
-    for name in (RECORD, REPORT):
-        if (folder / name).is_dir():
-            raise HamfitError(f"{folder / name} is a folder. Name another place with --out.")
-        if (folder / name).exists() and not force:
+@dataclass(frozen=True)
+class Destination:
+    """The folder for one result."""
+
+    folder: Path
+    force: bool = False
+    inputs: Inputs = field(default_factory=Inputs)
+    fingerprint: str = ""
+    """Equal for runs that give the same result, or empty if that cannot be known."""
+
+    def check(self) -> bool:
+        """Refuse now what `write` would refuse after the work. True if the result is here."""
+        with writing(self.folder):
+            _recover(self.folder)
+            return self._to_replace() is None
+
+    def write(self, files: Files) -> None:
+        """Write what `render` made. result.json gains the fingerprint and the list of files."""
+        with writing(self.folder):
+            _recover(self.folder)
+            replaced = self._to_replace()
+            if replaced is None:
+                return
+            if folders.swap_in(self._named(files, replaced), self.folder, replaced):
+                return
+            with _lock(self.folder):
+                if (replaced := self._to_replace()) is not None:
+                    folders.move_in(self._named(files, replaced), self.folder)
+
+    def _to_replace(self) -> set[str] | None:
+        """The files of the earlier result, or None if that is this very result, and whole."""
+        folder = self.folder
+        nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
+        if not nearest.is_dir():
+            raise HamfitError(f"{nearest} is a file, not a folder. Name another folder with `out`.")
+        listed, fingerprint = folders.read_record(folder / RECORD)
+        present = {x.name for x in folder.glob("*") if x.name in listed and x.is_file()}
+        is_same = bool(fingerprint) and fingerprint == self.fingerprint
+        if is_same and present == listed and not self.force:
+            return None
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            raise HamfitError(f"Cannot write in {nearest}. Name another folder with `out`.")
+        main = [name for name in (RECORD, REPORT) if (folder / name).exists()]
+        for name in sorted({*main, *present}):
+            self.inputs.protect(folder / name)
+            if (folder / name).is_dir():
+                raise HamfitError(f"{folder / name} is a folder. Name another place with `out`.")
+        if main and not (self.force or is_same):
             raise HamfitError(
-                f"{folder} already holds a result ({name}). "
-                "Pass --force to replace it, or name another folder with --out."
+                f"{folder} already holds a result ({main[0]}) of other data, settings or version. "
+                "Pass `force` to replace it, or name another folder with `out`."
             )
+        return {*main, *present}
+
+    def _named(self, files: Files, replaced: set[str]) -> Files:
+        """A name is numbered if one of the user's files has it: their data may be spectra.csv."""
+        named = {}
+        for name in files.keys() - {RECORD}:
+            paths = _numbered(self.folder / name)
+            free = next(x for x in paths if x.name in replaced or not os.path.lexists(x))
+            named[free.name] = files[name]
+        added = json.dumps({"files": sorted(named), "fingerprint": self.fingerprint})
+        # Joined as text, since a volume's numbers are slow to write out again.
+        return named | {RECORD: files[RECORD][:-1] + f", {added[1:]}\n".encode()}
+
+    def write_summary(self, table: Table) -> None:
+        """The table of a batch. It replaces an earlier one if it has a row for each of its own."""
+        content = as_csv(table)
+
+        def may_replace(path: Path) -> bool:
+            with suppress(OSError, csv.Error):
+                return self.force or _sources(path.read_bytes()) <= _sources(content)
+            return False
+
+        with writing(self.folder), _lock(self.folder):
+            paths = (x for x in _numbered(self.folder / SUMMARY) if x not in self.inputs)
+            with atomic_path(next(x for x in paths if not x.exists() or may_replace(x))) as scratch:
+                scratch.write_bytes(content)
 
 
 def store(files: Files, folder: Path, *, force: bool = False) -> None:
-    """Write what `render` made. result.json gains the list of the other files."""
-    check_folder(folder, force=force)
-    earlier, record = _earlier_files(folder), files[RECORD]
-    files = {_free_name(folder, name, earlier): x for name, x in files.items() if name != RECORD}
-    # Added to the text, since a volume's numbers take seconds to write out.
-    files[RECORD] = record[:-1] + f', "files": {json.dumps(sorted(files))}}}\n'.encode()
-    existed = folder.exists()
-    staging = (folder if existed else folder.parent) / f".hamfit-{secrets.token_hex(4)}.part"
-    try:
-        with tidied_by(lambda: shutil.rmtree(staging, ignore_errors=True)):
-            staging.mkdir(parents=True)
-            for name, content in files.items():
-                (staging / name).write_bytes(content)
-            if existed:
-                for name in files:
-                    (staging / name).replace(folder / name)
-                for name in earlier - set(files):
-                    (folder / name).unlink()
-            else:
-                staging.rename(folder)
-    except OSError as error:
-        raise HamfitError(
-            f"Cannot write {folder}: {error.strerror}. Name another folder with --out."
-        ) from None
+    Destination(folder, force).write(files)
 
 
-def store_summary(table: Table, folder: Path, *, force: bool = False) -> None:
-    """Write the table that compares the results in `folder`."""
-    name = _free_name(folder, SUMMARY, {SUMMARY} if force else set())
-    with atomic_path(folder / name) as scratch:
-        scratch.write_bytes(as_csv(table))
+@contextmanager
+def _lock(folder: Path) -> Iterator[None]:
+    with locked(folder / folders.LOCK, folder, _LOCK_SECONDS):
+        folders.finish_moving(folder)
+        yield
 
 
-def _earlier_files(folder: Path) -> set[str]:
-    """The files here that an earlier result lists as its own."""
-    try:
-        listed = set(json.loads((folder / RECORD).read_bytes())["files"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()
-    return listed & {file.name for file in folder.iterdir() if file.is_file()}
+def _recover(folder: Path) -> None:
+    """Finish the writing that a kill broke off, or wait for the run that is at it."""
+    if (folder / folders.READY).is_dir():
+        with _lock(folder):
+            pass
 
 
-def _free_name(folder: Path, name: str, earlier: set[str]) -> str:
-    """`name`, numbered if one of the user's own files has it: their data may be spectra.csv."""
-    stem, suffix = name.rsplit(".", 1)
-    names = (name if n == 1 else f"{stem}-{n}.{suffix}" for n in count(1))
-    return next(n for n in names if n == REPORT or n in earlier or not os.path.lexists(folder / n))
+def _numbered(path: Path) -> Iterator[Path]:
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{n}") for n in count(2))
+
+
+def _sources(summary: bytes) -> set[str]:
+    return {row[0] for row in csv.reader(summary.decode(errors="replace").splitlines()) if row}

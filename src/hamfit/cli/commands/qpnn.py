@@ -1,12 +1,15 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from hamfit.cli import options
+from hamfit.cli.terminal import aligned
+from hamfit.core.progress import Progress
 
 
 def qpnn(
+    context: Context,
     names: Annotated[
         list[str] | None, Argument(metavar="NAME", help="Such as soliton. By default, all.")
     ] = None,
@@ -24,15 +27,9 @@ def qpnn(
 ) -> None:
     """Run the experiments of the QPNN paper, and make their table and figures."""
     from hamfit.api.potentials_qpnn import run_paper
-    from hamfit.api.storage import save
-    from hamfit.cli.terminal import aligned, progress_display, say, tell
-    from hamfit.runtime import storage
+    from hamfit.cli.runner import run_study
 
-    folder = out or (None if as_json else Path("qpnn-hamfit"))
-    if folder:
-        storage.check_folder(folder, force=force)
-    with progress_display("qpnn") as progress:
-        result = run_paper(names or (), recipe_epochs=epochs if recipe else None, progress=progress)
-    say(storage.as_json(result) if as_json else aligned(result.summary()))
-    if folder:
-        tell(f"Report: {save(result, folder, force=force) / storage.REPORT}")
+    def work(progress: Progress) -> Any:
+        return run_paper(names or (), recipe_epochs=epochs if recipe else None, progress=progress)
+
+    run_study(context, work, lambda result: aligned(result.summary()))

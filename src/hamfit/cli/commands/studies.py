@@ -1,13 +1,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from hamfit.cli import options
-from hamfit.cli.terminal import progress_display, say, tell
 
 
 def studies(
+    context: Context,
     out: Annotated[Path, Option(metavar="DIR", help="The result folder.")] = Path("studies-hamfit"),
     members: Annotated[
         int, Option(min=1, max=100, metavar="N", help="Networks in each of the two main models.")
@@ -28,20 +28,12 @@ def studies(
     Learning curves, predicted against true, noise, bias cutoff, and dense against convolutional
     networks. It trains 35 networks, each for about a minute of one core.
     """
-    from hamfit.api.storage import save
     from hamfit.api.training import paper_studies
-    from hamfit.runtime.storage import REPORT, check_folder
+    from hamfit.cli.runner import run_study
 
-    check_folder(out, force=force)
-    with progress_display("studies") as progress:
-        result = paper_studies(
-            members=members,
-            side_members=side_members,
-            epochs=epochs,
-            count=count,
-            seed=seed,
-            jobs=jobs,
-            progress=progress,
-        )
-    say(result.message)
-    tell(f"Wrote {save(result, out, force=force) / REPORT}")
+    sizes = {"members": members, "side_members": side_members, "epochs": epochs, "count": count}
+    run_study(
+        context,
+        lambda progress: paper_studies(**sizes, seed=seed, jobs=jobs, progress=progress),
+        lambda result: result.message,
+    )
