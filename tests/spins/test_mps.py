@@ -7,8 +7,8 @@ from hamfit.core.errors import HamfitError
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import Hamiltonian, Term, heisenberg_chain
 from hamfit.spins.solvers import exact, mps
+from hamfit.spins.solvers.krylov import Lanczos
 from hamfit.spins.solvers.mps import limits
-from hamfit.spins.solvers.mps.lanczos import Lanczos
 from tests.spins.brute_force import dot, lorentzian_map, spin_operators
 
 WINDOW = Window(100, 2)
@@ -194,7 +194,7 @@ def test_a_lanczos_basis_that_is_carried_further_has_no_ghosts():
     lanczos = Lanczos(lambda block: levels[:, None] * block, start, 40)
     lanczos.advance(9)
     lanczos.advance(40)
-    energies, _, amplitudes = lanczos.ritz(lanczos.size)
+    energies, _, amplitudes = lanczos.ritz()
     assert energies[:3] == pytest.approx([-30, -20, 0], abs=0.01)
     assert np.cos(energies) @ amplitudes**2 == pytest.approx(np.cos(levels) @ start**2, abs=0.1)
 

@@ -11,39 +11,89 @@ from hamfit.core.arrays import Array
 Operator = Callable[[Array], Array]
 """Multiplies the columns of its argument by a Hermitian matrix."""
 
+_LOSS = 6.0
+"""Overlaps of a few times the square root of the precision leave the Ritz values as they are."""
+_SKETCHES = 4
+"""The number of random sums of a Lanczos basis by which its orthogonality is watched."""
+
 
 def adjoint(matrix: Array) -> Array:
     swapped = np.swapaxes(matrix, -1, -2)
     return swapped.conj() if np.iscomplexobj(matrix) else swapped
 
 
-def block_lanczos(apply: Operator, start: Array, steps: int) -> tuple[Array, Array, Array]:
-    """Ritz values from the Krylov space of the columns of `start`, its basis, and their rotation.
+class Lanczos:
+    """The Krylov space of the columns of `start`, which can be carried on up to `most_steps`.
 
-    The Ritz vectors are `basis @ rotation`. One space for all sites converges the low levels
-    that they share far sooner than a space for each.
+    One space for all sites converges the low levels that they share far sooner than one for each.
     """
-    block = orthonormal(start, np.vecdot(start.T, start.T).real.max())
-    size = min(len(start), steps * block.shape[1])
-    rows = np.empty((size, len(start)), dtype=start.dtype)
-    projected = np.zeros((size, size), dtype=start.dtype)
-    previous = begin = end = 0
-    for step in range(steps):
-        block = block[:, : size - end]
-        if not block.size:
-            break
-        previous, begin, end = begin, end, end + block.shape[1]
-        rows[begin:end] = block.T
-        image = apply(block)
-        near = rows[previous:end]
-        overlaps = projected[previous:end, begin:end] = near.conj() @ image
-        if step + 1 < steps:
-            image -= near.T @ overlaps
-            # Rounding brings converged levels back as ghosts unless all of the basis is removed.
-            image -= rows[:end].T @ (rows[:end].conj() @ image)
-            block = orthonormal(image, np.abs(overlaps).max() ** 2)
-    values, rotation = np.linalg.eigh(projected[:end, :end], UPLO="U")
-    return values, rows[:end].T, rotation
+
+    def __init__(self, apply: Operator, start: Array, most_steps: int) -> None:
+        self._apply, self.steps, self.size = apply, 0, 0
+        self._block = orthonormal(start, np.vecdot(start.T, start.T).real.max())
+        self._on_start = adjoint(self._block) @ start
+        # Rows that are never written take no memory.
+        room = min(len(start), most_steps * self._block.shape[1])
+        self._rows = np.empty((room, len(start)), start.dtype)
+        self._projected = self._overlaps = np.zeros((0, 0), start.dtype)
+        self._image = start[:, :0]
+        self._sketch = np.zeros((_SKETCHES, len(start)), start.dtype)
+        self._loss = _LOSS * np.sqrt(_SKETCHES * np.finfo(start.dtype).eps)
+        self._is_half_mended = False
+
+    @property
+    def basis(self) -> Array:
+        return self._rows[: self.size].T
+
+    def advance(self, steps: int) -> "Lanczos":
+        """Up to that many steps in all, or fewer if the space is exhausted."""
+        room = min(len(self._rows), steps * len(self._on_start))
+        known, self._projected = self._projected, np.zeros((room, room), self._rows.dtype)
+        self._projected[: len(known), : len(known)] = known
+        signs = _signs(1 << room.bit_length(), self._rows.dtype)
+        while self.steps < steps:
+            previous = self.size - self._block.shape[1] if self.steps else 0
+            block = (self._next_block() if self.steps else self._block)[:, : room - self.size]
+            if not block.size:
+                break
+            new = slice(self.size, self.size + block.shape[1])
+            self._rows[new] = block.T
+            self._sketch += signs[new].T @ self._rows[new].conj()
+            self._block, self._image = block, self._apply(block)
+            self._overlaps = self._rows[previous : new.stop].conj() @ self._image
+            self._projected[previous : new.stop, new] = self._overlaps
+            self.size, self.steps = new.stop, self.steps + 1
+        return self
+
+    def ritz(self, share: float = 1.0) -> tuple[Array, Array, Array]:
+        """From that share of the basis: energies, their rotation, and the start's amplitudes.
+
+        The Ritz vectors are `basis @ rotation`.
+        """
+        size = max(int(share * self.size), len(self._on_start))
+        energies, rotation = np.linalg.eigh(self._projected[:size, :size], UPLO="U")
+        # In double precision from here on, since the slopes divide by small energy differences.
+        rotation = rotation.astype(np.result_type(rotation, float), copy=False)
+        amplitudes = adjoint(rotation[: len(self._on_start)]) @ self._on_start
+        return energies.astype(float), rotation, amplitudes
+
+    def _next_block(self) -> Array:
+        rows, scale = self._rows[: self.size], np.abs(self._overlaps).max() ** 2
+        image = self._image - rows[-len(self._overlaps) :].T @ self._overlaps
+        # Rounding brings converged levels back as ghosts, but slowly. Random sums of the basis show
+        # when, and the recurrence is clean again once two blocks in a row have lost all of it.
+        if not self._is_half_mended:
+            block = orthonormal(image, scale)
+            if np.linalg.norm(self._sketch @ block) < self._loss:
+                return block
+        self._is_half_mended = not self._is_half_mended
+        image -= rows.T @ (rows.conj() @ image)
+        return orthonormal(image, scale)
+
+
+@cache
+def _signs(count: int, dtype: np.dtype) -> Array:
+    return np.random.default_rng(0).choice([-1, 1], (count, _SKETCHES)).astype(dtype)
 
 
 def orthonormal(block: Array, squared_scale: float) -> Array:

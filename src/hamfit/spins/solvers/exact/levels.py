@@ -10,13 +10,13 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.spins.solvers.exact.sectors import Basis
 
-# Levels this many kT up hold under 0.02% of the ground state's population.
+# OccupiedLevels this many kT up hold under 0.02% of the ground state's population.
 THERMAL_REACH = 9.0
 _MAX_SPARSE_LEVELS = 32
 
 
 @dataclass(frozen=True)
-class Levels:
+class OccupiedLevels:
     """The occupied eigenstates of one sector."""
 
     label: int
@@ -29,14 +29,16 @@ def degeneracy_tolerance(coefficients: Array) -> float:
     return 1e-8 * float(np.abs(coefficients).max(initial=0)) + 1e-300
 
 
-def ground_level(basis: Basis, coefficients: Array) -> list[Levels]:
+def ground_level(basis: Basis, coefficients: Array) -> list[OccupiedLevels]:
     """The lowest state of the first sector, for models where it is known to be the ground state."""
     label = basis.labels[0]
     energies, vectors = _lowest(basis.sector(label).matrix(coefficients), 1)
-    return [Levels(label, energies, vectors, np.ones(1))]
+    return [OccupiedLevels(label, energies, vectors, np.ones(1))]
 
 
-def occupied_levels(basis: Basis, coefficients: Array, kt: float, ordered: bool) -> list[Levels]:
+def occupied_levels(
+    basis: Basis, coefficients: Array, kt: float, ordered: bool
+) -> list[OccupiedLevels]:
     """Every level in thermal reach. `ordered` says that later sectors can only lie higher."""
     reach = THERMAL_REACH * kt + degeneracy_tolerance(coefficients)
     found, floor = {}, np.inf
@@ -51,9 +53,9 @@ def occupied_levels(basis: Basis, coefficients: Array, kt: float, ordered: bool)
         boltzmann = np.exp((floor - energies[kept]) / kt) if kt else np.ones(kept.sum())
         if kept.any():
             weights = basis.multiplicity(label) * boltzmann
-            levels.append(Levels(label, energies[kept], vectors[:, kept], weights))
+            levels.append(OccupiedLevels(label, energies[kept], vectors[:, kept], weights))
     total = sum(level.populations.sum() for level in levels)
-    return [Levels(x.label, x.energies, x.vectors, x.populations / total) for x in levels]
+    return [OccupiedLevels(x.label, x.energies, x.vectors, x.populations / total) for x in levels]
 
 
 def _below(matrix: csr_array, floor: float, reach: float) -> tuple[Array, Array]:

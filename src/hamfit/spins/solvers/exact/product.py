@@ -9,9 +9,7 @@ from scipy.sparse import csr_array
 from hamfit.core.arrays import Array
 from hamfit.spins.hamiltonian import Term, site_matrix, term_matrix
 from hamfit.spins.solvers.exact.sectors import Sector
-
-_ISOTROPIC = {"exchange", "biquadratic"}
-_AXIAL = _ISOTROPIC | {"ising", "axial", "dm_z", "spin_z"}
+from hamfit.spins.solvers.symmetry import invariance
 
 
 class ProductBasis:
@@ -24,11 +22,8 @@ class ProductBasis:
         self._spins, self._terms = spins, terms
         self._radices = [round(2 * spin) + 1 for spin in spins]
         self.quanta = sum(self._radices) - len(spins)
-        operators = {term.operator for term in terms}
-        self.is_isotropic = operators <= _ISOTROPIC
+        self._conserving, self.is_isotropic, self._reversible = invariance(spins, terms)
         self._z_only = self.is_isotropic and not all_components
-        self._conserving = operators <= _AXIAL
-        self._reversible = "spin_z" not in operators
         self._counts = reduce(np.convolve, (np.ones(radix) for radix in self._radices))
         lowest = self.quanta % 2 if self._reversible else -self.quanta
         self.labels: Sequence[int] = (

@@ -12,7 +12,7 @@ from hamfit.spins.excitations import Excitations, Slopes, Window
 from hamfit.spins.hamiltonian import Hamiltonian, Term, chain_terms
 from hamfit.spins.solvers.exact.levels import (
     THERMAL_REACH,
-    Levels,
+    OccupiedLevels,
     degeneracy_tolerance,
     ground_level,
     occupied_levels,
@@ -80,7 +80,7 @@ def _has_known_ground_sector(hamiltonian: Hamiltonian) -> bool:
 
 
 def _collect(
-    basis: Basis, hamiltonian: Hamiltonian, occupied: list[Levels], window: Window
+    basis: Basis, hamiltonian: Hamiltonian, occupied: list[OccupiedLevels], window: Window
 ) -> Excitations:
     coefficients, kt = hamiltonian.coefficients, BOLTZMANN * window.temperature
     origins = [Origin(basis, coefficients, levels) for levels in occupied]

@@ -8,15 +8,15 @@ from scipy.linalg import solve
 
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Window
-from hamfit.spins.solvers.exact.levels import Levels
+from hamfit.spins.solvers.exact.levels import OccupiedLevels
 from hamfit.spins.solvers.exact.sectors import Basis
-from hamfit.spins.solvers.krylov import adjoint, block_lanczos, conjugate_gradients, mixing
+from hamfit.spins.solvers.krylov import Lanczos, adjoint, conjugate_gradients, mixing
 
 
 class Origin:
     """Occupied levels, and how each term perturbs them."""
 
-    def __init__(self, basis: Basis, coefficients: Array, levels: Levels) -> None:
+    def __init__(self, basis: Basis, coefficients: Array, levels: OccupiedLevels) -> None:
         self.basis, self.coefficients, self.levels = basis, coefficients, levels
         self._sector = basis.sector(levels.label)
 
@@ -64,11 +64,9 @@ class Transitions:
             self._levels, self._space = np.linalg.eigh(matrix.toarray())
             self._rotation, amplitudes = None, adjoint(self._space) @ start
         else:
-            found = block_lanczos(matrix.__matmul__, start, steps)
-            self._levels, self._space, self._rotation = found
-            # The start lies within the space's first block.
-            first = np.s_[: start.shape[1]]
-            amplitudes = adjoint(self._rotation[first]) @ (adjoint(self._space[:, first]) @ start)
+            lanczos = Lanczos(matrix.__matmul__, start, steps).advance(steps)
+            self._space = lanczos.basis
+            self._levels, self._rotation, amplitudes = lanczos.ritz()
         self._amplitudes = amplitudes.reshape(-1, *probed.shape[1:])
         self.energies = (self._levels[:, None] - levels.energies).ravel()
         self.weights = self._paired(self._amplitudes[None])[0]

@@ -12,25 +12,28 @@ from hamfit.core.progress import Progress
 from hamfit.spins.solvers.mps.ground import DEGENERATE, Ground
 from hamfit.spins.solvers.mps.limits import affordable
 from hamfit.spins.solvers.mps.search import Search
-from hamfit.spins.solvers.mps.spectrum import Levels, excite
+from hamfit.spins.solvers.mps.spectrum import ProbedLevels, excite
 from hamfit.spins.solvers.mps.symmetry import FULL
 
-_GROWTH = 1.5
+# Multiplets on a bond: at first under SU(2), where each holds several states; at first otherwise;
+# and at most. Each enlargement is by a factor that about halves the error.
+_FIRST_MULTIPLETS, _FIRST_STATES, _MAX_SIZE, _GROWTH = 6, 12, 300, 1.5
 _FIRST_STEPS = 11
-_MAX_SIZE = 300
-# The error about halves with each enlargement, so the last change estimates it. This is a margin.
+# So the last change estimates the error. This is a margin on it.
 _SETTLED = 0.7
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class TentativeMap:
+    """The map at one bond dimension, before it is known to have converged."""
+
     step_map: Array
     steps: int
     is_settled: bool
     """Whether memory allowed as many Lanczos steps as the map needs."""
     is_undercut: bool
     """Whether a level lies below the state."""
-    levels: Callable[[], list[Levels]]
+    levels: Callable[[], list[ProbedLevels]]
 
 
 class Convergence:
@@ -39,34 +42,34 @@ class Convergence:
         self.window = search.window
         self.full_steps = np.array([[spin * (spin + 1) / 3] for spin in search.hamiltonian.spins])
 
-    def run(self, charge: int | None = None) -> tuple[Ground, list[Levels], int]:
+    def run(self, charge: int | None = None) -> tuple[Ground, list[ProbedLevels], int]:
         """The ground state or the lowest state of `charge`, its levels, and the Lanczos steps."""
         search, is_ground = self.search, charge is None
-        size, steps = 6 if search.symmetry is FULL else 12, _FIRST_STEPS
+        size, steps = _FIRST_MULTIPLETS if search.symmetry is FULL else _FIRST_STATES, _FIRST_STEPS
         self.progress("Ground state", 0.0)
         ground = search.first(size) if charge is None else search.at(charge, size)
         before, change = None, np.inf
         while affordable(ground, steps):
-            trial = None  # Frees the last Lanczos basis before the next is built.
-            trial = self.excite(ground, steps, check=True)
-            is_undercut = is_ground and trial.is_undercut
+            tentative = None  # Frees the last Lanczos basis before the next is built.
+            tentative = self.excite(ground, steps, check=True)
+            is_undercut = is_ground and tentative.is_undercut
             if is_undercut and (lower := search.descend(ground, size)) is not ground:
                 ground, before = lower, None
                 continue
-            if not trial.is_settled:
+            if not tentative.is_settled:
                 break
-            steps = trial.steps
-            change = np.inf if before is None else self._error(trial.step_map - before)
+            steps = tentative.steps
+            change = np.inf if before is None else self._error(tentative.step_map - before)
             if ground.state.converged and not is_undercut and change < _SETTLED * self.tolerance:
                 if (lower := self._lower_rival(ground)) is ground:
-                    return ground, trial.levels(), steps
+                    return ground, tentative.levels(), steps
                 ground, before = lower, None
                 continue
             # Give up now if even a fourfold gain from each enlargement would come too late.
             needed = 1 if before is None else np.log(max(change / self.tolerance, 4)) / np.log(4)
             if size > _MAX_SIZE or not affordable(ground, steps, _GROWTH ** (2 * needed)):
                 break
-            before, size = trial.step_map, round(_GROWTH * size)
+            before, size = tentative.step_map, round(_GROWTH * size)
             ground = search.relax(ground.state.left, size)
         state = f"still changed by {change:.1%} of a step" if change < np.inf else "had not settled"
         raise HamfitError(
@@ -76,7 +79,7 @@ class Convergence:
             f"range than {self.window.max_energy:.3g} mV, or fewer sites."
         )
 
-    def excite(self, ground: Ground, steps: int, *, check: bool) -> Trial:
+    def excite(self, ground: Ground, steps: int, *, check: bool) -> TentativeMap:
         probes, window = ground.symmetry.probes, self.window
         stage, done = f"Spectra at bond dimension {ground.bond_dimension}", count()
         neglect = 0.1 * self.tolerance * self.full_steps.min()
@@ -86,7 +89,7 @@ class Convergence:
 
         settled = _SETTLED * self.tolerance * self.full_steps / len(probes) if check else None
         maps, lowest, is_settled = [], 0.0, True
-        finished: list[Levels] = []
+        finished: list[ProbedLevels] = []
         for probe in probes:
             krylov = excite(ground, probe, window, steps=steps, settled=settled, tick=tick)
             maps.append(krylov.step_map(window))
@@ -95,7 +98,7 @@ class Convergence:
             if probe is not probes[-1]:  # Only one Lanczos basis at a time fits in memory.
                 finished.append(krylov.levels(window, neglect))
                 del krylov
-        return Trial(
+        return TentativeMap(
             np.sum(maps, axis=0),
             steps,
             is_settled,

@@ -19,7 +19,6 @@ from hamfit.spins.solvers.mps.tensors import (
     fuse_left,
     fuse_right,
     grow_left,
-    grow_right,
     identity,
     layout,
     product,
@@ -30,6 +29,7 @@ from hamfit.spins.solvers.mps.tensors import (
 _LOW_LEVEL_WEIGHT = 1e-5
 _LANCZOS_STEPS = 10
 _MAX_SWEEPS = 30
+_LEFT, _RIGHT = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,9 @@ def ground_state(
         if abs(before - energy) < precision:
             break
     converged = abs(before - energy) < precision
-    return GroundState(chain.left, chain.null, chain.right, chain.right_null, energy, converged)
+    right, right_null = ([x.mirrored() for x in side[_RIGHT]] for side in (chain.kept, chain.null))
+    right[0] = Tensor({}, right[1].left, {})  # Only its bond counts.
+    return GroundState(chain.kept[_LEFT], chain.null[_LEFT], right, right_null, energy, converged)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +115,8 @@ class _Block:
 
 
 class _Chain:
+    """Tensors of the right side are held mirrored, so that one method serves both sides."""
+
     def __init__(
         self,
         operators: list[SiteOperator],
@@ -121,61 +125,51 @@ class _Chain:
         scale: float,
     ) -> None:
         self.operators, self.size, self.scale = operators, size, scale
-        self.left, self.null, self.right, self.right_null = (list(start) for _ in range(4))
-        self.lefts: dict[int, _Block] = {}
-        self.rights: dict[int, _Block] = {}
+        self.kept, self.null = [list(start), list(start)], [list(start), list(start)]
+        self.blocks: list[dict[int, _Block]] = [{}, {}]
         environment = edge(start[0].left, 1)
         for n, (operator, tensor) in enumerate(zip(operators, start, strict=True)):
-            self._extend_left(n, environment, tensor.left)
+            self._extend(_LEFT, n, environment, tensor.left)
             environment = grow_left(environment, product(operator, tensor), tensor)
         self.end = start[-1].right
-        self._extend_right(len(start) - 1, edge(self.end, 0), self.end)
+        self._extend(_RIGHT, len(start) - 1, edge(self.end, 0), self.end)
 
     def sweep(self) -> float:
         """To the left end and back. Returns the energy."""
         last = len(self.operators) - 1
-        centre = self.left[last]
+        centre = self.kept[_LEFT][last].mirrored()
         for n in range(last - 1, -1, -1):
-            pair = self._optimise(n, self.left[n], centre)
-            centre = self._move_left(n, pair)
+            pair = self._optimise(n, self.kept[_LEFT][n], centre)
+            centre = self._absorb(_RIGHT, n + 1, {c: x.T for c, x in pair.items()})
         for n in range(last):
-            pair = pair if n == 0 else self._optimise(n, centre, self.right[n + 1])
-            centre = self._move_right(n, pair)
+            pair = pair if n == 0 else self._optimise(n, centre, self.kept[_RIGHT][n + 1])
+            centre = self._absorb(_LEFT, n, pair)
 
-        block, (charge,) = self.lefts[last], self.end
+        block, (charge,) = self.blocks[_LEFT][last], self.end
         state = grow_left(identity(centre.left), block.states, centre)[charge]
         axes = identity(block.states.right) | {charge: np.linalg.qr(state, mode="complete")[0]}
-        state = self._keep_left(last, axes, self.end)[charge]
-        self.null[last] = block.states.times(axes)
+        state = self._keep(_LEFT, last, axes, self.end)[charge]
+        self.null[_LEFT][last] = block.states.times(axes)
         return np.vdot(state, block.environment[charge][: len(state)] @ state).real
 
-    def _extend_left(self, n: int, environment: Blocks, bond: Bond) -> None:
+    def _extend(self, side: int, n: int, environment: Blocks, bond: Bond) -> None:
         operator = self.operators[n]
-        states = fuse_left(operator, bond)
-        self.lefts[n] = _Block(
-            states,
-            grow_left(environment, product(operator, states), states),
-            layout(operator.symmetry, operator.right, states.right),
-        )
-
-    def _extend_right(self, n: int, environment: Blocks, bond: Bond) -> None:
-        operator = self.operators[n]
-        states = fuse_right(operator, bond)
-        self.rights[n] = _Block(
-            states,
-            grow_right(environment, product(operator, states), states),
-            layout(operator.symmetry, operator.left, states.left),
-        )
+        states = (fuse_left, fuse_right)[side](operator, bond)
+        applied = product(operator, states)
+        if side == _RIGHT:
+            states, applied = states.mirrored(), applied.mirrored()
+        joint = layout(operator.symmetry, (operator.right, operator.left)[side], states.right)
+        self.blocks[side][n] = _Block(states, grow_left(environment, applied, states), joint)
 
     def _optimise(self, n: int, first: Tensor, second: Tensor) -> Blocks:
         """The best state of sites n and n + 1, as a matrix between the two extended blocks."""
-        left, right = self.lefts[n], self.rights[n + 1]
+        left, right = self.blocks[_LEFT][n], self.blocks[_RIGHT][n + 1]
         rows = grow_left(identity(first.left), left.states, first)
-        columns = grow_right(identity(second.right), right.states, second)
+        columns = grow_left(identity(second.left), right.states, second)
         shapes = {
-            c: (size, right.states.left[c])
+            c: (size, right.states.right[c])
             for c, size in left.states.right.items()
-            if c in right.states.left
+            if c in right.states.right
         }
         ends = np.cumsum([a * b for a, b in shapes.values()]).tolist()
         spans = dict(zip(shapes, map(slice, [0, *ends], ends), strict=False))
@@ -203,36 +197,26 @@ class _Chain:
         best = _lowest(apply, guess, 1e-7 * self.scale)
         return {c: best[spans[c]].reshape(shape) for c, shape in shapes.items()}
 
-    def _move_right(self, n: int, pair: Blocks) -> Tensor:
-        block, operator = self.lefts[n], self.operators[n]
-        held = self.size if isinstance(self.size, int) else self.size.left[n].right
-        basis = self._keep_left(n, *self._rank(block, 0, pair, held))
-        bond = self.left[n].right
-        joint = layout(operator.symmetry, operator.right, bond)
-        self._extend_left(n + 1, block.project(basis, joint), bond)
-        centre = {c: adjoint(x) @ pair[c] for c, x in basis.items() if c in pair}
-        moved = self.rights[n + 1].states.after(centre)
-        return Tensor(bond, moved.right, moved.blocks)
+    def _absorb(self, side: int, n: int, pair: Blocks) -> Tensor:
+        """Site n joins the block of `side`, on the rows of `pair`. Returns the other tensor."""
+        block, operator, other = self.blocks[side][n], self.operators[n], n + 1 - 2 * side
+        channels = (operator.right, operator.left)[side]
+        size = self.size
+        held = size if isinstance(size, int) else (size.left[n].right, size.right[n].left)[side]
+        axes, bond = self._rank(block, side * (len(channels) - 1), pair, held)
+        basis = self._keep(side, n, axes, bond)
+        environment = block.project(basis, layout(operator.symmetry, channels, bond))
+        self._extend(side, other, environment, bond)
+        centre = {c: pair[c].T @ x.conj() for c, x in basis.items() if c in pair}
+        moved = self.blocks[1 - side][other].states.times(centre)
+        return Tensor(moved.left, bond, moved.blocks).mirrored()
 
-    def _move_left(self, n: int, pair: Blocks) -> Tensor:
-        block, operator = self.rights[n + 1], self.operators[n + 1]
-        held = self.size if isinstance(self.size, int) else self.size.right[n + 1].left
-        flipped = {c: x.T for c, x in pair.items()}
-        axes, bond = self._rank(block, len(operator.left) - 1, flipped, held)
-        basis, rest = _split(axes, bond)
-        self.right[n + 1], self.right_null[n + 1] = (
-            block.states.after({c: x.T for c, x in part.items()}) for part in (basis, rest)
-        )
-        self.right[n] = Tensor({}, bond, {})  # Stays so on the first site, whose bond alone counts.
-        joint = layout(operator.symmetry, operator.left, bond)
-        self._extend_right(n, block.project(basis, joint), bond)
-        return self.lefts[n].states.times(
-            {c: pair[c] @ x.conj() for c, x in basis.items() if c in pair}
-        )
-
-    def _keep_left(self, n: int, axes: Blocks, bond: Bond) -> Blocks:
-        basis, rest = _split(axes, bond)
-        self.left[n], self.null[n] = map(self.lefts[n].states.times, (basis, rest))
+    def _keep(self, side: int, n: int, axes: Blocks, bond: Bond) -> Blocks:
+        """Keep the first of the block's states along `axes`, as many as `bond` says."""
+        states = self.blocks[side][n].states
+        basis = {c: axes[c][:, :size] for c, size in bond.items()}
+        rest = {c: x[:, bond.get(c, 0) :] for c, x in axes.items() if len(x) > bond.get(c, 0)}
+        self.kept[side][n], self.null[side][n] = states.times(basis), states.times(rest)
         return basis
 
     def _rank(
@@ -256,11 +240,6 @@ class _Chain:
         if isinstance(size, int):
             size = Counter(c for _, c in sorted(ranking)[:size])
         return axes, {c: min(count, len(axes[c])) for c, count in size.items() if c in axes}
-
-
-def _split(axes: Blocks, bond: Bond) -> tuple[Blocks, Blocks]:
-    rest = {c: x[:, bond.get(c, 0) :] for c, x in axes.items() if len(x) > bond.get(c, 0)}
-    return {c: axes[c][:, :size] for c, size in bond.items()}, rest
 
 
 def _lowest(apply: Callable[[Array], Array], guess: Array, tolerance: float) -> Array:

@@ -6,13 +6,13 @@ from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.solvers.mps.ground import Ground
 from hamfit.spins.solvers.mps.space import Space
+from hamfit.spins.solvers.symmetry import invariance
 
 MAX_SITES = 100
 MAX_CROSSING = 6
 MAX_SHARPNESS = 2000
 MAX_LOAD = 5000
 """Σ (2S + 1)², times the couplings across a bond, times 4 if S^z is not conserved."""
-_NOT_AXIAL = ("rhombic", "dm_x", "dm_y", "spin_x", "spin_y")
 _MAX_BASIS_BYTES = 1e9
 _MAX_LANCZOS_VECTORS = 5000
 
@@ -39,7 +39,7 @@ def refusal(hamiltonian: Hamiltonian, window: Window) -> str | None:
             "neighbours, or a ladder numbered rung by rung. Number the sites so that coupled ones "
             "are close."
         )
-    tilted = any(term.operator in _NOT_AXIAL for term in hamiltonian.terms)
+    tilted = not invariance(hamiltonian.spins, hamiltonian.terms).axial
     states = sum(round(2 * spin + 1) ** 2 for spin in hamiltonian.spins)
     if (load := states * max(crossing) * (4 if tilted else 1)) > MAX_LOAD:
         return (

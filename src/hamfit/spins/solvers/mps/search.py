@@ -51,10 +51,10 @@ class Search:
             return ground
         for step in (-2, 2):
             while (charge := ground.state.charge + step) in self.charges():
-                trial = self.at(charge, size)
-                if trial.state.energy > ground.state.energy - self.precision:
+                neighbour = self.at(charge, size)
+                if neighbour.state.energy > ground.state.energy - self.precision:
                     break
-                ground = trial
+                ground = neighbour
         return ground
 
     def next_charge(self, found: list[Ground]) -> Ground | None:

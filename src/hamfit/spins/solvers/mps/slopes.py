@@ -14,11 +14,11 @@ from scipy.linalg import get_blas_funcs
 
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Window
-from hamfit.spins.solvers.krylov import adjoint, block_lanczos, mixing
+from hamfit.spins.solvers.krylov import Lanczos, adjoint, mixing
 from hamfit.spins.solvers.mps.ground import DEGENERATE, Ground
 from hamfit.spins.solvers.mps.operators import carrier
 from hamfit.spins.solvers.mps.space import Centre, Space, flat, on_rows, overlap
-from hamfit.spins.solvers.mps.spectrum import Levels
+from hamfit.spins.solvers.mps.spectrum import ROUNDING, ProbedLevels
 from hamfit.spins.solvers.mps.tangent import TangentOperator
 from hamfit.spins.solvers.mps.tensors import (
     Blocks,
@@ -31,8 +31,8 @@ from hamfit.spins.solvers.mps.tensors import (
 )
 from hamfit.spins.solvers.mps.terms import act_on_ground, local_terms, spread_left, spread_right
 
-_TERMS_AT_ONCE = 33
-_DRIFT_STEPS = 12
+# The ground state's response is found for this many terms in one Lanczos space, in so many steps.
+_TERMS_AT_ONCE, _DRIFT_STEPS = 33, 12
 # Combinations of distant operators that are this much weaker than the strongest are left out.
 _FAR = 0.1
 # So are the coordinates that together hold this much of a site's weight, if the levels are many.
@@ -53,17 +53,16 @@ class Response:
         self.drift = np.zeros_like(pushed)
         for first in range(0, len(self.terms), _TERMS_AT_ONCE):
             some = np.s_[:, first : first + _TERMS_AT_ONCE]
-            if np.abs(pushed[some]).max() < 1e-5:
+            if np.abs(pushed[some]).max() < ROUNDING:
                 continue
-            energies, basis, rotation = block_lanczos(
-                operator.without(own), pushed[some], _DRIFT_STEPS
-            )
+            lanczos = Lanczos(operator.without(own), pushed[some], _DRIFT_STEPS)
+            energies, rotation, amplitudes = lanczos.advance(_DRIFT_STEPS).ritz()
             # The other members of the ground multiplet must not be divided by.
             inverse = energies**3 / (energies**4 + (DEGENERATE * window.resolution) ** 4)
-            amplitudes = adjoint(rotation) @ (adjoint(basis) @ pushed[some])
-            self.drift[some] = -basis @ (rotation @ (inverse[:, None] * amplitudes))
+            mixture = rotation @ (inverse[:, None] * amplitudes)
+            self.drift[some] = -lanczos.basis @ self.space.cast(mixture)
 
-    def slopes(self, levels: Levels) -> tuple[Array, Array, Array]:
+    def slopes(self, levels: ProbedLevels) -> tuple[Array, Array, Array]:
         """`Slopes.weights`, `Slopes.shifts` and the derivative of each level's energy."""
         amplitudes, n_levels = levels.amplitudes, len(levels.energies)
         matrices = np.zeros((len(self.terms), n_levels, n_levels), levels.space.dtype)
@@ -126,7 +125,7 @@ def _used(vectors: Array) -> Array:
 class _Terms:
     """Adds up ⟨f|h_k − ⟨h_k⟩|g⟩, as term × level × level."""
 
-    def __init__(self, response: Response, levels: Levels, matrices: Array) -> None:
+    def __init__(self, response: Response, levels: ProbedLevels, matrices: Array) -> None:
         self.response, self.levels, self.matrices = response, levels, matrices
         self.lefts, self.rights = zip(
             *(x.beyond(levels.space) for x in response.terms), strict=True
@@ -192,7 +191,7 @@ class _Terms:
 class _Probes:
     """Adds up ⟨f|S_n|dψ/dc_k⟩, as site × term × level."""
 
-    def __init__(self, response: Response, levels: Levels, probed: Array) -> None:
+    def __init__(self, response: Response, levels: ProbedLevels, probed: Array) -> None:
         self.response, self.levels, self.probed = response, levels, probed
         ground, state, probe = response.ground, response.ground.state, levels.probe
         carriers = [carrier(response.symmetry, s, probe.charge) for s in ground.hamiltonian.spins]

@@ -106,11 +106,11 @@ def _follow(convergence: Convergence, held: _Held) -> list[Member] | None:
     members: list[Member] = []
     for state, steps in zip(held.states, held.steps, strict=True):
         ground = convergence.search.relax(state.left, state)
-        trial = convergence.excite(ground, steps, check=False)
-        if not ground.state.converged or (not members and trial.is_undercut):
+        tentative = convergence.excite(ground, steps, check=False)
+        if not ground.state.converged or (not members and tentative.is_undercut):
             return None
         members.append(
-            (ground, collect(ground, trial.levels(), convergence.window, is_ground=not members))
+            (ground, collect(ground, tentative.levels(), convergence.window, is_ground=not members))
         )
     is_enough = neglected(members, convergence.window) <= _THERMAL_LIMIT * convergence.tolerance
     return members if is_enough else None

@@ -8,9 +8,8 @@ from scipy.linalg import eigh
 
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Window
-from hamfit.spins.solvers.krylov import adjoint
+from hamfit.spins.solvers.krylov import Lanczos, adjoint
 from hamfit.spins.solvers.mps.ground import Ground
-from hamfit.spins.solvers.mps.lanczos import Lanczos
 from hamfit.spins.solvers.mps.limits import most_steps
 from hamfit.spins.solvers.mps.space import Space
 from hamfit.spins.solvers.mps.symmetry import Probe
@@ -19,11 +18,14 @@ from hamfit.spins.solvers.mps.tensors import Tensor
 
 VISIBLE = 1e-6
 """The least weight on some site for which a level counts as excited."""
+ROUNDING = 1e-5
+"""Amplitudes below this are the rounding of single precision."""
 _MORE_STEPS = 1.3
+"""The factor by which a Lanczos run is lengthened until its map settles."""
 
 
 @dataclass(frozen=True, eq=False)
-class Levels:
+class ProbedLevels:
     """What one probe excites. The ground multiplet comes first, if the probe reaches it."""
 
     probe: Probe
@@ -42,7 +44,7 @@ class Levels:
 class Krylov:
     """One probe's Ritz levels. Their map is cheap; `levels` is for the result that is kept."""
 
-    elastic: Levels
+    elastic: ProbedLevels
     energies: Array
     amplitudes: Array
     basis: Array
@@ -55,7 +57,7 @@ class Krylov:
         inelastic = elastic.probe.share * step_map(self.energies, weights, window)
         return inelastic + step_map(elastic.energies, elastic.weights, window)
 
-    def levels(self, window: Window, neglect: float) -> Levels:
+    def levels(self, window: Window, neglect: float) -> ProbedLevels:
         """Condensed to fewer levels. `neglect` is the weight that may be dropped."""
         elastic = self.elastic
         energies, axes = _condense(self.energies, self.amplitudes, window, neglect)
@@ -95,9 +97,9 @@ def excite(
     space = ground.space(probe.charge)
     start, own = _probed(ground, probe, space), ground.own_coordinates(space, probe.charge)
     vectors = np.zeros((space.size, len(own)), space.dtype)
-    elastic = Levels(probe, space, np.zeros(len(own)), start[own], vectors)
+    elastic = ProbedLevels(probe, space, np.zeros(len(own)), start[own], vectors)
     vectors[own], start[own] = 1, 0
-    if np.abs(start).max(initial=0) < 1e-5:  # Rounding alone, as for S^z on a saturated chain.
+    if np.abs(start).max(initial=0) < ROUNDING:  # As for S^z on a saturated chain.
         return Krylov(elastic, np.zeros(0), start[:0], start[:, :0], np.eye(0), steps, True)
 
     operator = TangentOperator(ground.operators, space, ground.state.energy).without(own)
@@ -109,13 +111,12 @@ def excite(
     most = steps if settled is None else max(steps, most_steps(space))
     lanczos, before = Lanczos(apply, start, most), None
     while True:
-        lanczos.advance(steps)
-        energies, rotation, amplitudes = lanczos.ritz(lanczos.size)
+        energies, rotation, amplitudes = lanczos.advance(steps).ritz()
         is_whole = lanczos.steps < steps or lanczos.size >= space.size - len(own)
         is_settled = is_whole or settled is None
         if settled is not None and not is_whole:
             if before is None:
-                early, _, on_sites = lanczos.ritz(3 * lanczos.size // 4)
+                early, _, on_sites = lanczos.ritz(1 / _MORE_STEPS)
                 before = step_map(early, np.abs(on_sites.T) ** 2, window)
             latest = step_map(energies, np.abs(amplitudes.T) ** 2, window)
             is_settled, before = (probe.share * np.abs(latest - before) < settled).all(), latest
@@ -148,7 +149,7 @@ def _condense(
     lowest = np.zeros(n_levels)
     lowest[np.argmax(np.abs(amplitudes).max(axis=1) ** 2 > VISIBLE)] = 1
     axes, sizes, _ = np.linalg.svd(np.column_stack([amplitudes, lowest]), full_matrices=False)
-    kept = axes[:, sizes > 1e-5]
+    kept = axes[:, sizes > ROUNDING]
     response = window.resolution / (_biases(window) + 1j * window.resolution - energies[:, None])
     response = np.hstack([response.real, response.imag])
     gram = (amplitudes @ adjoint(amplitudes)) * (response @ response.T)

@@ -6,14 +6,16 @@ only the product of an operator with a state (`recoupling`) needs angular-moment
 """
 
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cache
-from math import factorial, prod, sqrt
+from itertools import compress
+from math import sqrt
 
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.spins.hamiltonian import Hamiltonian, site_matrix, term_matrix
+from hamfit.spins.solvers.angular import couple, six_j
+from hamfit.spins.solvers.symmetry import invariance
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class FullSymmetry(NoSymmetry):
         return (round(2 * spin),)
 
     def fuse(self, first: int, second: int) -> range:
-        return _couple(first, second)
+        return couple(first, second)
 
     def dual(self, charge: int) -> int:
         return charge
@@ -103,7 +105,7 @@ class FullSymmetry(NoSymmetry):
     def on_pair(self, operator: str, spins: tuple[float, ...], backwards: bool) -> dict[int, Array]:
         # A scalar has one eigenvalue for each total spin of the pair, and as many tensor ranks.
         a, b = (round(2 * spin) for spin in (spins[::-1] if backwards else spins))
-        totals, ranks = _couple(a, b), _couple(min(a, b), min(a, b))
+        totals, ranks = couple(a, b), couple(min(a, b), min(a, b))
         states = np.linalg.eigh(term_matrix("exchange", spins))[1]
         diagonal = np.diag(states.conj().T @ term_matrix(operator, spins) @ states).real
         multiplets = np.split(diagonal, np.cumsum([total + 1 for total in totals])[:-1])
@@ -124,28 +126,8 @@ NONE, AXIAL, FULL = NoSymmetry(), AxialSymmetry(), FullSymmetry()
 
 def symmetry_of(hamiltonian: Hamiltonian) -> Symmetry:
     """The largest symmetry that every term with a nonzero coefficient has."""
-    kinds = {
-        (term.operator, tuple(hamiltonian.spins[n] for n in term.sites))
-        for term, coefficient in zip(hamiltonian.terms, hamiltonian.coefficients, strict=True)
-        if coefficient
-    }
-    if not all(_conserves("z", *kind) for kind in kinds):
-        return NONE
-    return FULL if all(_conserves("x", *kind) for kind in kinds) else AXIAL
-
-
-@cache
-def _conserves(axis: str, operator: str, spins: tuple[float, ...]) -> bool:
-    total = np.zeros((1, 1))
-    for spin in spins:
-        own = site_matrix(spin, axis)
-        total = np.kron(total, np.eye(len(own))) + np.kron(np.eye(len(total)), own)
-    matrix = term_matrix(operator, spins)
-    return np.allclose(matrix @ total, total @ matrix)
-
-
-def _couple(first: int, second: int) -> range:
-    return range(abs(first - second), first + second + 1, 2)
+    shared = invariance(hamiltonian.spins, compress(hamiltonian.terms, hamiltonian.coefficients))
+    return FULL if shared.isotropic else AXIAL if shared.axial else NONE
 
 
 @cache
@@ -154,31 +136,9 @@ def _recoupling(w: int, k: int, v: int, a: int, s: int, b: int, c: int, t: int, 
     nine_j = sum(
         (-1) ** x
         * (x + 1)
-        * _six_j(w, a, c, t, e, x)
-        * _six_j(k, s, t, a, x, b)
-        * _six_j(v, b, e, x, w, k)
-        for x in _couple(w, e)
+        * six_j(w, a, c, t, e, x)
+        * six_j(k, s, t, a, x, b)
+        * six_j(v, b, e, x, w, k)
+        for x in couple(w, e)
     )
     return sqrt((v + 1) * (b + 1) * (c + 1) * (t + 1)) * nine_j
-
-
-@cache
-def _six_j(a: int, b: int, c: int, d: int, e: int, f: int) -> float:
-    """Racah's formula, in exact arithmetic since its terms cancel at large spin."""
-    triads = ((a, b, c), (a, e, f), (d, b, f), (d, e, c))
-    if any(z not in _couple(x, y) for x, y, z in triads):
-        return 0.0
-    lower = [sum(triad) // 2 for triad in triads]
-    upper = [(a + b + d + e) // 2, (b + c + e + f) // 2, (a + c + d + f) // 2]
-    series = sum(
-        Fraction(
-            (-1) ** z * factorial(z + 1),
-            prod(factorial(z - n) for n in lower) * prod(factorial(n - z) for n in upper),
-        )
-        for z in range(max(lower), min(upper) + 1)
-    )
-    triangles = prod(
-        Fraction(prod(factorial(half - x) for x in triad), factorial(half + 1))
-        for half, triad in zip(lower, triads, strict=True)
-    )
-    return sqrt(series**2 * triangles) * (1 if series > 0 else -1)

@@ -30,9 +30,10 @@ class Tensor:
         blocks = {key: x @ matrix[key[2]] for key, x in self.blocks.items() if key[2] in matrix}
         return Tensor(self.left, {b: x.shape[1] for b, x in matrix.items()}, blocks)
 
-    def after(self, matrix: Blocks) -> "Tensor":
-        blocks = {key: matrix[key[0]] @ x for key, x in self.blocks.items() if key[0] in matrix}
-        return Tensor({a: len(x) for a, x in matrix.items()}, self.right, blocks)
+    def mirrored(self) -> "Tensor":
+        """With left and right exchanged, for contractions. It is no state of the same symmetry."""
+        blocks = {(b, s, a): x.T for (a, s, b), x in self.blocks.items()}
+        return Tensor(self.right, self.left, blocks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,11 +145,7 @@ def grow_left(environment: Blocks, bra: Tensor, ket: Tensor) -> Blocks:
 
 def grow_right(environment: Blocks, bra: Tensor, ket: Tensor) -> Blocks:
     """The overlap of two right blocks, bra by ket, with one more site."""
-    grown: Blocks = {}
-    for key, block in ket.blocks.items():
-        if key in bra.blocks and key[2] in environment:
-            add(grown, key[0], bra.blocks[key].conj() @ (environment[key[2]] @ block.T))
-    return grown
+    return grow_left(environment, bra.mirrored(), ket.mirrored())
 
 
 def identity(bond: Bond) -> Blocks:
