@@ -85,6 +85,25 @@ def minimise(
     return Minimum(x, point, False)
 
 
+def least_squares(residuals: Callable[[Array], Array], start: Array) -> tuple[float, Array]:
+    """Half the least sum of squares, and its place, for a few parameters of order one."""
+    best = minimise(
+        lambda x: _Differenced(residuals, x), start, max_step=0.5, tolerance=0.2, max_evaluations=20
+    )
+    return best.point.cost, best.x
+
+
+class _Differenced:
+    def __init__(self, residuals: Callable[[Array], Array], x: Array) -> None:
+        self._residuals, self._x, self._here = residuals, x, residuals(x)
+        self.cost = 0.5 * float(self._here @ self._here)
+
+    def normal_equations(self) -> tuple[Array, Array]:
+        nudged = [self._residuals(x) for x in self._x + 1e-5 * np.eye(len(self._x))]
+        slopes = (np.array(nudged) - self._here) / 1e-5
+        return slopes @ self._here, slopes @ slopes.T
+
+
 def _shortened(
     step: Array, gradient: Array, curvature: Array, metric: Array, radius: float
 ) -> Array:

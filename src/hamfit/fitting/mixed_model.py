@@ -14,7 +14,6 @@ from hamfit.fitting.noise import RowNoise
 
 # A row's noise variance is expected within this factor, as a logarithm, of the common one.
 _ROW_SPREAD = 0.7
-_TAIL = 6
 
 
 class Design:
@@ -60,8 +59,6 @@ class VarianceModel:
     """Parameter × group: true where the group's variance multiplies the parameter's prior one."""
     ceilings: Array
     """For each kernel and group, the variance beyond which it is implausible."""
-    soft: Array | bool = False
-    """Where that ceiling is only a Student tail, which clear evidence overrides."""
 
     def split(self, logs: Array) -> list[Array]:
         """The rows' scales are relative, or together they would undo the floor."""
@@ -111,15 +108,14 @@ class Evidence:
         self._deviation = fit.deviation + step[:, 0]
 
         sizes, rows = np.split(logs, [len(model.ceilings)])
-        ratios = np.exp(sizes) / model.ceilings
-        self._crowding = np.where(model.soft, (_TAIL + 1) * ratios / (_TAIL + ratios), ratios)
+        self._crowding = np.exp(sizes) / model.ceilings
         self.cost = 0.5 * float(
             np.sum(self._misfit**2)
             + self._deviation**2 @ (1 / variance)
             + noise.log_determinant
             + np.log(variance).sum()
             + np.linalg.slogdet(self._curvature)[1]
-            + np.sum(np.where(model.soft, (_TAIL + 1) * np.log1p(ratios / _TAIL), ratios) - sizes)
+            + np.sum(self._crowding - sizes)
             + np.sum((rows / _ROW_SPREAD) ** 2)
         )
 

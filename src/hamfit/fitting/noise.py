@@ -44,3 +44,10 @@ class RowNoise:
             flat = dtrmm(1.0, whitener.T, flat.T, trans_a=True, overwrite_b=True).T
             white[chosen] = flat.reshape(len(rows), *columns.shape[1:])
         return white
+
+    def whiten_alike(self, columns: Array) -> Array:
+        """The same for columns that all rows share, as column × point."""
+        white = np.empty((len(self.scales), *columns.shape))
+        for rows, whitener in self.groups:
+            white[rows] = columns @ whitener.T
+        return np.divide(white, np.sqrt(self.scales)[:, None, None], out=white)

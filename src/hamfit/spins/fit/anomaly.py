@@ -14,6 +14,8 @@ _NO_FLOOR = 0.3
 
 def beyond_anomaly(folded: Folded) -> Folded | None:
     """The spectra past a tall feature at zero bias, if there is one and steps follow it."""
+    if "gap" in folded.found:
+        return None
     data = folded.binned(60, folded.bias[-1] / 30)
     used = data.observed.any(axis=0)
     bias, mean = data.bias[used], np.nanmean(data.values[:, used], axis=0)

@@ -37,10 +37,8 @@ def variance_model(
     for column, name in enumerate(layout.learnt):
         groups[n_unknowns:, column] = layout.pack({name: 1.0}) > 0
     ceilings = np.append(np.tile(np.repeat([0.3, 0.05], 3) ** 2, 2), np.ones(len(layout.learnt)))
-    # A bias offset on one polarity can be many times the shift that a line shape explains.
-    soft = np.append(np.zeros(len(kernels), dtype=bool), np.array(layout.learnt) == "shift")
     floor = _FLOOR**2 + sampling_variance(data.bias, data.values, data.unresolved)
-    model = VarianceModel(np.array(kernels), floor, data.observed, groups, ceilings, soft)
+    model = VarianceModel(np.array(kernels), floor, data.observed, groups, ceilings)
 
     white = max(point_noise(data) ** 2, 1e-7)
     guess = np.tile([white / 2, white / 2, white / 2, 4e-6, 3e-5, 1e-4], 2)

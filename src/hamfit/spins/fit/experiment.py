@@ -47,7 +47,7 @@ class Experiment:
         chosen = Solver(template, Window(1.0, 1.0), solver, EXACT_FIT_UP_TO)
         stated = stated or Stated()
         conditions = temperature, modulation, stated.third_order, stated
-        return cls(model, data, folded or fold(data), coefficients, chosen, *conditions)
+        return cls(model, data, folded or fold(data, stated), coefficients, chosen, *conditions)
 
     def solve(
         self, unknowns: Array, resolution: float, *, cold: bool = False, rough: bool = False

@@ -47,6 +47,10 @@ class Block:
     def noise(self) -> RowNoise:
         return self.variances.noise(self.logs)
 
+    @cached_property
+    def targets(self) -> Array:
+        return np.nan_to_num(self.data.values)
+
     def solve(self, values: Array) -> tuple[Excitations, list[Triples] | None]:
         experiment = self.experiment
         excitations = experiment.solve(values, self.resolution, rough=self.is_rough)
@@ -82,15 +86,18 @@ class BlockPoint:
     def reweigh(self, block: Block) -> None:
         """Solve the linear effects for the variances of `block`."""
         self.block, layout, names = block, block.layout, list(self.signal.linear)
-        target = np.nan_to_num(block.data.values) - self.signal.common
+        target = block.targets - self.signal.common
         curves = np.stack(np.broadcast_arrays(*self.signal.linear.values(), target), axis=1)
         white = block.noise.whiten(curves)
         gram = white @ white.transpose(0, 2, 1)
-        variances = layout.unpack(block.prior_variance)
-        precision = 1 / np.hstack([variances[name] for name in names])
+        precision, mean = (
+            layout.at_sites(x, names) for x in (1 / block.prior_variance, layout.mean)
+        )
         curvature = gram[:, :-1, :-1] + precision[:, None] * np.eye(len(names))
+        gram[:, :-1, -1] += precision * mean
         gram[:, names.index("gain"), -1] -= block.gain_penalty
         solved = np.linalg.solve(curvature, gram[:, :-1, -1:])
+        self.__dict__.pop("_white", None)
         self.effects |= {name: solved[:, column] for column, name in enumerate(names)}
         self.vector = layout.pack(self.effects)
         self.residual = target - np.sum(solved * curves[:, :-1], axis=1)
@@ -128,9 +135,21 @@ class BlockPoint:
         columns = self.signal.derivatives(self.block.layout, slopes, self.directions)
         return Design(columns, len(self._x) + self.block.layout.n_shared)
 
+    @cached_property
+    def _white(self) -> Design:
+        return Design(self.block.noise.whiten(self.design.columns), self.design.n_shared)
+
+    def projected(self, curves: Array) -> tuple[Array, Array, Array]:
+        """Further columns' products with themselves, with the residual and with the design."""
+        noise = self.block.noise
+        white = noise.whiten_alike(curves[0]) if len(curves) == 1 else noise.whiten(curves)
+        overlaps = np.sum(white @ self.white_residual[..., None], axis=(0, 2))
+        norms = np.einsum("nkv,nkv->k", white, white)
+        return norms, overlaps, self._white.project(white.transpose(0, 2, 1))
+
     def normal_equations(self) -> tuple[Array, Array]:
         """Over the unknowns and then the effects, without the unknowns' prior."""
-        white = Design(self.block.noise.whiten(self.design.columns), self.design.n_shared)
+        white = self._white
         none = np.zeros(len(self._x))
         gradient = np.append(none, self.pull) - white.project(self.white_residual[..., None])[:, 0]
         return gradient, white.gram() + np.diag(np.append(none, 1 / self.block.prior_variance))

@@ -91,8 +91,8 @@ def compare(point: BlockPoint) -> Comparison:
     block = point.block
     data, folded = block.experiment.data, block.experiment.folded
     signed = data.bias - folded.offset
-    fitted = np.abs(signed) >= folded.start
-    spectra = np.where(fitted, without_spikes(data.didv), np.nan)
+    fitted = np.abs(signed) >= max(folded.start, folded.in_gap)
+    spectra = np.where(fitted, without_spikes(data.didv, peaks="gap" in folded.found), np.nan)
     spectra[~folded.observed.any(axis=1)] = np.nan
     if folded.unresolved:
         spectra = blurred(spectra)

@@ -10,15 +10,14 @@ from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.discrepancy import fixed_variances, point_noise, variance_model
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.posterior import Block, BlockPoint, State
-from hamfit.spins.fit.symmetrisation import Folded
+from hamfit.spins.fit.symmetrisation import LEAST_BLUR_UNDER_GAP, MAX_POINTS, Folded
 from hamfit.spins.model.unknowns import Unknowns
-from hamfit.spins.stm.effect import Detail, Setting
+from hamfit.spins.stm.effect import Detail, Setting, Values
 from hamfit.spins.stm.grid import Conditions, Grid
 from hamfit.spins.stm.layout import Layout
 from hamfit.spins.stm.steps import blur_width
 
 ROUGH_POINTS = 64
-MAX_POINTS = 240
 ROUGH_WIDTH = 0.1
 
 
@@ -68,6 +67,25 @@ def detailed_state(rough: State, like: State | None = None) -> State:
     return State(coordinates, blocks, np.concatenate(parts))
 
 
+def with_found(state: State, found: dict[int, Values]) -> State:
+    """With further effects in the measurements of these indices, at their first values."""
+    blocks, parts = list(state.blocks), [point.vector for point in state.points]
+    for index, values in found.items():
+        block, point = blocks[index], state.points[index]
+        folded = block.experiment.folded
+        experiment = replace(block.experiment, folded=replace(folded, found=folded.found | values))
+        layout = _layout(experiment, block.grid, "full")
+        scale, n_kernels = block.grid.conditions.scale, len(block.variances.kernels)
+        variances, logs = variance_model(block.data, layout, len(state.values), scale)
+        # The noise stays as learnt. Free corrections start anew, since they stood in for this.
+        logs[:n_kernels] = block.logs[:n_kernels]
+        blocks[index] = replace(
+            block, experiment=experiment, layout=layout, variances=variances, logs=logs
+        )
+        parts[index] = layout.starting(point.effects | values)
+    return State(state.coordinates, blocks, np.concatenate([state.unknown, *parts]))
+
+
 def physical_point(state: State, index: int) -> BlockPoint:
     """Plain least squares on one measurement: the fitted Hamiltonian, no free corrections."""
     point, scale = state.points[index], state.coordinates.scale
@@ -94,7 +112,7 @@ def _width(point: BlockPoint) -> float:
 
 def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     experiment = point.block.experiment
-    data = experiment.folded.binned(MAX_POINTS, 2 * scale)
+    data = (experiment.folded.measured or experiment.folded).binned(MAX_POINTS, 2 * scale)
     width = float(
         np.hypot(_width(point), blur_width(experiment.temperature, experiment.modulation))
     )
@@ -116,17 +134,19 @@ def _layout(experiment: Experiment, grid: Grid, detail: Detail) -> Layout:
     elastic = model.n_sites % 2 == 1 or set(model.spins) != {0.5}
     # The peak's curve, with either sign, also stands for the tail of an anomaly that was left out.
     elastic |= experiment.folded.start > 0
-    # A longer chain has enough levels to show an offset, which shifts them all alike. A trimer
-    # always allows for one, or its answer would depend on how many polarities were given.
-    blind = model.is_heisenberg_chain and (
-        model.n_sites == 3 or (experiment.folded.offset_unknown and model.n_sites <= 4)
-    )
+    folded = experiment.folded
+    # On one or two sites a foreign step would excuse any level that the model lacks.
+    tells_foreign = folded.observed.any(axis=1).sum() > (1 if model.is_heisenberg_chain else 2)
     stated = replace(experiment.stated, third_order=experiment.third_order)
-    return Layout(Setting(detail, grid, stated, elastic, blind), model.n_sites)
+    setting = Setting(
+        detail, grid, stated, elastic, folded.offset_unknown, tells_foreign, folded.found
+    )
+    return Layout(setting, model.n_sites)
 
 
 def _grid(experiment: Experiment, data: Folded, scale: float, width: float, least: float) -> Grid:
     # Narrower steps than this fall between the points, and cost time for nothing.
-    least = max(least, 0.3 * float(np.quantile(np.diff(data.bias), 0.25)), 4e-4 * data.bias[-1])
+    share = LEAST_BLUR_UNDER_GAP if "gap" in data.found else 0.3
+    least = max(least, share * float(np.quantile(np.diff(data.bias), 0.25)), 4e-4 * data.bias[-1])
     conditions = Conditions(scale, width, least, experiment.temperature, experiment.modulation)
     return Grid(data.bias, conditions)

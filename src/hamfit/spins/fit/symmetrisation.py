@@ -1,6 +1,6 @@
 """From spectra as measured to what the fit sees: one polarity, no spikes, rises near one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,12 +9,17 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
 from hamfit.spins.fit.sharp_steps import blurred, unresolved_spacing
+from hamfit.spins.fit.superconductor import MAX_GAP, find_gap, undone
+from hamfit.spins.stm.effect import Stated, Values
+from hamfit.spins.stm.grid import Conditions
 
-MIN_POINTS = 12
+MIN_POINTS, MAX_POINTS = 12, 240
 # A polarity that covers less of the other's range says too little about their asymmetry.
 _LEAST_OVERLAP = 0.6
 # How much the odd part must grow on either side of a bias offset.
 _SHARP = 3.0
+LEAST_BLUR_UNDER_GAP = 0.15
+"""In spacings of the points. Coherence peaks are often narrower than one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,16 @@ class Folded:
     """Whether the data could neither show a bias offset nor cancel it."""
     unresolved: float = 0.0
     """The points' spacing in mV, where the steps were sharper than that and have been blurred."""
+    rises: Array | float = 1.0
+    """What each site was divided by, as site × 1."""
+    found: Values = field(default_factory=dict)
+    """First values of the effects that these data have shown, such as a superconducting gap."""
+    measured: "Folded | None" = None
+    """The spectra with those effects, where `values` have had them undone for the search."""
+    in_gap: float = 0.0
+    """Points nearer to zero bias than this, in mV, were left out for states inside the gap."""
+    is_doubtful: bool = False
+    """Whether a low step of the spins might explain the gap's feature as well."""
 
     @property
     def observed(self) -> Array:
@@ -44,10 +59,26 @@ class Folded:
         kept = self.bias >= start
         if kept.all():
             return self
-        values = _normalised(self.values[:, kept], upright=True)
+        levels, rises = _scales(self.values[:, kept], upright=True)
+        return replace(self._at(kept), start=start)._scaled(levels, rises)
+
+    def rows(self, rows: Array) -> "Folded":
+        """With the site `rows[i]` at place i, and an unmeasured one where that is negative."""
         return replace(
-            self, bias=self.bias[kept], values=values, counts=self.counts[kept], start=start
+            self,
+            values=np.where(rows[:, None] < 0, np.nan, self.values[rows]),
+            rises=np.broadcast_to(self.rises, (len(self.values), 1))[rows],
+            found={name: x[rows] if x.ndim == 2 else x for name, x in self.found.items()},
+            measured=self.measured and self.measured.rows(rows),
         )
+
+    def _at(self, kept: Array) -> "Folded":
+        return replace(
+            self, bias=self.bias[kept], values=self.values[:, kept], counts=self.counts[kept]
+        )
+
+    def _scaled(self, levels: Array, rises: Array) -> "Folded":
+        return replace(self, values=(self.values - levels) / rises, rises=self.rises * rises)
 
     def binned(self, max_points: int, knee: float) -> "Folded":
         """At most `max_points` bins, of even width up to `knee` and growing beyond it."""
@@ -67,9 +98,54 @@ class Folded:
         return replace(self, bias=bias, values=values, counts=np.add.reduceat(self.counts, starts))
 
 
-def fold(data: Spectra) -> Folded:
+def fold(data: Spectra, stated: Stated | None = None) -> Folded:
     """Averaging the polarities cancels their asymmetry and, to first order, a bias offset."""
-    values, warnings = _usable(data)
+    clean, with_peaks = (without_spikes(data.didv, peaks=x) for x in (False, True))
+    folded = _averaged(data, with_peaks)
+    if under_gap := _under_gap(folded, data, stated or Stated()):
+        return under_gap
+    if not np.array_equal(clean, with_peaks, equal_nan=True):
+        folded = _averaged(data, clean)
+    folded = folded._scaled(*_scales(folded.values))
+    if not (spacing := unresolved_spacing(folded.bias, _bridged(folded.bias, folded.values))):
+        return folded
+    warning = (
+        f"The steps are sharper than the {spacing:.2g} mV between points, which limits the "
+        "precision. The fit blurs them by that spacing."
+    )
+    warnings = (*folded.warnings, warning)
+    return replace(folded, values=blurred(folded.values), warnings=warnings, unresolved=spacing)
+
+
+def _under_gap(folded: Folded, data: Spectra, stated: Stated) -> Folded | None:
+    """None for normal electrodes."""
+    binned = folded.binned(MAX_POINTS, min(folded.bias[-1] / 3, 4 * MAX_GAP))
+    filled = _bridged(binned.bias, binned.values)
+    sites = filled[binned.observed.any(axis=1)]
+    # Each site counts by its own conductance, whichever sign its lock-in had.
+    sizes = np.copysign(np.abs(sites).mean(axis=1), sites.mean(axis=1))
+    least = LEAST_BLUR_UNDER_GAP * np.diff(binned.bias).min()
+    conditions = Conditions(1.0, 1.0, least, data.temperature or 0.0, data.modulation or 0.0)
+    if not (gap := find_gap(binned.bias, (sites.T / sizes).mean(axis=1), conditions, stated)):
+        return None
+    measured = replace(binned._at(~gap.in_gap), found=gap.values)
+    if gap.in_gap.any():
+        end = float(measured.bias[0])
+        warning = f"States inside the gap were left out: the fit starts at {end:.2g} mV."
+        measured = replace(measured, warnings=(*measured.warnings, warning), in_gap=end)
+    normal = undone(measured.bias, filled[:, ~gap.in_gap], binned.bias, conditions, gap.values)
+    normal[~binned.observed.any(axis=1)] = np.nan
+    levels, rises = _scales(normal)
+    if gap.is_whole:
+        level = {"elastic": np.nan_to_num(normal[:, :1] / rises)}
+        measured = replace(measured, found=gap.values | level)
+    searched = replace(measured, bias=binned.bias, values=normal, counts=binned.counts)
+    measured = measured._scaled(levels, rises)
+    return replace(searched._scaled(levels, rises), measured=measured, is_doubtful=gap.is_doubtful)
+
+
+def _averaged(data: Spectra, cleaned: Array) -> Folded:
+    values, warnings = _usable(data, cleaned)
     found = _bias_offset(data.bias, values)
     shorter, longer = sorted((-data.bias[0], data.bias[-1]))
     unknown = found is None and shorter < _LEAST_OVERLAP * longer
@@ -90,26 +166,15 @@ def fold(data: Spectra) -> Folded:
     if kept.sum() < MIN_POINTS:
         raise HamfitError(_too_few(int(kept.sum())))
     used = np.isfinite(folded).any(axis=0)
-    bias, values = np.abs(bias[kept][used]), _normalised(folded[:, used])
-    if spacing := unresolved_spacing(bias, _bridged(bias, values)):
-        values = blurred(values)
-        warnings += (
-            f"The steps are sharper than the {spacing:.2g} mV between points, which limits the "
-            "precision. The fit blurs them by that spacing.",
-        )
-    return Folded(
-        bias,
-        values,
-        np.ones(len(bias)),
-        offset,
-        warnings,
-        offset_unknown=unknown,
-        unresolved=spacing,
-    )
+    bias, values = np.abs(bias[kept][used]), folded[:, used]
+    return Folded(bias, values, np.ones(len(bias)), offset, warnings, offset_unknown=unknown)
 
 
-def without_spikes(values: Array) -> Array:
-    """NaN at lone points far from both sides. A running median leaves a sharp step alone."""
+def without_spikes(values: Array, *, peaks: bool = False) -> Array:
+    """NaN at lone points far from both sides. A running median leaves a sharp step alone.
+
+    `peaks` keeps those that stand on flanks, as a superconductor's coherence peaks do.
+    """
     if values.shape[1] < 2 * MIN_POINTS:
         return values
     filled = _bridged(np.arange(values.shape[1]), values)
@@ -117,13 +182,15 @@ def without_spikes(values: Array) -> Array:
     medians = np.median(windows, axis=2)
     scatter = np.quantile(np.abs(np.diff(filled, axis=1)), 0.75, axis=1, keepdims=True)
     limit = np.maximum(6 * scatter, 0.08 * np.ptp(medians, axis=1, keepdims=True))
-    return np.where(np.abs(filled - medians) > limit, np.nan, values)
+    excess, flanks = filled - medians, windows @ [-0.5, 0.5, 0, 0.5, -0.5]
+    is_peak = peaks & (flanks * excess > 0.15 * excess**2)
+    return np.where((np.abs(excess) > limit) & ~is_peak, np.nan, values)
 
 
-def _usable(data: Spectra) -> tuple[Array, tuple[str, ...]]:
+def _usable(data: Spectra, cleaned: Array) -> tuple[Array, tuple[str, ...]]:
     if np.isnan(data.didv).all():
-        raise HamfitError("No site has a spectrum left to fit. Skip fewer with --skip-site.")
-    values, warnings = without_spikes(data.didv).copy(), []
+        raise HamfitError("No site has a spectrum left to fit. Name fewer in `skip_sites`.")
+    values, warnings = cleaned.copy(), []
     if spikes := int(np.isnan(values).sum() - np.isnan(data.didv).sum()):
         warnings.append(f"{spikes} lone spike{'s were' if spikes > 1 else ' was'} left out.")
     if (most := int(np.isfinite(values).sum(axis=1).max())) < MIN_POINTS:
@@ -144,7 +211,7 @@ def _usable(data: Spectra) -> tuple[Array, tuple[str, ...]]:
 def _too_few(count: int) -> str:
     return (
         f"The spectra have {count} points on a polarity, and a fit needs {MIN_POINTS}. "
-        "Raise --max-bias, or measure on a finer grid."
+        "Raise `max_bias`, or measure on a finer grid."
     )
 
 
@@ -156,15 +223,15 @@ def _bridged(axis: Array, values: Array) -> Array:
     )
 
 
-def _normalised(values: Array, *, upright: bool = False) -> Array:
-    """Each site from about 0 to 1, rising with the bias whichever sign its lock-in had."""
+def _scales(values: Array, *, upright: bool = False) -> tuple[Array, Array]:
+    """Each site's level and rise, which is negative where its lock-in was reversed."""
     filled = _bridged(np.arange(values.shape[1]), values)
     low, level, high = np.quantile(filled, [0.02, 0.5, 0.98], axis=1)
     trend = filled @ np.linspace(-1, 1, values.shape[1])
     # Only a site whose level and trend are both against the majority's has a reversed lock-in.
     reversed_ = (level * np.median(level) < 0) & (trend * np.median(trend) < 0) & (not upright)
     rise = np.where(high > low, high - low, np.ptp(filled, axis=1) + 1e-300)
-    return (values - level[:, None]) / np.where(reversed_, -rise, rise)[:, None]
+    return level[:, None], np.where(reversed_, -rise, rise)[:, None]
 
 
 def _even_part(bias: Array, near: Array, far: Array) -> Array:
@@ -194,24 +261,35 @@ def _bias_offset(bias: Array, values: Array) -> float | None:
     areas = np.array([np.interp(grid, bias, np.append(0, row)) for row in areas])
     cells, smooth = grid[4:-4], areas[:, 8:] - areas[:, :-8]
     smooth /= np.ptp(smooth, axis=1, keepdims=True) + 1e-300
+    slopes = np.diff(smooth)
     distance = np.linspace(0.02, 0.88, 120) * overlap
     lines = np.linalg.qr(np.vander(distance, 2))[0]
 
-    def odd_part(shift: float) -> float:
-        up, down = (
-            np.array([np.interp(shift + sign * distance, cells, row) for row in smooth])
-            for sign in (1, -1)
-        )
-        even, odd = (part - part @ lines @ lines.T for part in (up + down, up - down))
+    # Potential scattering adds a logarithm at each step, which is as odd as a shift.
+    middles, cell = (distance[1:, None] + distance[:-1, None]) / 2, distance[1] - distance[0]
+    logarithms = np.log(np.hypot(distance + middles, cell) / np.hypot(distance - middles, cell))
+
+    def odd_part(shift: float, scattering: bool = False) -> float:
+        at = np.interp(shift + np.outer([1, -1], distance), cells, np.arange(len(cells)))
+        below = np.minimum(at.astype(int), len(cells) - 2)
+        up, down = (smooth[:, below] + (at - below) * slopes[:, below]).transpose(1, 0, 2)
+        parts = up + down, up - down, np.diff(up + down) @ logarithms
+        even, odd, peaks = (part - part @ lines @ lines.T for part in parts)
+        if scattering:
+            peaks /= np.linalg.norm(peaks, axis=1, keepdims=True) + 1e-300
+            even, odd = (x - np.sum(x * peaks, axis=1, keepdims=True) * peaks for x in (even, odd))
         # Without a bound, a step on one side alone would pass for unequal heights.
         unequal = np.sum(even * odd, axis=1) / (np.sum(even**2, axis=1) + 1e-300)
         return float(np.sum((odd - unequal.clip(-0.5, 0.5)[:, None] * even) ** 2))
 
-    best = 0.0
-    for reach, count in ((0.25, 51), (0.01, 11), (0.002, 11)):
-        best = min(best + np.linspace(-1, 1, count) * reach * overlap, key=odd_part)
+    def least(centre: float, reach: float, count: int, scattering: bool = False) -> float:
+        shifts = centre + np.linspace(-1, 1, count) * reach * overlap
+        return float(min(shifts, key=lambda shift: odd_part(shift, scattering)))
+
+    best = least(least(0.0, 0.25, 51), 0.01, 11)
     # Noise, or the mere foot of a step, has a least odd part too, but no sharp one.
     aside = min(odd_part(best + sign * 0.04 * np.abs(bias).max()) for sign in (1, -1))
     if aside <= _SHARP * odd_part(best):
         return None
-    return float(best) if odd_part(best) < 0.8 * odd_part(0.0) - 1e-12 else 0.0
+    best = least(least(best, 0.014, 15, True), 0.002, 11, True)
+    return best if odd_part(best, True) < 0.8 * odd_part(0.0, True) - 1e-12 else 0.0

@@ -8,14 +8,16 @@ Spectra are scaled to rise by about one, and energies count in units of the meas
 energy scale, so that no prior prefers a unit or a range.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hamfit.core.arguments import number
 from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate
 from hamfit.spins.stm.grid import Conditions, Grid
 
@@ -28,6 +30,7 @@ Detail = Literal["rough", "physical", "full"]
 """The few effects that a search needs; all with a physical meaning; and free corrections too."""
 ANY = 30.0
 """The spread of a number that the data alone decide."""
+MAX_STATED_GAP = 100.0
 NUDGE = 1e-7
 
 
@@ -54,6 +57,15 @@ class Stated:
     without: tuple[str, ...] = ()
     """The names of effects that are switched off."""
 
+    def __post_init__(self) -> None:
+        for name in ("tip_gap", "sample_gap"):
+            check_condition(name, getattr(self, name) or 0, MAX_STATED_GAP, "meV")
+
+
+def check_condition(name: str, value: float, limit: float, unit: str) -> None:
+    if not 0 <= number(name, value) <= limit:
+        raise HamfitError(f"The {name} is {value:g} {unit}; it must be from 0 to {limit:g} {unit}.")
+
 
 @dataclass(frozen=True, eq=False)
 class Setting:
@@ -64,16 +76,32 @@ class Setting:
     stated: Stated
     elastic: bool
     """Whether a zero-bias peak can occur."""
-    blind: bool = False
-    """Whether the steps are too few to show a bias offset."""
+    offset_unknown: bool = False
+    """Whether the data could neither show a bias offset nor cancel it."""
+    tells_foreign: bool = False
+    """Whether the sites suffice to tell a foreign feature from a level that the model lacks."""
     found: Values = field(default_factory=dict)
     """First values of the effects that enter only by their evidence."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The forms that an absent effect might take, each as a curve with a Gaussian prior height."""
+
+    curves: Array
+    """Site × candidate × bias. One row stands for all sites."""
+    spread: float
+    odds: float
+    """The prior odds that any of them is there."""
+    values: Callable[[int, float], Values]
+    """The effect's first values, from a candidate's index and height."""
+    mean: float = 0.0
 
 
 class Effect:
     name: ClassVar[str]
     """As users spell it."""
-    numbers: ClassVar[tuple[str, ...]] = ()
+    numbers: tuple[str, ...] = ()
     """Its keys in `Values`. It acts wherever the first is there."""
     least_detail: ClassVar[Detail] = "physical"
     is_needed: ClassVar[bool] = False
@@ -82,6 +110,13 @@ class Effect:
     def priors(self, setting: Setting) -> dict[str, Prior]:
         """For its numbers, or none where it cannot occur."""
         return {}
+
+    def is_in(self, values: Values) -> bool:
+        return not self.numbers or self.numbers[0] in values
+
+    def candidates(self, signal: "Signal", setting: Setting) -> Candidates | None:
+        """For an effect that enters a fit only by its evidence."""
+        return None
 
     def value(self, at: Any, values: Values) -> Any:
         raise NotImplementedError
@@ -148,6 +183,10 @@ class Kernel(Effect):
 
     def value(self, at: "Signal", values: Values) -> Array:
         raise NotImplementedError
+
+    def decay(self, conditions: Conditions, values: Values) -> tuple[float, float]:
+        """A rate and a variance: it falls at least as exp(−rate × t − variance × t²/2)."""
+        return 0.0, 0.0
 
 
 class Process(Effect):

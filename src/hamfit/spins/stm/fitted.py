@@ -35,7 +35,7 @@ class FittedSTM:
     @property
     def effects(self) -> tuple[str, ...]:
         """The names of those in it that can be switched off."""
-        acting = {x.name for x in EFFECTS if x.numbers and x.numbers[0] in self.values}
+        acting = {x.name for x in EFFECTS if x.is_in(self.values)}
         return tuple(name for name in OPTIONAL if name in acting)
 
     def without(self, *names: str) -> "FittedSTM":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.spins.stm.steps import StepTransform, blur_width
+from hamfit.spins.stm.steps import StepTransform
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,6 @@ class Conditions:
     """The standard deviation of a Gaussian blur that is always there."""
     temperature: float = 0.0
     modulation: float = 0.0
-
-    @property
-    def blur(self) -> float:
-        """A Gaussian that is no wider than all the blur that is known."""
-        return float(
-            np.hypot(self.least_width, 0.6 * blur_width(self.temperature, self.modulation))
-        )
 
 
 class Grid:

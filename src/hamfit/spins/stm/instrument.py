@@ -11,17 +11,13 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
 from hamfit.spins.excitations import Excitations, Triples, Window
+from hamfit.spins.stm.effect import check_condition
 from hamfit.spins.stm.effects import EFFECTS
 from hamfit.spins.stm.grid import Conditions, Grid
 from hamfit.spins.stm.signal import Signal
 from hamfit.spins.stm.steps import blur_width
 
 MAX_POINTS = 100_000
-
-
-def check_condition(name: str, value: float, limit: float, unit: str) -> None:
-    if not 0 <= number(name, value) <= limit:
-        raise HamfitError(f"The {name} is {value:g} {unit}; it must be from 0 to {limit:g} {unit}.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -53,6 +53,11 @@ class Layout:
         """Numbers that `values` lacks are at their prior's mean."""
         return self.pack(self.unpack(self.mean) | values)
 
+    def at_sites(self, vector: Array, names: list[str]) -> Array:
+        """Site × name, for effects of one number a site."""
+        own = vector[self.n_shared :].reshape(self.n_sites, -1)
+        return own[:, [self._slices[name].start - self.n_shared for name in names]]
+
     def unpack(self, vector: Array) -> Values:
         own, first = vector[self.n_shared :].reshape(self.n_sites, -1), self.n_shared
         return {

@@ -40,6 +40,8 @@ class Lines:
         start, end = self.grid.fade
         self._faded = np.clip((np.abs(energies) - start) / (end - start), 0, 1)
         if times is None:
+            decays = [x.decay(self.conditions, self._values) for x in signal.acting(Kernel)]
+            self.rate, self.variance = np.sum(decays, axis=0)
             until = min(profile.duration(self, self._values) for profile in self._profiles)
             times = self.grid.transform.times(until)
         self.times = times
@@ -103,7 +105,7 @@ class Signal:
         triples: list[Triples] | None = None,
     ) -> None:
         self.grid, self.values, self.excitations, self.triples = grid, values, excitations, triples
-        self._effects = [x for x in effects if not x.numbers or x.numbers[0] in values]
+        self._effects = [x for x in effects if x.is_in(values)]
         self._kept = (np.abs(excitations.energies) < grid.fade[1]) & (
             excitations.weights.max(axis=0) > 1e-10
         )
@@ -150,6 +152,10 @@ class Signal:
         """Site × bias, on the polarities `signs`. Each step counts as zero where it is complete."""
         even = self.common + sum(self.values[name] * x for name, x in self.linear.items())
         return even + signs * self.values["gain"] * self.odd_steps()
+
+    def steps_of(self, factor: Array) -> Array:
+        """The spectra's steps, with the gains, if their transform is multiplied by `factor`."""
+        return self.values["gain"] * self.grid.transform.even(self._kernel * self._summed * factor)
 
     def odd_steps(self) -> Array:
         """Half of what the positive polarity has over the negative one, for a unit gain."""

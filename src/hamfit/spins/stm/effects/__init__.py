@@ -4,13 +4,24 @@ from collections.abc import Iterable
 
 from hamfit.core.errors import HamfitError
 from hamfit.spins.stm.effect import Effect
-from hamfit.spins.stm.effects import backgrounds, broadening, overshoot, pickup, shifts, third_order
+from hamfit.spins.stm.effects import (
+    backgrounds,
+    broadening,
+    foreign,
+    gap,
+    overshoot,
+    pickup,
+    shifts,
+    third_order,
+)
 
 EFFECTS: tuple[Effect, ...] = (
     broadening.Temperature(),
     broadening.Modulation(),
     broadening.Lifetime(),
     broadening.Voigt(),
+    gap.Gap(),
+    gap.ElasticChannel(),
     broadening.SiteWidth(),
     backgrounds.Baseline(),
     overshoot.ThresholdPeak(),
@@ -20,11 +31,16 @@ EFFECTS: tuple[Effect, ...] = (
     third_order.ThirdOrder(),
     overshoot.EnergyGain(),
     overshoot.FreeShape(),
+    shifts.BiasOffset(),
     shifts.Shift(),
     shifts.LevelShift(),
     pickup.Pickup(),
     backgrounds.KondoPeak(),
     backgrounds.Dip(),
+    _step := foreign.ForeignStep(),
+    foreign.ForeignStep("second", after=_step),
+    _peak := foreign.ForeignPeak(),
+    foreign.ForeignPeak("second", after=_peak),
     backgrounds.Background(),
 )
 OPTIONAL = tuple(dict.fromkeys(x.name for x in EFFECTS if x.numbers and not x.is_needed))

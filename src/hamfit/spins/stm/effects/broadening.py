@@ -34,12 +34,15 @@ def duration(rate: Array | float, variance: Array | float) -> Array:
 
 
 class Temperature(Kernel):
-    """The step between two normal metals, 5.44 kT wide."""
+    """The step between two normal metals, 5.44 kT wide. A `Gap` brings its own."""
 
     name = "temperature"
 
     def value(self, at: Signal, values: Values) -> Array:
-        return fermi_edge(at.times, at.grid.conditions.temperature) ** 2
+        return fermi_edge(at.times, at.grid.conditions.temperature * ("gap" not in values)) ** 2
+
+    def decay(self, conditions: Conditions, values: Values) -> tuple[float, float]:
+        return np.pi * BOLTZMANN * conditions.temperature * ("gap" not in values), 0.0
 
 
 class Modulation(Kernel):
@@ -47,6 +50,10 @@ class Modulation(Kernel):
 
     def value(self, at: Signal, values: Values) -> Array:
         return lock_in(at.times, at.grid.conditions)
+
+    def decay(self, conditions: Conditions, values: Values) -> tuple[float, float]:
+        # The semicircle's transform only decays as a power, and a fit does without that tail.
+        return 0.0, conditions.least_width**2 + (0.3 * conditions.modulation) ** 2
 
 
 class Lifetime(Profile):
@@ -58,10 +65,8 @@ class Lifetime(Profile):
         return np.exp(-values["lifetime"] * at.times)
 
     def duration(self, at: Lines, values: Values) -> float:
-        # The semicircle's transform only decays as a power, and sharper steps than 1/10,000
-        # of the range are beyond any measurement.
-        thermal = np.pi * BOLTZMANN * at.conditions.temperature
-        rate = values["lifetime"][0] + thermal + at.conditions.modulation / 20
+        rate = values["lifetime"][0] + at.rate + at.conditions.modulation / 20
+        # Sharper steps than 1/10,000 of the range are beyond any measurement.
         return float(duration(max(rate, 1e-4 * at.grid.reach), 0))
 
 
@@ -88,8 +93,8 @@ class Voigt(Profile):
 
     def duration(self, at: Lines, values: Values) -> float:
         widths, eta = _widths(at.powers, at.conditions, values)
-        times = duration(eta * widths, (widths * np.exp(-eta)) ** 2 + at.conditions.blur**2)
-        return float(min(times.max(initial=0), duration(0, at.conditions.blur**2)))
+        times = duration(eta * widths + at.rate, (widths * np.exp(-eta)) ** 2 + at.variance)
+        return float(min(times.max(initial=0), duration(at.rate, at.variance)))
 
     def log_slopes(self, at: Lines, values: Values) -> dict[str, tuple[Array, Array]]:
         u, lorentz, gauss = self._exponents(at, values)

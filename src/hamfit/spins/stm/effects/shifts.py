@@ -1,27 +1,58 @@
-"""Steps that lie beside their levels. Shifts count in step widths."""
+"""Steps that lie beside their levels."""
 
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.spins.stm.effect import Kernel, Prior, Profile, Setting, Values
+from hamfit.core.parameters import Estimate
+from hamfit.spins.stm.effect import Candidates, Kernel, Prior, Profile, Setting, Values
+from hamfit.spins.stm.grid import Conditions
 from hamfit.spins.stm.signal import Lines, Signal
 from hamfit.spins.stm.steps import phases
 
-LIKELY_OFFSET = 0.015
-"""Of the bias axis, as a fraction of the energy scale: 0.6 mV for nanographene."""
+# The prior odds that one polarity's bias axis is off, and by how much of the energy scale: 1.7 mV
+# for nanographene.
+_OFFSET_ODDS, _OFFSET = 0.2, 0.045
 # Where shifts of the upper levels sit, in the energy coordinate: 1.3 to 2.8 times the scale.
 _KNOTS, _KNOT_WIDTH = np.array([0.25, 0.5, 0.75, 0.95]), 0.2
 
 
+class BiasOffset(Kernel):
+    """In mV. On one polarity it moves all steps alike, which a larger J cannot imitate."""
+
+    name, numbers = "bias_offset", ("bias_offset",)
+
+    def priors(self, setting: Setting) -> dict[str, Prior]:
+        spread, step = _OFFSET * setting.grid.conditions.scale, setting.grid.conditions.width / 2
+        return {"bias_offset": Prior(spread, max_step=step)} if self.is_in(setting.found) else {}
+
+    def value(self, at: Signal, values: Values) -> Array:
+        return np.exp(-1j * values["bias_offset"] * at.times)
+
+    def candidates(self, signal: Signal, setting: Setting) -> Candidates | None:
+        if not setting.offset_unknown:
+            return None
+        curves, spread = signal.steps_of(-1j * signal.times), _OFFSET * signal.grid.conditions.scale
+        return Candidates(
+            curves[:, None], spread, _OFFSET_ODDS, lambda *_: {self.name: np.zeros(1)}
+        )
+
+    def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
+        return {"outward shift of all steps": (values["bias_offset"][0], "mV")}
+
+    def note(self, estimates: dict[str, Estimate]) -> str:
+        return (
+            f"All steps lie {estimates['outward shift of all steps']} further out than their "
+            "levels, as a bias offset on one polarity would put them. The fit allows for it."
+        )
+
+
 class Shift(Kernel):
-    """Of all steps alike: a bias offset on one polarity, or a small peak on every threshold."""
+    """Where in a skewed step its level lies is uncertain. It counts in step widths."""
 
     name, numbers, least_detail = "shift", ("shift",), "full"
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
-        conditions = setting.grid.conditions
-        offset = setting.blind * LIKELY_OFFSET * conditions.scale / conditions.width
-        return {"shift": Prior(max(0.1, offset), learnt=not offset)}
+        return {"shift": Prior(0.1, learnt=True)}
 
     def value(self, at: Signal, values: Values) -> Array:
         return np.exp(-1j * at.grid.conditions.width * values["shift"] * at.times)

@@ -1,0 +1,197 @@
+"""A superconducting gap, found from the zero-bias feature alone and undone for the search.
+
+A gap keeps the number of states: what it takes from zero bias lies in its coherence peaks. Its
+rival is a low spin excitation or a dip, with no more than a step's usual overshoot.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.fitting.least_squares import least_squares
+from hamfit.spins.stm.effect import Stated, Values
+from hamfit.spins.stm.effects.broadening import duration, fermi_edge, lock_in
+from hamfit.spins.stm.effects.gap import ElasticChannel, electrodes, gap_times
+from hamfit.spins.stm.grid import Conditions, Grid
+from hamfit.spins.stm.steps import phases
+
+# The largest sum of gaps that is looked for unasked, in meV. Two electrodes of niobium have 3.1.
+MAX_GAP = 4.0
+# The feature is fitted out to this many times its edge.
+_WINDOW = 3.5
+# With no coherence peak, a dip is tried only if it takes this share of the conductance.
+_LEAST_DEPTH = 0.2
+# A gap acts on all of the conductance. It may seem to act on this share, through stray signal.
+_WHOLE = (0.6, 1.6)
+# Of the log evidence for a gap: the least at which both readings are fitted, and what settles it.
+_POSSIBLE, _DECISIVE = -4.0, 10.0
+# The log evidence that a second gap must bring.
+_SECOND = 1.0
+# Well beyond its edge a gap has given back a fifth or more of the states that it took.
+_KEPT = 0.8
+# Departures count from this many times the noise.
+_CLEAR = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class FoundGap:
+    values: Values
+    in_gap: Array
+    """The points that states inside the gap occupy."""
+    evidence: float
+    is_whole: bool
+    """Whether it acts on all of the conductance."""
+    is_stated: bool
+
+    @property
+    def is_doubtful(self) -> bool:
+        return not (self.is_stated or (self.evidence > _DECISIVE and self.is_whole))
+
+    @property
+    def is_possible(self) -> bool:
+        return self.evidence > (_POSSIBLE if self.is_whole and not self.in_gap.any() else _DECISIVE)
+
+
+def find_gap(
+    bias: Array, conductance: Array, conditions: Conditions, stated: Stated
+) -> FoundGap | None:
+    """`conductance` is the sites' mean, with its true zero."""
+    known = (stated.tip_gap or 0) + (stated.sample_gap or 0)
+    if "gap" in stated.without or (not known and None not in (stated.tip_gap, stated.sample_gap)):
+        return None
+    noise = np.median(np.abs(np.diff(conductance, 2))) / 0.6745 / np.sqrt(6)
+    edges = _edges(bias, conductance, noise) if bias[0] < 3 * (bias[1] - bias[0]) else []
+    features = [_Feature(bias, conductance, noise, x, conditions) for x in edges if x > 0.8 * known]
+    found = [x for x in (y.as_gap(stated) for y in features if y.keeps_states) if x.is_possible]
+    if known and not found:
+        return _Feature(bias, conductance, noise, known / 0.8, conditions).as_gap(stated)
+    return max(found, key=lambda x: (x.is_whole, x.evidence), default=None)
+
+
+def _edges(bias: Array, curve: Array, noise: float) -> list[float]:
+    """Where a gap could end: at a peak above a lower centre, or else most of the way up a dip."""
+    peaks = []
+    for n in np.flatnonzero(bias < 1.4 * MAX_GAP)[2:]:
+        near = curve[(bias > bias[n] / 1.5) & (bias < 1.25 * bias[n])]
+        after = curve[n : np.searchsorted(bias, 2.5 * bias[n]) + 1]
+        depth = curve[n] - curve[:n].min()
+        if curve[n] == near.max() and min(depth / 3, curve[n] - after.min()) > _CLEAR * noise:
+            peaks.append(float(bias[n]))
+    for n in () if peaks else np.flatnonzero(bias < MAX_GAP)[1:]:
+        top = curve[bias <= 2.5 * bias[n]].max()
+        depth = top - curve[0]
+        if depth > max(_LEAST_DEPTH * abs(top), 2 * _CLEAR * noise) and curve[n] > top - depth / 8:
+            return [float(bias[n])]
+    return peaks
+
+
+class _Feature:
+    """The spectrum around one edge."""
+
+    def __init__(
+        self, bias: Array, conductance: Array, noise: float, edge: float, conditions: Conditions
+    ) -> None:
+        inside = conductance[: np.searchsorted(bias, edge) + 1]
+        # Up to its edge a gap only rises, so a bump there is a state of its own.
+        bumps = inside - np.minimum.accumulate(inside[::-1])[::-1]
+        tall = np.flatnonzero(bumps > max(1.5 * _CLEAR * noise, 0.03 * np.ptp(inside)))
+        self._in_gap = np.zeros(len(bias), dtype=bool)
+        if len(tall):
+            self._in_gap[: tall[-1] + np.argmin(inside[tall[-1] :])] = True
+        kept = (bias <= max(_WINDOW * edge, bias[:12].max())) & ~self._in_gap
+        self._edge, self._values = edge, conductance[kept]
+        self._noise = np.hypot(noise, 0.003 * np.ptp(self._values))
+        self._grid = Grid(bias[kept], conditions, period=6 * bias[kept][-1])
+
+    @property
+    def keeps_states(self) -> bool:
+        """A quick test, which spares most steps the two fits."""
+        bias, values = self._grid.bias, self._values
+        beyond = values[bias >= self._edge]
+        outside = np.quantile(beyond, 0.15) if len(beyond) else np.inf
+        lacking = np.cumsum((outside - values) * np.diff(bias, prepend=0))
+        inside = lacking[: np.searchsorted(bias, self._edge) + 1].max()
+        return bool(inside > 0 and lacking[bias <= 2.5 * self._edge][-1] < _KEPT * inside)
+
+    def as_gap(self, stated: Stated) -> FoundGap:
+        given = np.array([stated.tip_gap, stated.sample_gap], dtype=float)
+        rest = max(0.8 * self._edge - np.nansum(given), 0)
+        shares = [(1, 0), (0.55, 0.45)] if np.isnan(given).all() else [(1, 1)]
+        starts = [np.where(np.isnan(given), rest * np.array(x), given) for x in shares]
+        rival = self._as_step()
+        cost, values = self._gap_from(starts[0], np.isnan(given) & (starts[0] > 0))
+        if len(starts) > 1 and cost < 1.5 * rival:
+            two, of_two = self._gap_from(starts[1], np.isnan(given))
+            cost, values = (two, of_two) if two + _SECOND < cost else (cost, values)
+        height, rest = self._heights(self._kernel(values))[0][:2]
+        # Other steps within the window spoil both fits, and count as noise.
+        doubt = max(1, 2 * min(cost, rival) / len(self._values))
+        evidence = (rival - cost) / doubt if 0 < height < 3 * abs(height + rest) else -np.inf
+        is_whole = _WHOLE[0] < height / (height + rest) < _WHOLE[1]
+        return FoundGap(values, self._in_gap, evidence, bool(is_whole), bool(np.nansum(given)))
+
+    def _kernel(self, values: Values) -> Array:
+        return 1 + ElasticChannel().shapes(self._grid, values)["elastic"]
+
+    def _gap_from(self, gaps: Array, free: Array) -> tuple[float, Values]:
+        def values(x: Array) -> Values:
+            sizes = np.log(gaps.sum() * np.array([0.03, 0.08, 0.08])) + 1.5 * x[2:5]
+            warmth = {} if self._grid.conditions.temperature else {"gap_temperature": 0.4 + x[5:]}
+            found = {"gap": gaps * np.exp(0.5 * free * x[:2]), "dynes": sizes[:1]}
+            return found | {"gap_blur": sizes[1:]} | warmth
+
+        cost, best = self._fitted(lambda x: self._kernel(values(x)), 6)
+        return cost, values(best)
+
+    def _as_step(self) -> float:
+        grid, conditions = self._grid, self._grid.conditions
+
+        def step(x: Array) -> Array:
+            energy, lorentz, gauss = self._edge * np.exp([0.5, 1.5, 1.5] * x[:3]) * [0.7, 0.1, 0.1]
+            times = grid.transform.times(duration(lorentz, gauss**2 + conditions.least_width**2))
+            line = np.exp(-(lorentz + 1j * energy) * times - 0.5 * (gauss * times) ** 2)
+            line *= fermi_edge(times, conditions.temperature) ** 2 * lock_in(times, conditions)
+            scaled = 10 * self._edge * times
+            overshoots = (0.1 + 0.2 * x[3]) * -1j * np.expm1(-scaled) + 0.1 * x[4] * np.log1p(
+                1j * scaled
+            )
+            return grid.transform.even(line * (1 + overshoots))
+
+        return self._fitted(step, 5)[0]
+
+    def _fitted(self, curve: Callable[[Array], Array], size: int) -> tuple[float, Array]:
+        """The parameters have unit priors."""
+        return least_squares(lambda x: np.append(self._heights(curve(x))[1], x), np.zeros(size))
+
+    def _heights(self, curve: Array) -> tuple[Array, Array]:
+        """Of the curve, a constant and the foot of later steps, and the weighted residuals."""
+        basis = np.column_stack(
+            [curve, np.ones(len(curve)), (self._grid.bias / self._grid.reach) ** 4]
+        )
+        heights = np.linalg.lstsq(basis, self._values)[0]
+        return heights, (self._values - basis @ heights) / self._noise
+
+
+def undone(known: Array, values: Array, bias: Array, conditions: Conditions, gap: Values) -> Array:
+    """The spectra as normal electrodes would give them at `bias`, from `values` at `known`.
+
+    They are taken apart into a step at every point, each of which then loses its gap.
+    """
+    grid, energies = Grid(bias, conditions), np.append(0, bias[bias > 0])
+    times = gap_times(grid, gap)
+    blurred = phases(energies, times) * lock_in(times, conditions)
+    # Levels lie between the points too, so each step is as wide as their spacing.
+    blurred[1:] *= np.exp(-0.5 * (0.5 * np.gradient(energies)[1:, None] * times) ** 2)
+    with_gap, without = (
+        np.vstack(
+            [1 + grid.transform.even(blurred * electrodes(grid, times, x)), np.ones(len(bias))]
+        )
+        for x in (gap, gap | {"gap": np.zeros(2)})
+    )
+    with_gap = with_gap[:, np.isin(bias, known)]
+    # Steps within the gap's own width of zero could trade against the elastic channel.
+    ridge = np.concatenate([[1e-6], 0.5 + 20 * (energies[1:] < 0.3 * gap["gap"].sum()), [1e-6]])
+    heights = np.linalg.solve(with_gap @ with_gap.T + np.diag(ridge), with_gap @ values.T)
+    return heights.T @ without

@@ -1,0 +1,94 @@
+"""Effects that enter a fit by their evidence, and the error from those that stay unproven."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import logsumexp
+
+from hamfit.core.arrays import Array
+from hamfit.core.progress import silent
+from hamfit.fitting.least_squares import solve_positive
+from hamfit.spins.fit.posterior import State
+from hamfit.spins.fit.search import search
+from hamfit.spins.fit.stages import detailed_state, with_found
+from hamfit.spins.stm.effect import Candidates
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """Candidates of one effect in one measurement, each weighed by one linear step from the fit."""
+
+    index: int
+    candidates: Candidates
+    log_odds: Array
+    heights: Array
+    variances: Array
+    responses: Array
+    """Parameter × candidate: how the fit gives way to a unit of its height."""
+
+
+def extended(state: State) -> State:
+    """With the likeliest new effect of each measurement, where that is more likely than not."""
+    likely = {x.index for x in _trials(state) if logsumexp(x.log_odds) > 0}
+    if not likely:
+        return state
+    # The free corrections have taken up part of what is missing, and would disguise its form.
+    afresh = with_found(state, {index: {} for index in likely})
+    found = {}
+    for trial in sorted(_trials(afresh), key=lambda x: x.log_odds.max()):
+        likeliest = int(np.argmax(trial.log_odds))
+        found[trial.index] = trial.candidates.values(likeliest, float(trial.heights[likeliest]))
+    return with_found(state, {index: found[index] for index in likely})
+
+
+def unproven(state: State) -> Array:
+    """The covariance that the unknowns gain, in their own units, from effects that stayed out."""
+    total, rates = np.zeros((len(state.values),) * 2), state.coordinates.rates(state.unknown)
+    for trial in _trials(state):
+        shares = np.exp(trial.log_odds - np.logaddexp(0, logsumexp(trial.log_odds)))
+        moves = trial.responses[: len(rates)] * rates[:, None]
+        total += moves * shares * (trial.heights**2 + trial.variances) @ moves.T
+    return total
+
+
+def other_readings(state: State) -> list[State]:
+    """Starts without a gap, where the zero-bias feature alone could not tell it from a step."""
+    experiments = [block.experiment for block in state.blocks]
+    doubted = [x.folded.measured if x.folded.is_doubtful else None for x in experiments]
+    if not any(doubted):
+        return []
+    plain = [
+        replace(x, folded=replace(folded, found={})) if folded else x
+        for x, folded in zip(experiments, doubted, strict=True)
+    ]
+    rough = search(state.coordinates.unknowns, plain, [], silent)[0]
+    # A search that has left the feature out has no reading of it.
+    pairs = zip(rough.blocks, experiments, strict=True)
+    is_cut = any(block.experiment.folded.start > x.folded.start for block, x in pairs)
+    return [] if is_cut else [detailed_state(rough)]
+
+
+def _trials(state: State) -> Iterator[_Trial]:
+    gradient, curvature = state.normal_equations()
+    for index, point in enumerate(state.points):
+        layout, places = (
+            point.block.layout,
+            np.append(np.arange(len(state.values)), state.places[index]),
+        )
+        for effect in layout:
+            if effect.is_in(point.effects) or not (
+                found := effect.candidates(point.signal, layout.setting)
+            ):
+                continue
+            norms, overlaps, along = point.projected(found.curves)
+            shared = np.zeros((len(gradient), len(norms)))
+            shared[places] = along
+            responses = solve_positive(curvature, shared)
+            information = np.maximum(norms - np.sum(shared * responses, axis=0), 0)
+            variances = 1 / (information + found.spread**-2)
+            pulls = overlaps + gradient @ responses + found.mean / found.spread**2
+            gains = pulls**2 * variances - (found.mean / found.spread) ** 2
+            log_odds = 0.5 * (gains + np.log(variances / found.spread**2))
+            log_odds += np.log(found.odds / len(norms))
+            yield _Trial(index, found, log_odds, pulls * variances, variances, responses)

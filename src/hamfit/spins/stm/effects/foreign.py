@@ -1,0 +1,110 @@
+"""Steps and peaks that are no spin excitations: a vibration, or a state of the tip."""
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.core.parameters import Estimate
+from hamfit.spins.stm.effect import Candidates, Curve, Prior, Setting, Values
+from hamfit.spins.stm.grid import Conditions, Grid
+from hamfit.spins.stm.signal import Signal
+
+# The prior odds that a map has one, and its likely height as a fraction of the rise.
+_ODDS, _HEIGHT = 0.02, 0.12
+# Half-widths that are tried, in step widths. Wider ones belong to the smooth background.
+_WIDTHS = (0.5, 1.1, 2.5)
+# Nearer to zero bias, in units of the energy scale, the dip and the Kondo peak take over.
+_LOWEST = 0.15
+# One is worth a note from this many errors of its height.
+_CLEAR = 2.5
+
+
+class _Foreign(Curve):
+    """Alike at all sites, up to a learnt scatter of its height.
+
+    Its place has three numbers: the bias in step widths, the logarithm of its half-width in
+    the same unit, and the share of the long-tailed shape.
+    """
+
+    name, kind = "foreign", ""
+
+    def __init__(self, ordinal: str = "", after: "_Foreign | None" = None) -> None:
+        self._label, self._after = f"{ordinal} foreign {self.kind}".strip(), after
+        key = self._label.replace(" ", "_")
+        self.numbers = (key, f"site_{key}", f"{key}_place")
+
+    def profile(self, u: Array, tails: float) -> Array:
+        raise NotImplementedError
+
+    def priors(self, setting: Setting) -> dict[str, Prior]:
+        height, own, place = self.numbers
+        if place not in setting.found:
+            return {}
+        return {
+            height: Prior(_HEIGHT, max_step=5),
+            own: Prior(0.05, max_step=np.inf, learnt=setting.detail == "full", at_each_site=True),
+            place: Prior([3, 0.5, 0.5], setting.found[place]),
+        }
+
+    def shapes(self, grid: Grid, values: Values) -> Values:
+        centre, log_width, tails = values[self.numbers[2]]
+        curve = self._both_polarities(grid, centre, np.exp(log_width), tails)
+        return dict.fromkeys(self.numbers[:2], curve)
+
+    def _both_polarities(self, grid: Grid, centre: Array, width: Array, tails: float) -> Array:
+        bias = grid.bias / grid.conditions.width
+        return sum((self.profile((v - centre) / width, tails) for v in (bias, -bias)), np.zeros(1))
+
+    def candidates(self, signal: Signal, setting: Setting) -> Candidates | None:
+        if not setting.tells_foreign or (
+            self._after and self._after.numbers[0] not in signal.values
+        ):
+            return None
+        grid, unit = signal.grid, signal.grid.conditions.width
+        first = max(_LOWEST * grid.conditions.scale, grid.bias[0]) / unit
+        spacing = (grid.reach - grid.bias[0]) / len(grid.bias) / unit
+        places = [
+            (centre, width)
+            for width in np.array(_WIDTHS) * max(1, 2 * spacing)
+            for centre in np.arange(first, grid.reach / unit - width, 0.8 * width)
+        ]
+        if not places:
+            return None
+        centres, widths = np.transpose(places)[..., None]
+
+        def values(index: int, height: float) -> Values:
+            place = np.array([centres[index, 0], np.log(widths[index, 0]), 0.5])
+            return {self.numbers[0]: np.array([height]), self.numbers[2]: place}
+
+        curves = self._both_polarities(grid, centres, widths, 0.5)
+        return Candidates(curves[None], _HEIGHT, _ODDS, values)
+
+    def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
+        height, own, place = (values[name] for name in self.numbers)
+        return {
+            f"{self._label} at": (place[0] * conditions.width, "mV"),
+            f"{self._label}'s height": (100 * (height[0] + own.mean()), "% of the rise"),
+            f"{self._label}'s half-width": (np.exp(place[1]) * conditions.width, "mV"),
+        }
+
+    def note(self, estimates: dict[str, Estimate]) -> str:
+        place, height, _ = estimates.values()
+        if abs(height.value) < _CLEAR * height.error:
+            return ""
+        return (
+            f"A {self.kind} at {place}, of {height}, is alike at all sites and is no excitation of "
+            "this model. It was fitted as a vibration or a state of the tip."
+        )
+
+
+class ForeignStep(_Foreign):
+    kind = "step"
+
+    def profile(self, u: Array, tails: float) -> Array:
+        return 0.5 + (1 - tails) * np.tanh(0.881 * u) / 2 + tails * np.arctan(u) / np.pi
+
+
+class ForeignPeak(_Foreign):
+    kind = "peak"
+
+    def profile(self, u: Array, tails: float) -> Array:
+        return (1 - tails) * np.exp2(-np.minimum(u**2, 50)) + tails / (1 + u**2)

@@ -1,0 +1,118 @@
+"""Superconducting electrodes.
+
+A step is the convolution of the two electrodes' empty states, each a Dynes density times 1 − f.
+So every step turns into a copy of the gap's edge, moved out by the sum of the gaps. The elastic
+channel shows that same kernel at zero bias, which is how the data measure it.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.core.parameters import Estimate
+from hamfit.spins.constants import BOLTZMANN
+from hamfit.spins.stm.effect import ANY, Curve, Kernel, Prior, Setting, Values
+from hamfit.spins.stm.effects.broadening import Modulation, duration, fermi_edge, lock_in
+from hamfit.spins.stm.grid import Conditions, Grid
+from hamfit.spins.stm.signal import Signal
+from hamfit.spins.stm.steps import StepTransform
+
+# How well the zero-bias feature alone fixes a gap, as a fraction, and each blur, as a logarithm.
+_GAP_SPREAD, _BLUR_SPREAD = 0.25, 1.0
+
+
+@lru_cache(maxsize=32)
+def _edge(gap: float, dynes: float, temperature: float, period: float, count: int) -> Array:
+    """The transform of one electrode's empty states, at the first `count` times."""
+    transform = StepTransform(np.empty(0), period)
+    times = (np.arange(count) + 0.5) * transform.spacing
+    if not gap:
+        return fermi_edge(times, temperature)
+    n_cells = 2 ** int(np.log2(count) + 4.5)
+    energies, step = transform.energies(n_cells), period / n_cells
+    # The density's integral gives each cell its due, however sharp the coherence peak.
+    edges = np.append(energies, period / 2 + step / 2) - step / 2 + 1j * dynes
+    density = np.diff((np.sqrt(edges - gap) * np.sqrt(edges + gap)).real) / step
+    empty = (1 + np.tanh(energies / (2 * BOLTZMANN * temperature + 1e-12))) / 2
+    return fermi_edge(times, temperature) + transform.of((density - 1) * empty, times)
+
+
+def _temperature(conditions: Conditions, values: Values) -> float:
+    fitted = "gap_temperature" in values
+    return float(np.exp(values["gap_temperature"][0])) if fitted else conditions.temperature
+
+
+def _blurs(values: Values) -> Array:
+    """The Lorentzian and the Gaussian that the junction adds, in meV."""
+    return np.exp(values.get("gap_blur", np.full(2, -np.inf)))
+
+
+def electrodes(grid: Grid, times: Array, values: Values) -> Array:
+    dynes, temperature = float(np.exp(values["dynes"][0])), _temperature(grid.conditions, values)
+    tip, sample = (
+        _edge(abs(float(gap)), dynes, temperature, grid.transform.period, len(times))
+        for gap in values["gap"]
+    )
+    lorentz, gauss = _blurs(values)
+    return tip * sample * np.exp(-lorentz * times - 0.5 * (gauss * times) ** 2)
+
+
+class Gap(Kernel):
+    """The two gaps in meV, and the logarithms of Dynes' Γ, the blurs and a fitted temperature."""
+
+    name, numbers = "gap", ("gap", "dynes", "gap_blur", "gap_temperature")
+
+    def priors(self, setting: Setting) -> dict[str, Prior]:
+        if (gaps := setting.found.get("gap")) is None:
+            return {}
+        free = np.array([x is None for x in (setting.stated.tip_gap, setting.stated.sample_gap)])
+        spread = (_GAP_SPREAD * free * gaps).clip(1e-6)
+        return {
+            name: Prior(np.full(len(mean), _BLUR_SPREAD), mean)
+            for name, mean in setting.found.items()
+            if name in self.numbers
+        } | {"gap": Prior(spread, gaps, max_step=0.1 * gaps.sum())}
+
+    def value(self, at: Signal, values: Values) -> Array:
+        return electrodes(at.grid, at.times, values)
+
+    def decay(self, conditions: Conditions, values: Values) -> tuple[float, float]:
+        # Dynes' Γ is left out: the states that it puts into the gap have a sharp Fermi edge.
+        n_normal, (lorentz, gauss) = np.sum(np.abs(values["gap"]) < 1e-4), _blurs(values)
+        thermal = np.pi * BOLTZMANN * _temperature(conditions, values)
+        rate = 0.6 * thermal if n_normal else min(thermal, np.exp(values["dynes"][0]))
+        return float(rate + lorentz), float(gauss**2)
+
+    def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
+        return {"superconducting gap": (np.abs(values["gap"]).sum(), "meV")}
+
+    def note(self, estimates: dict[str, Estimate]) -> str:
+        return (
+            f"The fit allows for a superconducting gap of {estimates['superconducting gap']}, in "
+            "tip and sample together, which moves every step outwards."
+        )
+
+
+class ElasticChannel(Curve):
+    """Tunnelling that leaves the spins alone, which is flat but for the gap."""
+
+    name, numbers = "gap", ("elastic", *Gap.numbers)
+
+    def priors(self, setting: Setting) -> dict[str, Prior]:
+        if "gap" not in setting.found:
+            return {}
+        # Where the signal's zero is true, the gap acts on the conductance that it leaves there.
+        level = setting.found.get("elastic", np.zeros((1, 1)))
+        spread = 0.3 * np.abs(level).max() + 0.02 if "elastic" in setting.found else ANY
+        return {"elastic": Prior(spread, 0.9 * level, max_step=np.inf, at_each_site=True)}
+
+    def shapes(self, grid: Grid, values: Values) -> Values:
+        times = gap_times(grid, values)
+        kernel = electrodes(grid, times, values) * lock_in(times, grid.conditions)
+        return {"elastic": grid.transform.even(kernel)}
+
+
+def gap_times(grid: Grid, values: Values) -> Array:
+    rate, variance = np.sum([x.decay(grid.conditions, values) for x in (Gap(), Modulation())], 0)
+    return grid.transform.times(float(duration(rate, variance)))
