@@ -11,16 +11,23 @@ from hamfit.spins.model.unknowns import Unknowns
 _WEAK = 0.55
 
 
-def patterns(
-    unknowns: Unknowns, rng: np.random.Generator, *, in_field: bool = False
-) -> Iterator[Array]:
-    """At unit energy scale, the likeliest first."""
+def plain_pattern(unknowns: Unknowns) -> Array:
+    """Equal bonds at unit energy scale, and little else."""
+    leading = unknowns.is_coupling if unknowns.is_coupling.any() else unknowns.names == "D"
+    # Not zero: the spectra are even in some terms, and a fit would never leave that point.
+    return unknowns.neutral + np.where(leading, 1.0, 0.05 * unknowns.sizes)
+
+
+def patterns(unknowns: Unknowns, *, in_field: bool) -> Iterator[Array]:
+    """Shapes at unit energy scale, the likeliest first.
+
+    After the plain one come alternating bonds, each further term at either sign, one weak link,
+    and random draws. Their sizes are those met in measured chains and atoms.
+    """
     # Where nothing else singles out z, a choice of axes brings E below |D|/3.
     most_rhombic = 1.0 if in_field or unknowns.model.has("delta") else 1 / 3
-    names, coupling = unknowns.names, unknowns.is_coupling
-    leading = coupling if coupling.any() else names == "D"
-    # Not zero: the spectra are even in some terms, and a fit would never leave that point.
-    plain = unknowns.neutral + np.where(leading, 1.0, 0.05)
+    names, coupling, plain = unknowns.names, unknowns.is_coupling, plain_pattern(unknowns)
+    rng = np.random.default_rng(0)
     yield plain
     if coupling.sum() > 1:
         parity = np.array([(-1.0) ** unknown.indices[0] for unknown in unknowns.each]) * coupling
@@ -29,7 +36,7 @@ def patterns(
             yield plain * np.exp(1.2 * parity)
     for name in dict.fromkeys(names[~coupling]):
         for size in (0.15, -0.15) if name == "beta" else (0.35, -0.35):
-            yield np.where(names == name, unknowns.neutral + size, plain)
+            yield np.where(names == name, unknowns.neutral + size * unknowns.sizes, plain)
     if coupling.sum() > 1:
         for unit in np.eye(len(unknowns))[coupling]:
             yield plain * (1 - 0.65 * unit)

@@ -4,10 +4,59 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Excitations
+from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.symmetrisation import Folded
+from hamfit.spins.model.unknowns import Unknowns
 
-_LOG_STEP = 0.04
-_SOFTNESS = 0.09
+# Trial steps are this wide in log energy, about as measured ones, and slide by under half of it.
+_SOFTNESS, _LOG_STEP = 0.09, 0.04
+# Larger spins put their steps at up to this many times the coupling.
+_STEP_OVER_COUPLING = 3.3
+# Below this effort a solver is quick enough to be called at every fourth scale, not every twelfth.
+_QUICK = 200
+
+
+class Trials:
+    """Puts shapes of the unknowns at the energy scale that suits the data best."""
+
+    def __init__(self, unknowns: Unknowns, experiments: list[Experiment]) -> None:
+        self._unknowns, self._experiments = unknowns, experiments
+        wide = not unknowns.is_coupling.all()
+        self._scanners = [Scanner(experiment.folded, wide=wide) for experiment in experiments]
+        scales = self._scanners[0].scales
+        scales = np.append(
+            scales[scales < _STEP_OVER_COUPLING * scales[0]] / _STEP_OVER_COUPLING, scales
+        )
+        started = ~np.isnan(unknowns.given[unknowns.is_energy])
+        fixed = any(experiment.coefficients(unknowns.neutral).any() for experiment in experiments)
+        # With no fixed or stated energy, a spectrum scales with the unknowns: one solution serves.
+        self._scalable = not (fixed or started.any())
+        if not self._scalable:
+            quick = max(experiment.solver.effort for experiment in experiments) < _QUICK
+            scales = scales[-1:] if started.all() else scales[:: 4 if quick else 12]
+        self._scales = scales
+
+    def ranked(self, shapes: list[Array]) -> list[Array]:
+        """The best first."""
+        return [values for _, values in sorted(map(self._best, shapes), key=lambda pair: pair[0])]
+
+    def _best(self, shape: Array) -> tuple[float, Array]:
+        if self._scalable:
+            misfits = self._misfits(self._scaled(shape, 1.0), self._scales, 0.3)
+        else:
+            each = [self._misfits(self._scaled(shape, x), np.ones(1), x) for x in self._scales]
+            misfits = np.hstack(each)
+        return float(misfits.min()), self._scaled(shape, self._scales[np.argmin(misfits)])
+
+    def _scaled(self, shape: Array, factor: float) -> Array:
+        given = self._unknowns.given
+        values = np.where(self._unknowns.is_energy, factor * shape, shape)
+        return np.where(np.isnan(given), values, given)
+
+    def _misfits(self, values: Array, factors: Array, resolution: float) -> Array:
+        pairs = zip(self._experiments, self._scanners, strict=True)
+        parts = [s.misfits(e.solve(values, resolution, cold=True), factors) for e, s in pairs]
+        return np.sum(parts, axis=0)
 
 
 class Scanner:
