@@ -11,11 +11,11 @@ import xarray
 from hamfit.api.datasets import generate, load_recipe
 from hamfit.core.errors import HamfitError
 from hamfit.networks.datasets import store
-from hamfit.networks.datasets.recipe import Recipe
+from hamfit.networks.datasets.recipe import TrainingRecipe
 
 WORKER = "hamfit.runtime.worker"
 STORED = Path(__file__).parents[1] / "networks" / "version1" / "set.nc"
-RECIPE = Recipe.from_dict(
+RECIPE = TrainingRecipe.from_dict(
     {"chains": {"count": 24, "sites": [2, 3, 4, 5, 6, 7], "J": [30, 45], "weak_links": 0.3}}
 )
 
@@ -60,7 +60,7 @@ def test_a_stopped_run_leaves_no_set_and_computes_only_the_rest(whole, tmp_path,
 
 
 def test_two_workers_give_the_same_set_even_if_one_is_killed(tmp_path):
-    recipe = Recipe.from_dict({"chains": {"count": 160, "sites": [8] * 40, "J": [30, 45]}})
+    recipe = TrainingRecipe.from_dict({"chains": {"count": 160, "sites": [8] * 40, "J": [30, 45]}})
     killed = []
 
     def kill_once(stage, fraction):
@@ -85,7 +85,7 @@ def test_another_file_is_replaced_only_by_force(whole, tmp_path):
 
 def test_a_model_reaches_the_solver(tmp_path):
     chains = {"count": 1, "sites": 2, "J": 18}
-    recipe = Recipe.from_dict({"chains": chains, "model": {"spin": 1, "beta": 0.09}})
+    recipe = TrainingRecipe.from_dict({"chains": chains, "model": {"spin": 1, "beta": 0.09}})
     (dimer,) = store.read(generate(recipe, tmp_path / "set.nc")).groups
     assert dimer.energies[0, 0] == pytest.approx(13.14)
 

@@ -6,7 +6,7 @@ from hamfit import STM, Chain, simulate
 from hamfit.networks.datasets import paper
 from hamfit.networks.datasets.chains import LEVELS, Solved, lumped
 from hamfit.networks.datasets.measuring import measure
-from hamfit.networks.datasets.recipe import Instrument, Recipe
+from hamfit.networks.datasets.recipe import Instrument, TrainingRecipe
 from hamfit.networks.datasets.training_set import TrainingSet
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import heisenberg_chain
@@ -60,7 +60,7 @@ def test_a_faultless_lab_sees_what_the_simulator_does():
 
 
 def test_a_split_puts_no_chain_on_both_sides():
-    recipe = Recipe.from_dict({"chains": {"count": 100, "sites": 2, "J": 30}})
+    recipe = TrainingRecipe.from_dict({"chains": {"count": 100, "sites": 2, "J": 30}})
     chains = Solved(np.arange(100.0)[:, None], np.zeros((100, 1)), np.zeros((100, 2, 1)))
     rest, held = TrainingSet(recipe, [chains]).split(0.1, np.random.default_rng(0))
     assert len(held) == 10

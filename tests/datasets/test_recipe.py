@@ -5,7 +5,7 @@ import pytest
 from hamfit.api.datasets import load_recipe
 from hamfit.core.errors import HamfitError
 from hamfit.networks.datasets.chains import pieces
-from hamfit.networks.datasets.recipe import Recipe, presets
+from hamfit.networks.datasets.recipe import TrainingRecipe, presets
 
 CHAINS = "[[chains]]\ncount = 10\nsites = 4\nJ = [30, 45]\n"
 
@@ -13,7 +13,7 @@ CHAINS = "[[chains]]\ncount = 10\nsites = 4\nJ = [30, 45]\n"
 @pytest.mark.parametrize("name", presets())
 def test_a_preset_survives_storage_and_its_pieces_hold_each_chain_once(name):
     recipe = load_recipe(name)
-    assert Recipe.from_dict(json.loads(recipe.to_json())) == recipe
+    assert TrainingRecipe.from_dict(json.loads(recipe.to_json())) == recipe
     indices = [index for piece in pieces(recipe) for index in range(piece.start, piece.stop)]
     assert indices == list(range(recipe.count))
 

@@ -5,14 +5,14 @@ import pytest
 
 from hamfit.api.datasets import generate
 from hamfit.networks.datasets import store
-from hamfit.networks.datasets.recipe import Recipe
+from hamfit.networks.datasets.recipe import TrainingRecipe
 from hamfit.networks.features import Cells
 from hamfit.networks.training import scores
 from hamfit.networks.training.examples import batches
 
 
 def test_batches_hold_whole_chains_from_either_end_with_their_own_couplings(tmp_path):
-    recipe = Recipe.from_dict({"chains": {"count": 2, "sites": [4, 7], "J": [30, 45]}})
+    recipe = TrainingRecipe.from_dict({"chains": {"count": 2, "sites": [4, 7], "J": [30, 45]}})
     chains = store.read(generate(recipe, tmp_path / "set.nc", jobs=1))
     known = {group.n_sites: group.couplings[0] for group in chains.groups}
     rng, directions = np.random.default_rng(0), set()

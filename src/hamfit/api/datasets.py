@@ -9,13 +9,13 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
 from hamfit.networks.datasets import store
 from hamfit.networks.datasets.chains import check_solvable, pieces
-from hamfit.networks.datasets.recipe import Recipe, presets
+from hamfit.networks.datasets.recipe import TrainingRecipe, presets
 from hamfit.runtime.parallel import as_finished
 from hamfit.runtime.pool import WorkerLostError, core_count
 
 
 def generate(
-    recipe: str | Path | Recipe,
+    recipe: str | Path | TrainingRecipe,
     out: str | Path,
     *,
     count: int | None = None,
@@ -51,13 +51,13 @@ def generate(
 
 
 def load_recipe(
-    recipe: str | Path | Recipe, *, count: int | None = None, seed: int | None = None
-) -> Recipe:
-    if not isinstance(recipe, Recipe):
+    recipe: str | Path | TrainingRecipe, *, count: int | None = None, seed: int | None = None
+) -> TrainingRecipe:
+    if not isinstance(recipe, TrainingRecipe):
         path = Path(recipe) if Path(recipe).is_file() else presets().get(str(recipe))
         if path is None:
             raise HamfitError(f"{recipe} is neither a file nor a preset ({', '.join(presets())}).")
-        recipe = Recipe.read(path)
+        recipe = TrainingRecipe.read(path)
     if count is not None:
         families, total, before = [], recipe.count, 0
         for family in recipe.chains:
@@ -68,7 +68,7 @@ def load_recipe(
     return recipe if seed is None else replace(recipe, seed=seed)
 
 
-def _holds(path: Path, recipe: Recipe) -> bool:
+def _holds(path: Path, recipe: TrainingRecipe) -> bool:
     try:
         return store.stored_recipe(path) == recipe
     except HamfitError:
@@ -77,7 +77,7 @@ def _holds(path: Path, recipe: Recipe) -> bool:
 
 def _fill(
     unfinished: store.Unfinished,
-    recipe: Recipe,
+    recipe: TrainingRecipe,
     jobs: int | None,
     scheduler: str | None,
     progress: Progress,

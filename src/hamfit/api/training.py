@@ -60,12 +60,12 @@ def train(
                 progress=progress,
             ).network
         else:
-            from hamfit.networks.training.descent import Plan
+            from hamfit.networks.training.descent import Schedule
             from hamfit.networks.training.residual import train_residual
 
-            plan = Plan(steps or SIZES[preset][0], *SIZES[preset][1:])
+            schedule = Schedule(steps or SIZES[preset][0], *SIZES[preset][1:])
             network = train_residual(
-                chains, plan, members=members or 1, seed=seed, progress=progress
+                chains, schedule, members=members or 1, seed=seed, progress=progress
             )
     card = replace(network.card, training={"preset": preset} | network.card.training)
     files.save(replace(network, card=card), out)

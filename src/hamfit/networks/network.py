@@ -16,6 +16,9 @@ from hamfit.networks.stage import Stage, scouted
 _VIEWS = np.exp([-0.03, 0, 0.03])
 # A scout knows windows up to about 14 times the coupling.
 _WIDEST = 10.0
+# A closer look must hold enough points to show steps, and be clearly surer.
+_FEWEST_POINTS = 30
+_SURER = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,9 +113,9 @@ def _energy_scale(scout: Stage, maps: Maps) -> Array:
     """The steps may fill only a corner of the window, so the scout looks at the corners too."""
     whole = np.full(len(maps.didv), float(maps.bias[-1]))
     (scale, doubt), window = scouted(scout, maps, whole), whole / 3
-    while np.searchsorted(maps.bias, window[0]) >= 30 and window[0] > 1e-3 * whole[0]:
+    while np.searchsorted(maps.bias, window[0]) >= _FEWEST_POINTS and window[0] > 1e-3 * whole[0]:
         closer, own_doubt = scouted(scout, maps, window)
-        better = (whole > _WIDEST * closer) & (own_doubt < doubt - 0.2)
+        better = (whole > _WIDEST * closer) & (own_doubt < doubt - _SURER)
         scale, doubt = np.where(better, closer, scale), np.where(better, own_doubt, doubt)
         window = window / 3
     return scale

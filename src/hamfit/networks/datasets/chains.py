@@ -8,7 +8,7 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.networks.datasets.recipe import Family, Recipe
+from hamfit.networks.datasets.recipe import Family, TrainingRecipe
 from hamfit.spins.excitations import Excitations, Window
 from hamfit.spins.hamiltonian import Hamiltonian, heisenberg_chain
 from hamfit.spins.solvers import exact, mps
@@ -62,7 +62,7 @@ class Piece:
     stop: int
 
 
-def pieces(recipe: Recipe) -> Iterator[Piece]:
+def pieces(recipe: TrainingRecipe) -> Iterator[Piece]:
     start = 0
     for family in recipe.chains:
         share, extra = divmod(family.count, len(family.sites))
@@ -77,7 +77,7 @@ def pieces(recipe: Recipe) -> Iterator[Piece]:
             start = stop
 
 
-def check_solvable(recipe: Recipe) -> None:
+def check_solvable(recipe: TrainingRecipe) -> None:
     for family in recipe.chains:
         couplings = np.full(max(family.sites) - 1, family.J[0][1])
         hamiltonian = _hamiltonian(recipe, couplings)
@@ -87,7 +87,9 @@ def check_solvable(recipe: Recipe) -> None:
             raise HamfitError(reason)
 
 
-def solve_chain(recipe: Recipe, family: Family, n_sites: int, rng: np.random.Generator) -> Solved:
+def solve_chain(
+    recipe: TrainingRecipe, family: Family, n_sites: int, rng: np.random.Generator
+) -> Solved:
     # The MPS solver refuses the rare chain whose ground state is all but degenerate. One such
     # chain must not block a set for good, so another takes its place.
     for _ in range(_REDRAWS):
@@ -96,7 +98,7 @@ def solve_chain(recipe: Recipe, family: Family, n_sites: int, rng: np.random.Gen
     return _solved(recipe, family, draw_couplings(family, n_sites, rng))
 
 
-def _solved(recipe: Recipe, family: Family, couplings: Array) -> Solved:
+def _solved(recipe: TrainingRecipe, family: Family, couplings: Array) -> Solved:
     hamiltonian, window = _hamiltonian(recipe, couplings), _window(recipe, family, couplings)
     if exact.size(hamiltonian) <= _EXACT_STATES:
         found = exact.solve(hamiltonian, window)
@@ -135,11 +137,11 @@ def lumped(found: Excitations) -> tuple[Array, Array]:
     return kept, weights @ np.maximum(1 - np.abs(places[:, None] - np.arange(LEVELS)), 0)
 
 
-def _hamiltonian(recipe: Recipe, couplings: Array) -> Hamiltonian:
+def _hamiltonian(recipe: TrainingRecipe, couplings: Array) -> Hamiltonian:
     return recipe.chain(couplings).hamiltonian() if recipe.model else heisenberg_chain(couplings)
 
 
-def _window(recipe: Recipe, family: Family, couplings: Array) -> Window:
+def _window(recipe: TrainingRecipe, family: Family, couplings: Array) -> Window:
     instrument, top = recipe.instrument, float(couplings.max())
     if instrument.kind == "varied":
         return Window(3 * top, family.resolution or 0.02 * top)

@@ -88,7 +88,7 @@ class Instrument:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class TrainingRecipe:
     chains: tuple[Family, ...]
     instrument: Instrument = field(default_factory=Instrument)
     model: dict[str, float] = field(default_factory=dict)
@@ -124,7 +124,7 @@ class Recipe:
         return json.dumps(asdict(self))
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Recipe":
+    def from_dict(cls, stored: dict[str, Any]) -> "TrainingRecipe":
         _known_keys("The recipe", stored, [key.name for key in fields(cls)])
         families = _listed("[[chains]]", stored.get("chains", []))
         parts: dict[str, Any] = {
@@ -134,7 +134,7 @@ class Recipe:
         return cls(**stored | parts)
 
     @classmethod
-    def read(cls, path: Path) -> "Recipe":
+    def read(cls, path: Path) -> "TrainingRecipe":
         try:
             return cls.from_dict(tomllib.loads(path.read_text("utf-8-sig")))
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

@@ -19,7 +19,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.files import atomic_path
 from hamfit.networks.datasets.chains import LEVELS, Piece, Solved, pieces, solve_chain
 from hamfit.networks.datasets.measuring import measure
-from hamfit.networks.datasets.recipe import Recipe
+from hamfit.networks.datasets.recipe import TrainingRecipe
 from hamfit.networks.datasets.training_set import TrainingSet
 
 FORMAT = "hamfit training set"
@@ -35,7 +35,7 @@ _VARIABLES = {
 }
 
 
-def compute(recipe: Recipe, piece: Piece) -> Arrays:
+def compute(recipe: TrainingRecipe, piece: Piece) -> Arrays:
     chains, maps = [], []
     # One thread, so that the last digits do not depend on the number of workers.
     with threadpool_limits(1):
@@ -49,7 +49,7 @@ def compute(recipe: Recipe, piece: Piece) -> Arrays:
 class Unfinished:
     """The folder of finished pieces, which a rerun takes up."""
 
-    def __init__(self, target: Path, recipe: Recipe) -> None:
+    def __init__(self, target: Path, recipe: TrainingRecipe) -> None:
         self.folder = target.with_name(f"{target.name}.unfinished")
         self._target, self._recipe = target, recipe
         self._label = self.folder / "recipe.json"
@@ -97,7 +97,7 @@ class Unfinished:
         return self.folder / f"{piece.start:08d}.piece"
 
 
-def stored_recipe(path: Path) -> Recipe:
+def stored_recipe(path: Path) -> TrainingRecipe:
     with _opened(path) as (_, recipe):
         return recipe
 
@@ -119,7 +119,7 @@ def read(path: Path) -> TrainingSet:
     return TrainingSet(recipe, [Solved.joined(by_length[n]) for n in sorted(by_length)])
 
 
-def _write(path: Path, recipe: Recipe, found: Iterable[tuple[Piece, Arrays]]) -> None:
+def _write(path: Path, recipe: TrainingRecipe, found: Iterable[tuple[Piece, Arrays]]) -> None:
     longest = max(recipe.lengths)
     sizes = {"site": longest, "bond": longest - 1, "bias": recipe.instrument.points}
     sizes |= {"chain": recipe.count, "level": LEVELS}
@@ -149,7 +149,7 @@ def _write(path: Path, recipe: Recipe, found: Iterable[tuple[Piece, Arrays]]) ->
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[Any, Recipe]]:
+def _opened(path: Path) -> Iterator[tuple[Any, TrainingRecipe]]:
     if not path.is_file():
         raise HamfitError(f"{path} is not a file. Make or finish a set with hamfit generate.")
     try:
@@ -158,7 +158,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Recipe]]:
                 raise HamfitError("it is an HDF5 file that hamfit generate did not write")
             if (version := int(file.attrs["format_version"])) > FORMAT_VERSION:
                 raise HamfitError(f"its format version is {version}, which needs a newer hamfit")
-            yield file, Recipe.from_dict(json.loads(file.attrs["recipe"]))
+            yield file, TrainingRecipe.from_dict(json.loads(file.attrs["recipe"]))
     except (OSError, KeyError, ValueError, RuntimeError) as error:
         cause = str(error)
         if "truncated" in cause:

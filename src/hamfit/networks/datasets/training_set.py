@@ -10,11 +10,12 @@ from hamfit.core.arrays import Array
 from hamfit.networks.datasets.chains import Solved
 from hamfit.networks.datasets.impostors import false_levels, featureless
 from hamfit.networks.datasets.measuring import Measured, measure, measure_anyhow
-from hamfit.networks.datasets.recipe import Instrument, Recipe
+from hamfit.networks.datasets.recipe import Instrument, TrainingRecipe
 from hamfit.networks.features import Maps
 from hamfit.networks.network import Card
 from hamfit.networks.supply import SITES_A_DRAW, Drawn
 
+# The share of draws that teach the network what to refuse.
 _IMPOSTORS = 0.08
 
 
@@ -22,7 +23,7 @@ _IMPOSTORS = 0.08
 class TrainingSet:
     """It meets `networks.supply.Supply`, which says what each method does."""
 
-    recipe: Recipe
+    recipe: TrainingRecipe
     groups: list[Solved]
     """One for each length."""
 

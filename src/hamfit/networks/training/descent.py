@@ -15,13 +15,15 @@ from hamfit.networks.residual import Weights, forward, shapes
 from hamfit.networks.training import soap
 from hamfit.networks.training.examples import Batch
 
+# The optimiser's moments need this many steps before the full rate is safe.
 _WARM_UP = 60
-_DECAY = 0.02
+_WEIGHT_DECAY = 0.02
+# A relative spread below which a map counts as learnt, and gets less of the gradient.
 _EASY = 0.008
 
 
 @dataclass(frozen=True)
-class Plan:
+class Schedule:
     steps: int
     width: int
     depth: int
@@ -30,7 +32,7 @@ class Plan:
 
 
 def descend(
-    plan: Plan,
+    schedule: Schedule,
     n_features: int,
     batches: Iterator[Batch],
     rng: np.random.Generator,
@@ -39,20 +41,20 @@ def descend(
     """`report` hears the number of steps done and the recent loss."""
     weights = {
         name: jnp.asarray(_initial(name, shape, rng))
-        for name, shape in shapes(n_features, plan.width, plan.depth).items()
+        for name, shape in shapes(n_features, schedule.width, schedule.depth).items()
     }
     state, losses = soap.start(weights), []
-    for step, batch in zip(range(1, plan.steps + 1), batches, strict=False):
-        rate = plan.rate * min(step / _WARM_UP, 1, 1.25 * (1 - (step - 1) / plan.steps))
+    for step, batch in zip(range(1, schedule.steps + 1), batches, strict=False):
+        rate = schedule.rate * min(step / _WARM_UP, 1, 1.25 * (1 - (step - 1) / schedule.steps))
         weights, state, loss = _step(weights, state, batch, step, rate)
         losses.append(loss)
         # The eigenbases settle as training goes on, and each renewal costs several steps.
         if step % (10 if step < 100 else 25 if step < 1000 else 60) == 0:
             state = {name: soap.realigned(moments) for name, moments in state.items()}
-        if step % 20 == 0 or step == plan.steps:
+        if step % 20 == 0 or step == schedule.steps:
             recent, losses = float(np.mean(jax.device_get(losses))), []
             if not np.isfinite(recent):
-                raise HamfitError(f"Training diverged at step {step}. Try another --seed.")
+                raise HamfitError(f"Training diverged at step {step}. Try another `seed`.")
             report(step, recent)
     return {name: np.asarray(matrix) for name, matrix in weights.items()}
 
@@ -83,5 +85,5 @@ def _step(
     moved, renewed = {}, {}
     for name, matrix in weights.items():
         direction, renewed[name] = soap.direction(gradients[name], state[name], step)
-        moved[name] = matrix - rate * (direction + _DECAY * matrix)
+        moved[name] = matrix - rate * (direction + _WEIGHT_DECAY * matrix)
     return moved, renewed, loss

@@ -12,35 +12,39 @@ from hamfit.networks.residual import Weights
 from hamfit.networks.stage import Stage, scouted
 from hamfit.networks.supply import Supply
 from hamfit.networks.training import scores
-from hamfit.networks.training.descent import Plan, descend
+from hamfit.networks.training.descent import Schedule, descend
 from hamfit.networks.training.examples import Units, batches
 
 # In units of the bias window, and of the coupling.
 SCOUT_CELLS = Cells(48, 1.0, 0.12)
 SCALED_CELLS = Cells(96, 4.0, 1.1)
 
-_HELD_OUT = 0.04
+# The share of the chains kept back to calibrate and score on, unless that is too few or too many.
+_HELD_OUT, _FEWEST_HELD, _MOST_HELD_OUT = 0.04, 200, 0.3
 _TEST_DRAWS = 150
 
 
 def train_residual(
-    chains: Supply, plan: Plan, *, members: int, seed: int, progress: Progress
+    chains: Supply, schedule: Schedule, *, members: int, seed: int, progress: Progress
 ) -> ResidualNetwork:
     rng = np.random.default_rng(seed)
-    # A small set still needs enough unseen chains to calibrate on.
-    source, held = chains.split(min(0.3, max(_HELD_OUT, 200 / len(chains))), rng)
+    source, held = chains.split(
+        min(_MOST_HELD_OUT, max(_HELD_OUT, _FEWEST_HELD / len(chains))), rng
+    )
 
-    def trained(name: str, plan: Plan, cells: Cells, units: Units, share: Array) -> Weights:
+    def trained(name: str, schedule: Schedule, cells: Cells, units: Units, share: Array) -> Weights:
         def report(step: int, loss: float) -> None:
-            done = float(np.interp(step, (0, plan.steps), share))
-            progress(f"{name}, step {step:,} of {plan.steps:,}, loss {loss:.2f}", done)
+            done = float(np.interp(step, (0, schedule.steps), share))
+            progress(f"{name}, step {step:,} of {schedule.steps:,}, loss {loss:.2f}", done)
 
-        supply = batches(source, cells, units, plan.sites_a_batch, plan.steps, rng)
-        return descend(plan, cells.n_features, supply, rng, report)
+        supply = batches(source, cells, units, schedule.sites_a_batch, schedule.steps, rng)
+        return descend(schedule, cells.n_features, supply, rng, report)
 
     if chains.card.couplings is None:
         start = 0.04 / members
-        small = Plan(plan.steps // 8 + 1, width=min(plan.width, 48), depth=min(plan.depth, 3))
+        small = Schedule(
+            schedule.steps // 8 + 1, width=min(schedule.width, 48), depth=min(schedule.depth, 3)
+        )
         weights = trained("Scout", small, SCOUT_CELLS, _whole_window, np.array([0, start]))
         scout = Stage(SCOUT_CELLS, (weights,))
         cells, units = SCALED_CELLS, _as_scouted(scout)
@@ -49,11 +53,11 @@ def train_residual(
         cells, units = _fixed_view(float(np.mean(chains.card.couplings)), chains.card.max_bias)
     marks = np.linspace(start, 0.98, members + 1)
     found = [
-        trained(f"Network {n + 1} of {members}", plan, cells, units, marks[n : n + 2])
+        trained(f"Network {n + 1} of {members}", schedule, cells, units, marks[n : n + 2])
         for n in range(members)
     ]
     progress("Calibrating", 0.98)
-    card = replace(chains.card, training=asdict(plan) | {"members": members, "seed": seed})
+    card = replace(chains.card, training=asdict(schedule) | {"members": members, "seed": seed})
     network = ResidualNetwork(card, Stage(cells, tuple(found)), scout)
     return _calibrated(network, *held.split(0.5, rng), rng)
 
@@ -83,7 +87,7 @@ def _as_scouted(scout: Stage) -> Units:
 def _calibrated(
     network: ResidualNetwork, validation: Supply, test: Supply, rng: np.random.Generator
 ) -> ResidualNetwork:
-    def trial(source: Supply) -> tuple[Array, Array, Array]:
+    def answers(source: Supply) -> tuple[Array, Array, Array]:
         rows = []
         for _ in range(min(_TEST_DRAWS, len(source) // 8 + 1)):
             drawn = source.draw(rng, hard=False)
@@ -92,7 +96,7 @@ def _calibrated(
         predicted, true, errors = np.hstack(rows)
         return predicted, true, errors
 
-    factor = scores.error_scale(*trial(validation))
-    predicted, true, errors = trial(test)
+    factor = scores.error_scale(*answers(validation))
+    predicted, true, errors = answers(test)
     found = scores.summary(predicted, true, factor * errors)
     return replace(network, card=replace(network.card, error_scale=factor, scores=found))
