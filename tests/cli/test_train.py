@@ -8,6 +8,7 @@ import pytest
 from hamfit import STM, Chain, simulate
 from hamfit.api import training
 from hamfit.api.networks import network_card, network_fit, predict
+from hamfit.core import progress
 from hamfit.papers.windows import studies
 
 RECIPE = """
@@ -33,7 +34,7 @@ def own(hamfit, tmp_path, monkeypatch):
     return tmp_path / "own.nc"
 
 
-def test_a_labs_network_learns_its_task_and_knows_its_limits(hamfit, own):
+def test_a_labs_network_learns_its_task_and_knows_its_limits(hamfit, own, monkeypatch):
     trained = hamfit("train", own)
     assert "mean error" in trained.out
     path, couplings = own.with_suffix(".safetensors"), [34, 42, 39]
@@ -45,9 +46,14 @@ def test_a_labs_network_learns_its_task_and_knows_its_limits(hamfit, own):
     assert "0 to 100" in predict(measured(couplings, 60), path).unfamiliar
     assert predict(measured([17, 21, 19]), path).unfamiliar
 
-    again = hamfit("train", own)
+    written = path.stat().st_mtime_ns
+    assert (hamfit("train", own).out, path.stat().st_mtime_ns) == (trained.out, written)
+    again = hamfit("train", own, "--seed", 1)
     assert (again.status, "--force" in again.err) == (2, True)
-    assert hamfit("train", own, "--out", own, "--force").status == 2
+    assert "is an input" in hamfit("train", own, "--out", own, "--force").err
+    with monkeypatch.context() as patch:
+        patch.setattr(progress, "memory_limit", lambda: 1e9)
+        assert "this machine has 1 GB" in hamfit("train", own, "--force").err
     for name in "ab":
         hamfit("train", own, "--steps", 12, "--members", 2, "--out", name)
     assert (own.parent / "a").read_bytes() == (own.parent / "b").read_bytes()

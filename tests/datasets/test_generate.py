@@ -1,6 +1,9 @@
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
@@ -50,13 +53,16 @@ def test_a_stopped_run_leaves_no_set_and_computes_only_the_rest(whole, tmp_path,
     assert not out.exists()
     with pytest.raises(HamfitError, match="another recipe"):
         generate(RECIPE, out, seed=1, jobs=1)
-    damaged = min(tmp_path.glob("*/*.piece"))
-    damaged.write_bytes(damaged.read_bytes()[:-10])
+    flipped, foreign, sound = sorted(tmp_path.glob("*/*.piece"))
+    content = bytearray(flipped.read_bytes())
+    content[len(content) // 2] ^= 1
+    flipped.write_bytes(content)
+    foreign.write_bytes(sound.read_bytes())
 
     starts, compute = [], store.compute
     monkeypatch.setattr(store, "compute", lambda r, x: starts.append(x.start) or compute(r, x))
     assert_same(generate(RECIPE, out, jobs=1), whole)
-    assert starts == [0, 12, 16, 20]
+    assert starts == [0, 4, 12, 16, 20]
 
 
 def test_two_workers_give_the_same_set_even_if_one_is_killed(tmp_path):
@@ -64,7 +70,7 @@ def test_two_workers_give_the_same_set_even_if_one_is_killed(tmp_path):
     killed = []
 
     def kill_once(stage, fraction):
-        if not killed:
+        if fraction and not killed:
             killed.append(next(x.pid for x in psutil.Process().children() if WORKER in x.cmdline()))
             os.kill(killed[0], signal.SIGKILL)
 
@@ -75,12 +81,66 @@ def test_two_workers_give_the_same_set_even_if_one_is_killed(tmp_path):
 
 def test_another_file_is_replaced_only_by_force(whole, tmp_path):
     assert generate(RECIPE, whole, progress=stop_halfway) == whole
-    with pytest.raises(HamfitError, match="--force"):
+    with pytest.raises(HamfitError, match="`force`"):
         generate(RECIPE, whole, seed=1)
     (tmp_path / "notes").write_text("mine")
-    with pytest.raises(HamfitError, match="--force"):
+    with pytest.raises(HamfitError, match="`force`"):
         generate(RECIPE, tmp_path / "notes")
     assert_same(generate(RECIPE, tmp_path / "notes", force=True, jobs=1), whole)
+
+
+def run_apart(*words, before=""):
+    code = f"{before}\nfrom hamfit.cli import main; main()"
+    command = [sys.executable, "-c", code, "generate", *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    return done.returncode, [x for x in done.stderr.splitlines() if not x.endswith("%)")]
+
+
+def test_a_second_run_to_the_same_file_is_refused(whole, tmp_path):
+    out, rivals = tmp_path / "set.nc", []
+
+    def start_another(stage, fraction):
+        if fraction and not rivals:
+            rivals.append(run_apart("lab", "--count", 8, "--out", out, "--force"))
+
+    assert_same(generate(RECIPE, out, jobs=1, progress=start_another), whole)
+    ((status, (line,)),) = rivals
+    assert (status, "Another run is writing" in line) == (2, True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
+def test_a_disk_that_fills_at_the_end_gets_one_line_and_keeps_the_pieces(tmp_path):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
+    words = "lab", "--count", 16, "--jobs", 1, "--out", tmp_path / "set.nc"
+    status, (line,) = run_apart(*words, before=limit)
+    assert (status, "make room" in line) == (2, True)
+    assert [path.name for path in tmp_path.iterdir()] == ["set.nc.unfinished"]
+    assert len(list(tmp_path.glob("*/*.piece"))) == 4
+
+
+def test_force_never_overwrites_the_recipe(tmp_path):
+    recipe = tmp_path / "own.toml"
+    recipe.write_text(text := "[[chains]]\ncount = 1\nsites = 2\nJ = 30")
+    with pytest.raises(HamfitError, match="is an input"):
+        generate(recipe, recipe, force=True)
+    assert recipe.read_text() == text
+
+
+def test_a_long_set_is_announced_and_an_impossible_one_refused(tmp_path, monkeypatch):
+    def attempt(count, free_bytes):
+        def listen(stage, fraction):
+            raise HamfitError(stage)
+
+        monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=free_bytes))
+        recipe = TrainingRecipe.from_dict({"chains": {"count": count, "sites": 100, "J": [30, 45]}})
+        with pytest.raises(HamfitError) as caught:
+            generate(recipe, tmp_path / "set.nc", jobs=1, progress=listen)
+        assert not list(tmp_path.iterdir())
+        return str(caught.value)
+
+    assert "2.3 TB of disk, and 100 GB is free" in attempt(10_000_000, 1e11)
+    assert "on this machine" in attempt(10_000_000, 1e14)
+    assert "will take about" in attempt(100, 1e11)
 
 
 def test_a_model_reaches_the_solver(tmp_path):

@@ -1,17 +1,23 @@
 """The verb `generate`: training sets for networks."""
 
+import shutil
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from hamfit.core.errors import HamfitError
-from hamfit.core.progress import Progress, silent
+from hamfit.core.files import claimed, is_taken
+from hamfit.core.progress import Progress, forecast, silent, size_in_words, time_in_words
 from hamfit.networks.datasets import store
-from hamfit.networks.datasets.chains import check_solvable, pieces
+from hamfit.networks.datasets.chains import check_solvable, core_seconds, pieces
 from hamfit.networks.datasets.recipe import TrainingRecipe, presets
 from hamfit.runtime.parallel import as_finished
 from hamfit.runtime.pool import WorkerLostError, core_count
+
+MAX_DAYS = 30
+"""The longest that a set may take on one machine."""
+_WORKER_BYTES = 170e6
 
 
 def generate(
@@ -30,23 +36,27 @@ def generate(
     `recipe` is a TOML file or the name of a preset; `count` and `seed` override it. The set is the
     same for any number of `jobs`, and on the Dask cluster at `scheduler`. A run that was stopped
     carries on where it was, and one that has finished is left as it is.
+
+        hamfit.generate("lab", "lab.nc", count=5000)
     """
+    file = None if isinstance(recipe, TrainingRecipe) else _recipe_file(recipe)
     recipe, out = load_recipe(recipe, count=count, seed=seed), Path(out)
-    if out.is_dir():
-        raise HamfitError(f"{out} is a folder. Name a file, such as {out / 'set.nc'}.")
-    if out.exists() and not force:
-        if _holds(out, recipe):
-            return out
-        raise HamfitError(
-            f"{out} exists, and is not this recipe's set. Pass --force to replace it, or name "
-            "another file."
-        )
-    check_solvable(recipe)
-    unfinished = store.Unfinished(out, recipe)
-    unfinished.open(force=force)
-    _fill(unfinished, recipe, jobs, scheduler, progress)
-    progress("Writing", 1.0)
-    unfinished.finish()
+    with claimed(out, [file]):
+        if is_taken(out) and not force:
+            if _holds(out, recipe):
+                return out
+            raise HamfitError(
+                f"{out} exists, and is not this recipe's set. Pass `force` to replace it, or name "
+                "another file."
+            )
+        check_solvable(recipe)
+        unfinished, jobs = store.Unfinished(out, recipe), jobs or core_count()
+        _check_room(unfinished, recipe)
+        if scheduler is None:
+            _forecast(recipe, jobs, progress)
+        unfinished.open(force=force)
+        _fill(unfinished, recipe, jobs, scheduler, progress)
+        unfinished.finish(progress)
     return out
 
 
@@ -54,10 +64,7 @@ def load_recipe(
     recipe: str | Path | TrainingRecipe, *, count: int | None = None, seed: int | None = None
 ) -> TrainingRecipe:
     if not isinstance(recipe, TrainingRecipe):
-        path = Path(recipe) if Path(recipe).is_file() else presets().get(str(recipe))
-        if path is None:
-            raise HamfitError(f"{recipe} is neither a file nor a preset ({', '.join(presets())}).")
-        recipe = TrainingRecipe.read(path)
+        recipe = TrainingRecipe.read(_recipe_file(recipe))
     if count is not None:
         families, total, before = [], recipe.count, 0
         for family in recipe.chains:
@@ -66,6 +73,36 @@ def load_recipe(
             before += family.count
         recipe = replace(recipe, chains=tuple(families))
     return recipe if seed is None else replace(recipe, seed=seed)
+
+
+def _recipe_file(name: str | Path) -> Path:
+    path = Path(name) if Path(name).is_file() else presets().get(str(name))
+    if path is None:
+        raise HamfitError(f"{name} is neither a file nor a preset ({', '.join(presets())}).")
+    return path
+
+
+def _check_room(unfinished: store.Unfinished, recipe: TrainingRecipe) -> None:
+    """The last step holds the pieces and the whole set at once."""
+    needed = 2 * recipe.total(store.bytes_a_chain)
+    used = sum(path.stat().st_size for path in unfinished.folder.glob("*.piece"))
+    free = shutil.disk_usage(unfinished.folder.parent).free
+    if needed > used + free:
+        raise HamfitError(
+            f"These {recipe.count:,} chains need {size_in_words(needed - used)} of disk, and "
+            f"{size_in_words(free)} is free. Lower `count`, or name another disk with `out`."
+        )
+
+
+def _forecast(recipe: TrainingRecipe, jobs: int, progress: Progress) -> None:
+    seconds = recipe.total(core_seconds) / min(jobs, core_count())
+    if seconds > MAX_DAYS * 86400:
+        raise HamfitError(
+            f"These {recipe.count:,} chains would take about {time_in_words(seconds)} on this "
+            "machine. Lower `count`. Or use a cluster with `scheduler`."
+        )
+    memory = jobs * _WORKER_BYTES
+    forecast(progress, "The whole set", seconds=seconds, memory=memory, remedy="Lower `jobs`.")
 
 
 def _holds(path: Path, recipe: TrainingRecipe) -> bool:
@@ -78,13 +115,14 @@ def _holds(path: Path, recipe: TrainingRecipe) -> bool:
 def _fill(
     unfinished: store.Unfinished,
     recipe: TrainingRecipe,
-    jobs: int | None,
+    jobs: int,
     scheduler: str | None,
     progress: Progress,
 ) -> None:
-    missing = [piece for piece in pieces(recipe) if not unfinished.has(piece)]
+    missing = [piece for piece in pieces(recipe) if not unfinished.found(piece)]
     done = recipe.count - sum(piece.stop - piece.start for piece in missing)
-    jobs = min(jobs or core_count(), max(len(missing), 1))
+    progress(f"{done:,} of {recipe.count:,} chains", done / recipe.count)
+    jobs = min(jobs, max(len(missing), 1))
     answers = as_finished(partial(store.compute, recipe), missing, jobs=jobs, scheduler=scheduler)
     with closing(answers):
         for piece, arrays in answers:

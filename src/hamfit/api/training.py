@@ -1,6 +1,6 @@
 """The verb `train`, and the paper's studies. Only these load JAX."""
 
-import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,15 +8,22 @@ from tempfile import TemporaryDirectory
 from threadpoolctl import threadpool_limits
 
 from hamfit.core.errors import HamfitError
-from hamfit.core.progress import Progress, silent
+from hamfit.core.files import claimed, is_taken
+from hamfit.core.interrupts import tidied_by
+from hamfit.core.progress import Progress, forecast, silent
 from hamfit.networks import files
 from hamfit.networks.network import Card, Network
 from hamfit.papers.windows.result import PaperStudies
+from hamfit.runtime.fingerprints import fingerprint_of
 
 # Steps, width and depth.
 SIZES = {"small": (3000, 64, 4), "large": (16000, 96, 7)}
 PRESETS = (*SIZES, "paper")
 MIN_CHAINS = 50
+
+# Measured: a step, for each block and squared width; an epoch of the paper, for each chain.
+_STEP_SECONDS, _EPOCH_SECONDS = 9e-7, 2e-4
+_JAX_BYTES = 1.1e9
 
 
 def train(
@@ -33,7 +40,10 @@ def train(
     """Train an ensemble on a set from `generate`, write it to `out`, and return its card.
 
     "small" and "large" are residual networks, with one member unless told otherwise. "paper" is
-    the recipe of Lupi et al. with its ten members, and its `steps` are the most epochs.
+    the recipe of Lupi et al. with its ten members, and its `steps` are the most epochs. A file
+    from the same set and settings is left as it is.
+
+        hamfit.train("lab.nc", "lab.safetensors").scores["mean_error_mev"]
     """
     from hamfit.networks.datasets import store
 
@@ -43,33 +53,58 @@ def train(
     _check_counts(members=members, steps=steps)
     if seed < 0:
         raise HamfitError(f"seed is {seed}; it must be 0 or more.")
-    _check_target(out, dataset, force)
-    _check_size(store.stored_recipe(dataset).count)
-    chains = store.read(dataset)
-    network: Network
-    # JAX has the cores. NumPy's small products would only spin against it.
-    with threadpool_limits(1, "blas"):
-        if preset == "paper":
-            from hamfit.papers.windows.training import EPOCHS, MEMBERS, train_windows
-
-            network = train_windows(
-                chains,
-                members=members or MEMBERS,
-                epochs=steps or EPOCHS,
-                seed=seed,
-                progress=progress,
-            ).network
-        else:
-            from hamfit.networks.training.descent import Schedule
-            from hamfit.networks.training.residual import train_residual
-
-            schedule = Schedule(steps or SIZES[preset][0], *SIZES[preset][1:])
-            network = train_residual(
-                chains, schedule, members=members or 1, seed=seed, progress=progress
-            )
-    card = replace(network.card, training={"preset": preset} | network.card.training)
-    files.save(replace(network, card=card), out)
+    with claimed(out, [dataset]):
+        _check_size(store.stored_recipe(dataset).count)
+        fingerprint = fingerprint_of(dataset, preset, members, steps, seed)
+        if is_taken(out) and not force:
+            with suppress(HamfitError):
+                if (card := files.load(out).card).training.get("fingerprint") == fingerprint:
+                    return card
+            raise HamfitError(f"{out} exists. Pass `force` to replace it, or name another file.")
+        # JAX has the cores. NumPy's small products would only spin against it.
+        with threadpool_limits(1, "blas"):
+            network = _trained(dataset, preset, members, steps, seed, progress)
+        training = {"preset": preset, **network.card.training, "fingerprint": fingerprint}
+        card = replace(network.card, training=training)
+        files.save(replace(network, card=card), out)
     return card
+
+
+def _trained(
+    dataset: Path,
+    preset: str,
+    members: int | None,
+    steps: int | None,
+    seed: int,
+    progress: Progress,
+) -> Network:
+    from hamfit.networks.datasets import store
+    from hamfit.networks.datasets.chains import LEVELS
+    from hamfit.networks.training.descent import Schedule
+    from hamfit.networks.training.residual import train_residual
+    from hamfit.papers.windows.training import EPOCHS, MEMBERS, train_windows
+
+    recipe = store.stored_recipe(dataset)
+    stored = recipe.total(store.bytes_a_chain)
+    if preset == "paper":
+        members, epochs = members or MEMBERS, steps or EPOCHS
+        # Each site's map is held in three windows, and copied as they are normalised.
+        _forecast(progress, members * epochs * recipe.count * _EPOCH_SECONDS, 6 * stored)
+        chains = store.read(dataset)
+        return train_windows(
+            chains, members=members, epochs=epochs, seed=seed, progress=progress
+        ).network
+    members, schedule = members or 1, Schedule(steps or SIZES[preset][0], *SIZES[preset][1:])
+    seconds = members * schedule.steps * schedule.depth * schedule.width**2 * _STEP_SECONDS
+    # Only the levels are read, and they are copied once as the set is split.
+    _forecast(progress, seconds, 2 * stored * LEVELS / (LEVELS + recipe.instrument.points))
+    chains = store.read(dataset)
+    return train_residual(chains, schedule, members=members, seed=seed, progress=progress)
+
+
+def _forecast(progress: Progress, seconds: float, data_bytes: float) -> None:
+    memory, remedy = _JAX_BYTES + data_bytes, "Train on fewer chains."
+    forecast(progress, "Training", seconds=seconds, memory=memory, remedy=remedy)
 
 
 def paper_studies(
@@ -94,10 +129,12 @@ def paper_studies(
     sizes = {"members": members, "side_members": side_members, "epochs": epochs}
     _check_counts(**sizes)
     _check_size(count // 2)
-    sets = []
-    with TemporaryDirectory() as folder:
+    networks = 2 * members + 5 * side_members
+    _forecast(progress, networks * epochs * count * _EPOCH_SECONDS, 1e5 * count)
+    sets, folder = [], TemporaryDirectory()
+    with tidied_by(folder.cleanup):
         for name, chains in (("paper-ideal", count // 2), ("paper", count)):
-            path = Path(folder, name)
+            path = Path(folder.name, name)
             generate(name, path, count=chains, seed=seed, jobs=jobs, progress=progress)
             sets.append(store.read(path))
     with threadpool_limits(1, "blas"):
@@ -126,14 +163,3 @@ def _check_size(n_chains: int) -> None:
             f"A set of {n_chains} chains leaves too few to train and test on. It needs "
             f"{MIN_CHAINS}, and a useful network needs thousands."
         )
-
-
-def _check_target(out: Path, dataset: Path, force: bool) -> None:
-    """Refuse now what would fail after the training."""
-    if out.is_dir() or (out.exists() and dataset.exists() and out.samefile(dataset)):
-        raise HamfitError(f"{out} cannot take the network. Name a new file with --out.")
-    if out.exists() and not force:
-        raise HamfitError(f"{out} exists. Pass --force to replace it, or name another file.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(out.parent, os.W_OK):
-        raise HamfitError(f"Cannot write in {out.parent}. Name another file with --out.")

@@ -51,6 +51,13 @@ def generate(
     out = out or Path(f"{Path(recipe).stem}.nc")
     with progress_display(out.name) as progress:
         datasets.generate(
-            chosen, out, jobs=jobs, scheduler=scheduler, force=force, progress=progress
+            recipe,
+            out,
+            count=count,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            force=force,
+            progress=progress,
         )
     tell(f"{out} holds {chosen.count:,} chains.")

@@ -58,4 +58,4 @@ def train(
         name: form.format(card.scores[k]) for k, (name, form) in SCORES.items() if k in card.scores
     }
     say(aligned({"on unseen chains": rows, "value": rows.values()}))
-    tell(f"Wrote {out}")
+    tell(f"The network is in {out}")

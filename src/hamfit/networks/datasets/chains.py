@@ -18,6 +18,8 @@ LEVELS = 80
 # Past this many states a rough matrix product state is the quicker solver.
 _EXACT_STATES = 8000
 _REDRAWS = 2
+# Seconds on one core, measured on 4 to 40 sites.
+_A_CHAIN, _AN_EXACT_STATE, _A_PAIR_OF_MPS_SITES = 1e-3, 1.2e-5, 6e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +87,14 @@ def check_solvable(recipe: TrainingRecipe) -> None:
             reason := mps.refusal(hamiltonian, _window(recipe, family, couplings))
         ):
             raise HamfitError(reason)
+
+
+def core_seconds(recipe: TrainingRecipe, n_sites: int) -> float:
+    """Roughly what one chain takes."""
+    states = exact.size(_hamiltonian(recipe, np.ones(n_sites - 1)))
+    if states <= _EXACT_STATES:
+        return _A_CHAIN + _AN_EXACT_STATE * states
+    return _A_PAIR_OF_MPS_SITES * (2 * recipe.model.get("spin", 0.5) * n_sites) ** 2
 
 
 def solve_chain(

@@ -2,9 +2,11 @@
 
 import json
 import tomllib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from statistics import fmean
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -115,6 +117,11 @@ class TrainingRecipe:
     @property
     def lengths(self) -> list[int]:
         return sorted({n for family in self.chains for n in family.sites[: family.count]})
+
+    def total(self, of_one: Callable[[Self, int], float]) -> float:
+        """The sum over all chains of what depends only on a chain's length."""
+        each = {n: of_one(self, n) for family in self.chains for n in set(family.sites)}
+        return sum(x.count * fmean(map(each.__getitem__, x.sites)) for x in self.chains)
 
     def chain(self, couplings: Any) -> Chain:
         arguments: dict[str, Any] = self.model

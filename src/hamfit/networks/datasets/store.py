@@ -1,22 +1,24 @@
 """A training set on disk: one netCDF file, put together from pieces that are saved as they come."""
 
+import hashlib
+import io
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import groupby
+from contextlib import contextmanager, suppress
+from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any
 
 import h5netcdf
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load, save
 from threadpoolctl import threadpool_limits
 
 from hamfit import __version__
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.files import atomic_path
+from hamfit.core.progress import Progress
 from hamfit.networks.datasets.chains import LEVELS, Piece, Solved, pieces, solve_chain
 from hamfit.networks.datasets.measuring import measure
 from hamfit.networks.datasets.recipe import TrainingRecipe
@@ -24,6 +26,7 @@ from hamfit.networks.datasets.training_set import TrainingSet
 
 FORMAT = "hamfit training set"
 FORMAT_VERSION = 1
+_CHECKSUM_BYTES = 32
 
 Arrays = dict[str, Array]
 
@@ -47,46 +50,54 @@ def compute(recipe: TrainingRecipe, piece: Piece) -> Arrays:
 
 
 class Unfinished:
-    """The folder of finished pieces, which a rerun takes up."""
+    """The folder of finished pieces, which a rerun takes up. The caller holds the lock."""
 
     def __init__(self, target: Path, recipe: TrainingRecipe) -> None:
         self.folder = target.with_name(f"{target.name}.unfinished")
         self._target, self._recipe = target, recipe
         self._label = self.folder / "recipe.json"
+        self._identity = f'{{"hamfit_version": "{__version__}", "recipe": {recipe.to_json()}}}'
 
     def open(self, *, force: bool) -> None:
-        label = f'{{"hamfit_version": "{__version__}", "recipe": {self._recipe.to_json()}}}'
+        label = self._identity
         if self.folder.exists() and not (self._label.exists() and self._label.read_text() == label):
             if any(self.folder.glob("*.piece")) and not force:
                 raise HamfitError(
                     f"{self.folder} holds chains from another recipe or version of hamfit. Rerun "
-                    "that one to finish it, or pass --force to start again."
+                    "that one to finish it, or pass `force` to start again."
                 )
             self._clear()
         self.folder.mkdir(parents=True, exist_ok=True)
         with atomic_path(self._label) as scratch:
             scratch.write_text(label)
 
-    def has(self, piece: Piece) -> bool:
-        try:
-            return len(load_file(self._path(piece))["couplings"]) == piece.stop - piece.start
-        except (OSError, SafetensorError):
-            return False
+    def found(self, piece: Piece) -> Arrays | None:
+        """None if the piece is missing or damaged, or is not this recipe's."""
+        with suppress(OSError):
+            content = self._path(piece).read_bytes()
+            body, checksum = content[:-_CHECKSUM_BYTES], content[-_CHECKSUM_BYTES:]
+            return load(body) if checksum == self._checksum(piece, body) else None
+        return None
 
     def keep(self, piece: Piece, arrays: Arrays) -> None:
+        body = save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
         with atomic_path(self._path(piece)) as scratch:
-            scratch.write_bytes(save({k: np.ascontiguousarray(v) for k, v in arrays.items()}))
+            scratch.write_bytes(body + self._checksum(piece, body))
 
-    def finish(self) -> None:
-        # Built inside the folder, so that a kill leaves nothing beside the target.
-        whole = self.folder / "whole.part"
-        with atomic_path(whole) as scratch:
-            found = ((x, load_file(self._path(x))) for x in pieces(self._recipe))
-            _write(scratch, self._recipe, found)
-        whole.replace(self._target)
+    def finish(self, progress: Progress) -> None:
+        def checked() -> Iterator[tuple[Piece, Arrays]]:
+            for piece in pieces(self._recipe):
+                progress(f"Writing chain {piece.stop:,}", 1.0)
+                yield piece, self.found(piece) or compute(self._recipe, piece)
+
+        with atomic_path(self._target) as scratch:
+            _write(scratch, self._recipe, checked())
         self._clear()
         if not any(self.folder.iterdir()):
             self.folder.rmdir()
+
+    def _checksum(self, piece: Piece, body: bytes) -> bytes:
+        return hashlib.sha256(f"{self._identity}{piece.start}".encode() + body).digest()
 
     def _clear(self) -> None:
         for pattern in ("*.piece", "*.part", self._label.name):
@@ -95,6 +106,10 @@ class Unfinished:
 
     def _path(self, piece: Piece) -> Path:
         return self.folder / f"{piece.start:08d}.piece"
+
+
+def bytes_a_chain(recipe: TrainingRecipe, n_sites: int) -> int:
+    return 4 * (n_sites * (recipe.instrument.points + LEVELS + 1) + LEVELS)
 
 
 def stored_recipe(path: Path) -> TrainingRecipe:
@@ -119,13 +134,36 @@ def read(path: Path) -> TrainingSet:
     return TrainingSet(recipe, [Solved.joined(by_length[n]) for n in sorted(by_length)])
 
 
+class _Shielded(io.FileIO):
+    """Keeps a failed write to itself until it is closed, since HDF5 crashes after seeing one."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        left = memoryview(data)
+        try:
+            while left:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self.error = error
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self.error else super().truncate(size)
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self.error:
+            raise self.error
+
+
 def _write(path: Path, recipe: TrainingRecipe, found: Iterable[tuple[Piece, Arrays]]) -> None:
     longest = max(recipe.lengths)
     sizes = {"site": longest, "bond": longest - 1, "bias": recipe.instrument.points}
     sizes |= {"chain": recipe.count, "level": LEVELS}
     # Chunks that are never written take no room, so short chains pay little for long ones.
     chunks = sizes | {"chain": min(recipe.count, 64), "site": min(longest, 4)}
-    with h5netcdf.File(path, "w") as file:
+    with _Shielded(path, "w+") as sink, h5netcdf.File(sink, "w") as file:
         file.dimensions = sizes
         file.attrs.update(
             format=FORMAT,
@@ -141,7 +179,7 @@ def _write(path: Path, recipe: TrainingRecipe, found: Iterable[tuple[Piece, Arra
             shape = tuple(chunks[axis] for axis in axes)
             options = {"chunks": shape, "fillvalue": np.float32("nan"), "fletcher32": True}
             file.create_variable(name, axes, "f4", **options).attrs["units"] = unit
-        for piece, arrays in found:
+        for piece, arrays in takewhile(lambda _: not sink.error, found):
             rows = slice(piece.start, piece.stop)
             lengths[rows] = piece.n_sites
             for name, array in arrays.items():
@@ -168,5 +206,6 @@ def _opened(path: Path) -> Iterator[tuple[Any, TrainingRecipe]]:
         elif not isinstance(error, HamfitError):
             cause = f"the file is damaged ({cause})"
         raise HamfitError(
-            f"{path} cannot be used as a training set: {cause}. Copy or generate it again."
+            f"{path} cannot be used as a training set: {cause}. Copy it again, or generate it "
+            "anew with `force`."
         ) from None
