@@ -24,6 +24,8 @@ SEEDS = {
     "a.3ds": lambda path: writers.write_3ds(path, DIDV, bias=BIAS),
     "a.VERT": lambda path: writers.write_vert(path, DIDV[0], (1, 2), BIAS),
     "a.sm4": lambda path: writers.write_sm4(path, DIDV, bias=BIAS),
+    "a.xlsx": lambda path: writers.write_xlsx(path, {"a": [WIDE, *np.transpose([*WIDE.values()])]}),
+    "a.ibw": lambda path: writers.write_ibw(path, DIDV.T, [(-60, 7.5, "mV")]),
     "a.txt": lambda path: writers.write_matrix(path, DIDV[0], (1, 2), BIAS),
 }
 LIES = [b"0", b"-1", b"1", b"2000000", b"99999999999999999999", b"1e308", b"NaN", b"", b"x"]

@@ -169,3 +169,37 @@ def test_z_sweeps_are_refused_by_name(tmp_path):
         path.write_bytes(content.replace(b"Bias (V)", b"Z (m)"))
         with pytest.raises(HamfitError, match="Z sweep"):
             read(path)
+
+
+@pytest.mark.parametrize(("gain", "mask"), [(3, True), (10, False)])
+def test_older_createc_files_and_their_piezo_gain(tmp_path, gain, mask):
+    for site, row in enumerate(DIDV):
+        dac = round(0.7 * site / (0.00005 * gain)), 0
+        header = [f"GainX / GainX={gain}"]
+        writers.write_older_vert(tmp_path / f"L{site}.VERT", row, dac, header=header, mask=mask)
+    spectra = read(tmp_path)
+    assert_allclose(spectra.didv, DIDV)
+    assert spectra.site_labels[3] == "3: L3.VERT at (2.10, 0.00) nm"
+    assert_allclose(read(tmp_path, positions=[0, 1.4, 2.8]).didv, DIDV[::2])
+
+
+def test_a_stepped_bias_is_a_time_trace(tmp_path):
+    with pytest.raises(HamfitError, match="time trace"):
+        read(writers.write_older_vert(tmp_path / "a.VERT", ROW, bias=np.where(BIAS < 0, 50.0, 300)))
+
+
+def test_a_grid_swept_in_segments(tmp_path):
+    bias = np.r_[-60:-20:4, -20:20:0.5, 20:61:4]
+    key = "Segment Start (V), Segment End (V), Settling (s), Integration (s), Steps (xn), Lockin"
+    segments = "-60E-3,-20E-3,0,0,11,1;-20E-3,20E-3,0,0,81,1;20E-3,60E-3,0,0,{},1"
+    more = ["Filetype=MLS", f"{key}={segments.format(11)}"]
+    spectra = read(writers.write_3ds(tmp_path / "a.3ds", chain(4, bias), bias=bias, more=more))
+    assert_allclose(spectra.bias, bias, atol=1e-9)
+    assert_allclose(spectra.didv, chain(4, bias), rtol=1e-6)
+    more[1] = f"{key}={segments.format(5)}"
+    with pytest.raises(HamfitError, match="in segments"):
+        read(writers.write_3ds(tmp_path / "a.3ds", chain(4, bias), bias=bias, more=more))
+
+
+def test_rhk_pages_of_floats(tmp_path):
+    assert_allclose(read(writers.write_sm4(tmp_path / "a.sm4", DIDV, floats=True)).didv, DIDV, 1e-6)

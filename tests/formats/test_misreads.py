@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import hamfit as hf
-from tests.formats.writers import BIAS, chain, rows
+from tests.formats.writers import BIAS, chain, current, rows
 
 DIDV = chain(4)
 SITE, LONG_BIAS = np.repeat([1, 2, 3, 4], BIAS.size), np.tile(BIAS, 4)
@@ -113,3 +113,30 @@ def test_radii_do_not_pass_for_x(tmp_path, comment):
 
 def test_a_site_letter_is_no_unit(table):
     assert_allclose(hf.read(table("bias_mV,site J,site K,site L,site M", [BIAS, *DIDV])).didv, DIDV)
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        "ADC0-I (V) [1],ADC0-I (V) [2],ADC0-I (V) [3]",
+        "ADC0-I (V) avg.,ADC0-I (V) [1],ADC0-I (V) [2]",
+        "I_mean (nA),I pass 1 (nA),I pass 2 (nA)",
+        "Kanal [1],Kanal [2],Kanal [3]",
+    ],
+)
+def test_repeats_of_a_current_are_one_site_and_are_differentiated(table, headings):
+    amperes = current(DIDV[0]) * [[1], [0.99], [1.01]]
+    spectra = hf.read(table(f"bias_mV,{headings}", [BIAS, *amperes]))
+    assert_allclose(spectra.didv, 1e3 * DIDV[:1], rtol=0.02)
+    assert np.isfinite(spectra.noise).all()
+    assert "numerical derivative" in spectra.warnings[-1]
+
+
+def test_a_current_under_the_name_didv_is_pointed_out(table):
+    assert "as a current" in hf.read(table("bias_mV,didv", [BIAS, current(DIDV[0])])).warnings[0]
+
+
+def test_a_controller_s_inputs_are_not_sites(table):
+    idle = np.random.default_rng(0).normal(size=BIAS.size)
+    path = table("bias_mV,ADC0-I (nA),ADC4 (V),ADC5 (V)", [BIAS, current(DIDV[0]), idle, DIDV[0]])
+    assert_allclose(hf.read(path).didv, DIDV[:1])

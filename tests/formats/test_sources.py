@@ -85,7 +85,7 @@ def test_ambiguous_folders_are_refused(tmp_path):
         read(tmp_path)
     write_long(tmp_path / "a.csv", DIDV)
     write_long(tmp_path / "b.csv", DIDV)
-    with pytest.raises(HamfitError, match="its own PATH"):
+    with pytest.raises(HamfitError, match="each hold a whole chain"):
         read(tmp_path)
     write_sites(tmp_path, ["1_1.csv", "1_2.csv", "2_1.csv", "2_2.csv"])
     with pytest.raises(HamfitError, match="two counters"):

@@ -11,7 +11,8 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
 from hamfit.formats.spectra.bias_units import millivolts_per
-from hamfit.formats.spectra.measurement import read_measurement
+from hamfit.formats.spectra.fields import spelt
+from hamfit.formats.spectra.measurement import read_measurements
 from hamfit.formats.spectra.recordings import Request
 from hamfit.formats.spectra.sweeps import MAX_SITES
 
@@ -41,7 +42,40 @@ def read(
             dropped from the chain, and 0 inserts an unmeasured site.
 
     What the reader chose is in `notes`, its doubts are in `warnings`, and `site_labels` says
-    where each site came from.
+    where each site came from. Files taken at several magnetic fields need `read_by_field`.
+    """
+    first, *others = found = read_by_field(
+        path,
+        bias_unit=bias_unit,
+        channel=channel,
+        reference=reference,
+        sites=sites,
+        positions=positions,
+        order=order,
+    )
+    if others:
+        fields = ", ".join(spelt(each.field or 0.0) for each in found)
+        raise HamfitError(
+            f"{first.source} holds spectra at several magnetic fields ({fields}), which are not "
+            "repeats. Give each its own folder, or read them with hamfit.read_by_field."
+        )
+    return first
+
+
+def read_by_field(
+    path: PathLike | Sequence[PathLike],
+    *,
+    bias_unit: str | None = None,
+    channel: str | None = None,
+    reference: PathLike | None = None,
+    sites: int | None = None,
+    positions: Sequence[float] | Sequence[Sequence[float]] | None = None,
+    order: Sequence[int] | None = None,
+) -> list[Spectra]:
+    """Read files taken at one or more magnetic fields: one `Spectra` for each, the weakest first.
+
+    The field comes from the headers or, where none gives it, from names such as `site1_5T.csv`.
+    The arguments are those of `read`, and apply at every field.
     """
     given = path if isinstance(path, Iterable) and not isinstance(path, str) else [path]
     paths = [as_path("path", one) for one in given]
@@ -63,7 +97,7 @@ def read(
         positions=None if positions is None else _checked_positions(positions, sites),
         order=None if order is None else tuple(site_list("order", order)),
     )
-    return read_measurement(paths, request)
+    return read_measurements(paths, request)
 
 
 def _checked_positions(positions: ArrayLike, sites: int | None) -> Array:

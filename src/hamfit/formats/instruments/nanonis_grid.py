@@ -96,7 +96,13 @@ def read_3ds(stream: BinaryIO, source: str, request: Request, log: Log) -> list[
             log.not_a_chain = f"{source} is a grid of {size} pixels. {NEEDS_SITES}"
         shown = evenly_chosen(len(xy) if not log.not_a_chain else stored, most, log)
         found = [replace(pixel(at), number=n, placed=True) for n, at in enumerate(shown, 1)]
-    return with_conditions(found, grid.header, log)
+    first = dict(
+        zip(
+            grid.parameters, np.frombuffer(grid.read(0, 4 * grid.n_parameters), ">f4"), strict=False
+        )
+    )
+    hold = {"Z-Ctrl hold": "FALSE"} if first.get("Z-Ctrl hold") == 0 else {}
+    return with_conditions(found, hold | grid.header, source, log)
 
 
 def _places(grid: _Grid, stored: int, count: int) -> tuple[Array, Array]:
@@ -146,11 +152,19 @@ def _pixel(
 
 
 def _segmented_bias(grid: _Grid, channels: dict[str, Array]) -> Array:
-    """A sweep made of segments is not evenly spaced, so only a recorded bias will do."""
+    """The bias as recorded, or else from the header's segments, which share their ends."""
     for name, values in channels.items():
         if re.fullmatch(r"Bias( calc)?( \[AVG\])? \(V\)", name):
             return values[0]
+    listing = next((text for key, text in grid.header.items() if "Segment Start (V)" in key), "")
+    rows = [[float(cell) for cell in row.split(",")[:5]] for row in listing.split(";") if row]
+    if 0 < sum(row[4] for row in rows) < grid.points + len(rows):
+        bias = np.concatenate([np.linspace(row[0], row[1], int(row[4])) for row in rows])
+        if bias.size > grid.points:
+            bias = bias[np.diff(bias, prepend=np.nan) != 0]
+        if bias.size == grid.points:
+            return bias
     raise HamfitError(
-        f"{grid.source} sweeps the bias in segments and has no Bias channel, so its bias values "
-        "are unknown. Export the spectra as .dat files."
+        f"{grid.source} sweeps the bias in segments, and neither a Bias channel nor its header "
+        f"gives their {grid.points} points. Export the spectra as .dat files."
     )

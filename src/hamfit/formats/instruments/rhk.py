@@ -17,6 +17,7 @@ _INDEX_HEADER, _INDEX_ARRAY, _PAGE_HEADER, _PAGE_DATA = 1, 2, 3, 4
 _POSITIONS, _STRINGS, _BIAS_DRIVE = 8, 10, 23
 _LINE_DATA, _RAW_SOURCE = 1, 0
 _Z_SPECTRUM, _DISCRETE_SPECTRUM = 8, 22
+_LINES_OF_FLOATS = {1, 6, 9, 10, 11, 13, 18, 19, 21, 22}  # The other line types hold integers.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,8 @@ def _page(content: bytes, objects: dict[int, tuple[int, int]], processed: bool) 
     data, size = objects[_PAGE_DATA]
     if not 0 < 4 * points * sweeps <= size:
         raise ValueError("a page is cut short")
-    counts = np.frombuffer(content, "<i4", points * sweeps, data).reshape(sweeps, points)
+    stored = "<f4" if line_type in _LINES_OF_FLOATS else "<i4"
+    counts = np.frombuffer(content, stored, points * sweeps, data).reshape(sweeps, points)
     xy = np.full((sweeps, 2), np.nan)
     if parts.get(_POSITIONS, (0, 0))[1]:  # The size listed is that of one sweep's record.
         xy = np.frombuffer(content, "<7f4", sweeps, parts[_POSITIONS][0])[:, 1:3]
@@ -95,7 +97,7 @@ def read_sm4(content: bytes, source: str, log: Log) -> list[Recording]:
         log.warnings.append(f"{source}: the zeros of aborted sweeps were left out.")
     channels: dict[str, list[Array]] = {}
     for page in pages:
-        values = page.counts * page.scale[0] + page.scale[1]
+        values = page.counts.astype(float) * page.scale[0] + page.scale[1]
         channels.setdefault(page.name, []).append(np.where(aborted, np.nan, values))
     headers.unused_modulation(pages[0].drive * 1e3, log)
     places: dict[tuple[float, float] | None, list[int]] = {}

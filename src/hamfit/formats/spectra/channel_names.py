@@ -20,22 +20,26 @@ class Kind(IntEnum):
 
 
 _DIRECTION = r"fwd|bwd|forward|backward|fw|bw|up|down|retrace|trace"
+_REPEAT = r"sweep|repeat|repetition|replicate|rep|run|pass|cycle"
+_MEAN = r"(?:avg|average|mean)\.?(?![a-z])"
 _TAG = re.compile(
     rf"\s*\[(?:avg|\d+|{_DIRECTION})\]|[\s_(-]*(?<![a-z])(?:{_DIRECTION})(?![a-z])\)?"
-    r"|[\s_-]*(?<![a-z])(?:sweep|repeat|rep|run)[\s_-]*\d+",
+    rf"|[\s_-]*(?<![a-z])(?:{_REPEAT})[\s_#-]*\d+|(?<=\S)[\s_-]+{_MEAN}",
     re.IGNORECASE,
 )
+_STORED_MEAN = re.compile(rf"(?i)(?<![a-z]){_MEAN}")
 _NUMBERED = re.compile(r"\[\d+\]")
+_INPUT = re.compile(r"(?:adc|ain?|input|aux) ?\d+\b.*")
 _NOT_A_SIGNAL = re.compile(
     r"\b(?:bias\w*|voltage|energy|height|topo\w*|phase|amplitude|freq\w*|df|excitation|dissipation"
     r"|deflection|temp\w*|time\w*|date|index|unnamed|id|row|output|dac\d*|oc|field|setpoint|counter"
     r"|err\w*|std\w*|stdev|sd|sem|sigma|uncertainty|noise|fit|model|residual|di2\w*"
-    r"|[2-9n] ?(?:omega|f|w)|notes?|comments?)\b|^(?:[xyztvu]|z .*)$"
+    r"|[2-9n] ?(?:omega|f|w)|harmonic [2-9]|notes?|comments?)\b|^(?:[xyztvu]|z .*)$"
 )
 SECOND_DERIVATIVE = re.compile(r"(?i)d\^?[2²] ?i|\biets")
 _LOCK_IN = re.compile(r"\b(?:lock ?in\w*|li[axyr]?\d?|demod\w*|di q)\b")
 _DIDV = re.compile(r"di ?(?:over )?d[vu]|\bconductance|^(?:g|signal|sts|ldos|intensity)$")
-_CURRENT = re.compile(r"(?:dc |tunnel\w* )?(?:current|i|it)(?: \d)?")
+_CURRENT = re.compile(r"(?:dc |tunnel\w* |adc ?\d+ )?(?:current|i|it|i ?tunnel)(?: \d)?")
 
 
 @lru_cache(maxsize=4096)
@@ -65,6 +69,11 @@ def kind_of(heading: str) -> Kind:
     return Kind.CURRENT if _CURRENT.fullmatch(name) else Kind.UNKNOWN
 
 
+def is_an_input(heading: str) -> bool:
+    """Whether it is named for a socket of the controller, as ADC4 is."""
+    return _INPUT.fullmatch(name_and_unit(heading)[0]) is not None
+
+
 def is_own_lock_in(heading: str) -> bool:
     """Whether the channel comes from the controller's lock-in, whose settings the header holds."""
     return re.match(r"LI Demod|LI[XY] ", heading) is not None
@@ -80,5 +89,6 @@ def grouped(headings: Iterable[str]) -> dict[str, list[str]]:
 
 
 def single_sweeps(group: list[str]) -> list[str]:
-    """The numbered sweeps where they were saved, in place of their stored mean."""
-    return list(filter(_NUMBERED.search, group)) or group
+    """The sweeps themselves where they were saved, in place of their stored mean."""
+    sweeps = [name for name in group if not _STORED_MEAN.search(name)]
+    return list(filter(_NUMBERED.search, group)) or sweeps or group

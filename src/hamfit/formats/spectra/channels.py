@@ -28,6 +28,7 @@ _NAME_BONUS = 0.03  # X and Y share the signal when the phase is off; then the n
 _SAMPLED_RECORDINGS = 24
 _BLOCKS = (60, 20)  # Fine for sharp features, coarse for a noisy current.
 _IDLE_LEVELS = 8
+_FOLLOWS_THE_BIAS = 0.75  # A current that rises as V^7 still has r = 0.75.
 
 
 @dataclass(frozen=True)
@@ -71,12 +72,12 @@ def choose_channel(
         return _asked_channel(asked, headings, current if raw else None, sample, source, log)
     candidates = [name for name in names if kind_of(name) < Kind.CURRENT]
     if not raw and len(names) == 1 and not current and not SECOND_DERIVATIVE.search(names[0]):
-        return Channel(names[0])
+        return _by_name(names[0], None, raw, sample, log)
     if not raw and candidates and kind_of(candidates[0]) == Kind.DIDV:
         rivals = [name for name in candidates if kind_of(name) == Kind.DIDV]
         if len(rivals) > 1:
-            log.warnings.append(f"Used {rivals[0]} of {listed(rivals)}; `channel` picks another.")
-        return Channel(rivals[0])
+            log.warnings.append(f"Used {rivals[0]} of {listed(rivals)}. `channel` picks another.")
+        return _by_name(rivals[0], None, raw, sample, log)
     scores = _correlations(candidates, current, sample) if current else {}
     named = [name for name in candidates if kind_of(name) < Kind.UNKNOWN]
     if scores:
@@ -101,18 +102,19 @@ def choose_channel(
 def _by_name(
     name: str, current: str | None, raw: bool, sample: Sequence[Recording], log: Log
 ) -> Channel:
+    if _looks_like_a_current(Channel(name), sample):
+        remark = f"{name} passes through zero with the bias, as a current does."
+        if kind_of(name) >= Kind.UNKNOWN:
+            log.warnings.append(f"{remark} If it is dI/dV, pass `channel={name}`.")
+            return _current_channel(name, sample, log)
+        log.warnings.append(f"{remark} If it is one, pass `channel={DERIVATIVE_PREFIX}{name}`.")
     if current:
         log.warnings.append(
             f"No channel follows the derivative of the current, so {name} was chosen by its name. "
-            "Check the spectra; `channel` picks another."
+            "Check the spectra. `channel` picks another."
         )
     elif raw:
         log.warnings.append(f"Took {name} as dI/dV, with no current to check it against.")
-    if kind_of(name) == Kind.UNKNOWN and _looks_like_a_current(Channel(name), sample):
-        log.warnings.append(
-            f"{name} passes through zero with the bias, as a current does. If it is one, pass "
-            f"`channel={DERIVATIVE_PREFIX}{name}`."
-        )
     return Channel(name)
 
 
@@ -238,7 +240,10 @@ def _varies(channel: Channel, sample: Sequence[Recording]) -> bool:
 
 
 def _looks_like_a_current(channel: Channel, sample: Sequence[Recording]) -> bool:
+    """Whether it has the sign of the bias, or the opposite one, and grows with it."""
     curve = _mean_curve(channel, sample[0])
     if curve is None or not curve.bias[0] < 0 < curve.bias[-1]:
         return False
-    return curve.signal[0] * curve.signal[-1] < 0 and _trend(curve) != 0
+    at_zero = abs(np.interp(0, curve.bias, curve.signal)) / np.ptp(curve.signal)
+    rising = abs(_pearson(curve.bias, curve.signal)[0, 1]) > _FOLLOWS_THE_BIAS
+    return bool(curve.signal[0] * curve.signal[-1] < 0 and at_zero < 0.1 and rising)

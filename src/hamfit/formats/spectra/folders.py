@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
 from hamfit.core.errors import HamfitError
+from hamfit.formats.kinds import suffixes
 from hamfit.formats.messages import Log, check_size, listed, quoted
 from hamfit.formats.spectra.channel_names import Kind, kind_of, untagged
+from hamfit.formats.spectra.fields import Field, by_field, field_in_name, spelt
 from hamfit.formats.spectra.mixing import refuse_unlike_repeats
 from hamfit.formats.spectra.numbering import (
     find_distances,
@@ -24,36 +27,35 @@ from hamfit.formats.tables.headings import name_and_unit
 
 MAX_FILES = 2000
 MAX_FOLDER_BYTES = 512 * 2**20
-# Spreadsheets cannot be read, but a site that was saved as one must not vanish unnoticed.
-_SPREADSHEETS = {".xlsx", ".xls", ".ods"}
-_SUFFIXES = {".dat", ".3ds", ".vert", ".sm4", ".npz", *_SPREADSHEETS}
-_SUFFIXES |= {".csv", ".tsv", ".txt", ".asc", ".xy", ".itx", ""}
+_EXPORTS = suffixes("spreadsheet", "MATLAB", "HDF5", "Igor") | {".npy"}
+_SUFFIXES = _EXPORTS | suffixes("text", "Nanonis grid", "Createc", "RHK", "NumPy") | {""}
 
 
 def list_folder(folder: Path) -> list[Path]:
+    """The files that may hold spectra. If there are none, all, so that they can be named."""
     try:
         entries = [path for path in folder.iterdir() if not path.name.startswith((".", "~$"))]
     except OSError as error:
         raise HamfitError(f"Cannot read {folder}: {error.strerror}.") from error
-    files = [
-        path for path in entries if path.suffix.lower() in _SUFFIXES or path.suffix[1:].isdigit()
-    ]
-    return [path for path in files if path.is_file()]
+    entries = [path for path in entries if path.is_file()]
+    files = [p for p in entries if p.suffix.lower() in _SUFFIXES or p.suffix[1:].isdigit()]
+    # A workbook or MATLAB file with the name of another file is a copy of it.
+    originals = {path.stem for path in files if path.suffix.lower() not in _EXPORTS}
+    files = [p for p in files if p.suffix.lower() not in _EXPORTS or p.stem not in originals]
+    return files or sorted(entries, key=lambda path: not path.name.endswith("_mtrx"))[:1]
 
 
 def folder_recordings(
     files: Sequence[Path], request: Request, source: str, log: Log
-) -> list[Recording]:
-    """The recordings of one measurement, in the natural order of the files' names."""
+) -> list[tuple[list[Recording], Log]]:
+    """The recordings at each magnetic field, in the natural order of the files' names."""
     files = sorted(dict.fromkeys(files), key=lambda path: (natural_key(path.name), path))
     if request.reference:
         files = [path for path in files if path.resolve() != request.reference.resolve()]
     if not files:
-        raise HamfitError(
-            f"{source} holds no spectra: no .csv, .tsv, .txt, .dat, .3ds, .VERT, .sm4 or .npz file."
-        )
+        raise HamfitError(f"{source} holds no spectra: it has no files, subfolders aside.")
     if len(files) == 1:
-        return file_recordings(files[0], request, log)
+        return [(file_recordings(files[0], request, log), log)]
     check_size(len(files), MAX_FILES, "files", source)
     loaded = [path for path in files if path.is_file() and path.suffix.lower() != ".3ds"]
     size = sum(path.stat().st_size for path in loaded)
@@ -66,11 +68,38 @@ def folder_recordings(
         )
         files = [path for path in files if path not in off]
     read = _read_each(files, request, log)
-    if len(read) == 1:
-        return file_recordings(next(iter(read)), request, log)
-    recordings = _numbered(_one_measurement(read, source, log), source, log)
-    refuse_unlike_repeats(recordings, source)
-    return recordings if request.channel else _with_one_heading(recordings, log)
+    measurements = []
+    for field, paths in _at_each_field(read, log).items():
+        own = deepcopy(log)
+        if len(paths) == 1:
+            recordings = file_recordings(paths[0], request, own)
+        else:
+            kept = _one_measurement({path: read[path] for path in paths}, source, own)
+            recordings = _numbered(kept, source, own)
+            refuse_unlike_repeats(recordings, source)
+            recordings = recordings if request.channel else _with_one_heading(recordings, own)
+        measurements.append(([replace(each, field=field) for each in recordings], own))
+    return measurements
+
+
+def _at_each_field(read: dict[Path, list[Recording]], log: Log) -> dict[Field | None, list[Path]]:
+    """By the headers. Where these are silent, by names that differ in a field, as 0T and 5T do."""
+    fields = {path: found[0].field for path, found in read.items()}
+    if all(field is None for field in fields.values()):
+        named = {path: field_in_name(f"{path.parent.name}/{path.stem}") for path in read}
+        fields = named if len(by_field(named)) > 1 else fields
+    groups = by_field(fields)
+    silent = [path.name for path, field in fields.items() if field is None]
+    if not any(groups) or not silent:
+        return {**groups} if any(groups) else {next(iter(groups), None): list(read)}
+    # A header may lack the field because the magnet was not in use, so nothing can be assumed.
+    if len(silent) >= min(map(len, groups.values())):
+        raise HamfitError(
+            f"Some files were taken at {listed(list(map(spelt, groups)))}, and others state no "
+            f"field ({listed(silent, most=3)}). Give each measurement its own folder."
+        )
+    log.warnings.append(f"Left out {listed(silent)}: the other files state a magnetic field.")
+    return {**groups}
 
 
 def _stems(files: Sequence[Path]) -> list[str]:
@@ -90,13 +119,10 @@ def _read_each(files: Sequence[Path], request: Request, log: Log) -> dict[Path, 
             log.notes += own.notes
             log.warnings += own.warnings
     family = {pattern(path.name) for path in read}
-    stems = {path.stem for path in read}
+    stems = {pattern(path.stem) for path in read}
     for path, problem in failed.items():
         alike = pattern(path.name) in family and not isinstance(problem, NotABiasSweep)
-        if path.suffix.lower() in _SPREADSHEETS:
-            if path.stem in stems:
-                continue
-            alike = pattern(path.stem) in map(pattern, stems)
+        alike |= path.suffix.lower() in _EXPORTS and pattern(path.stem) in stems
         if alike or not read or not path.exists():
             raise problem
         log.warnings.append(f"Left out {path.name}: {str(problem).split('. ')[0].rstrip('.')}.")
@@ -115,8 +141,8 @@ def _one_measurement(
     elif not all(each.position and not each.placed for found in kept.values() for each in found):
         whole = [path.name for path in kept if path not in single]
         raise HamfitError(
-            f"{source} holds files with several sites each ({listed(whole, most=3)}). "
-            "Give each as its own PATH."
+            f"These files each hold a whole chain: {listed(whole, most=3)}. Fit them one at a "
+            "time or, if they are of the same chain, as a joint fit."
         )
     # The same sites saved twice, as .csv and .txt say, are not repeats.
     if len(set(_stems(list(kept)))) < len(kept) and len({path.parent for path in kept}) == 1:

@@ -13,7 +13,8 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.formats.messages import Log, check_size, listed, quoted
 from hamfit.formats.spectra.bias_units import millivolts_per
-from hamfit.formats.spectra.channel_names import Kind, kind_of, untagged
+from hamfit.formats.spectra.channel_names import Kind, is_an_input, kind_of, untagged
+from hamfit.formats.spectra.fields import field_of_table
 from hamfit.formats.spectra.mixing import refuse_mixed_rows, refuse_unlike_repeats
 from hamfit.formats.spectra.numbering import (
     NANOMETRES,
@@ -33,7 +34,7 @@ from hamfit.formats.spectra.roles import (
     POSITION,
     SITE,
     SWEEP,
-    guessed_bias_column,
+    guessed_bias_columns,
     guessed_site_column,
     is_bias,
     is_swept,
@@ -62,8 +63,13 @@ _OTHER_UNIT = re.compile(r"[pnuµμ]?m|Å|m?[KTs]|k?Hz|deg")
 
 def table_recordings(table: Table, log: Log, *, one_site: bool = False) -> list[Recording]:
     """`one_site` says that the file is one of a folder, so its columns are channels."""
-    table = with_telling_groups(with_headings(table))
     log.warnings += table.warnings
+    recordings = _recordings(with_telling_groups(with_headings(table)), log, one_site)
+    field = field_of_table(table)
+    return recordings if field is None else [replace(each, field=field) for each in recordings]
+
+
+def _recordings(table: Table, log: Log, one_site: bool) -> list[Recording]:
     if rows := _row_per_site(table, log):
         return rows
     site = named_site_column(table)
@@ -76,7 +82,7 @@ def table_recordings(table: Table, log: Log, *, one_site: bool = False) -> list[
         log.warnings[:] = [each for each in log.warnings if not any(t in each for t in used)]
         log.notes.append("Took the sites from the titles between the rows.")
     site = site or guessed_site_column(table, biases[:1])
-    biases = biases or [guessed_bias_column(table, site)]
+    biases = biases or guessed_bias_columns(table, site)
     place = {column: index for index, column in enumerate(table.columns)}
     taken = {site, *biases}
     others = [each for each in table.columns if each not in taken and each.texts is None]
@@ -229,7 +235,7 @@ def _are_sites(columns: Sequence[Column], one_site: bool) -> bool:
     numbering = find_numbering(names)
     if numbering and numbering.explicit:
         return True
-    if one_site or len(columns) == 1:
+    if one_site or len(columns) == 1 or sum(map(is_an_input, names)) > len(names) / 2:
         return False
     if heading_numbers(columns):
         return True

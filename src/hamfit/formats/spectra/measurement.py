@@ -1,7 +1,9 @@
 """One measurement, from its files to `Spectra`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from os.path import commonprefix
 from pathlib import Path
 
 import numpy as np
@@ -10,31 +12,52 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
 from hamfit.formats.messages import Log, listed
-from hamfit.formats.spectra.arrangement import arrange, reordered
+from hamfit.formats.spectra.arrangement import Chain, arrange, reordered
 from hamfit.formats.spectra.bias_units import in_millivolts
 from hamfit.formats.spectra.channel_names import is_own_lock_in
 from hamfit.formats.spectra.channels import Channel, choose_channel
+from hamfit.formats.spectra.fields import spelt
 from hamfit.formats.spectra.folders import folder_recordings, list_folder
 from hamfit.formats.spectra.recordings import Recording, Request
 from hamfit.formats.spectra.sources import file_recordings
 from hamfit.formats.spectra.sweeps import Site, Sweep, combine, resample
 
+_SHORT_START = 12  # The characters of a name that a narrow list still shows.
+
 
 # A damaged file can hold any bit pattern, and what is not finite counts as missing.
 @np.errstate(all="ignore")
-def read_measurement(paths: Sequence[Path], request: Request) -> Spectra:
+def read_measurements(paths: Sequence[Path], request: Request) -> list[Spectra]:
+    """One for each magnetic field, the weakest first."""
     log = Log()
     origin = paths[0] if len(paths) == 1 else paths[0].parent
     source = origin.resolve().name if origin.name in ("", "..") else origin.name
     if len(paths) == 1 and not origin.is_dir():
-        recordings = file_recordings(origin, request, log)
+        found = [(file_recordings(origin, request, log), log)]
     else:
         files = [file for p in paths for file in (list_folder(p) if p.is_dir() else [p])]
-        recordings = folder_recordings(files, request, source, log)
+        found = folder_recordings(files, request, source, log)
+    chains = [(_chain(recordings, request, source, own), own) for recordings, own in found]
+    for chain, own in chains[1:]:
+        if _direction(chain) @ _direction(chains[0][0]) < 0:
+            chain.reverse()
+            own.notes.append("Reversed the sites, to run the same way as at the other fields.")
+    return [_spectra(chain, request, origin, source, own) for chain, own in chains]
+
+
+def _direction(chain: Chain) -> Array:
+    places = [site[0].position for site in chain if site and site[0].position] or [(0, 0)]
+    return np.subtract(places[-1], places[0])
+
+
+def _chain(recordings: list[Recording], request: Request, source: str, log: Log) -> Chain:
     if not recordings:
         raise HamfitError(f"{source} holds no spectra.")
     recordings = in_millivolts(recordings, request.bias_unit, source, log)
-    chain = arrange(recordings, request, source, log)
+    return arrange(recordings, request, source, log)
+
+
+def _spectra(chain: Chain, request: Request, origin: Path, source: str, log: Log) -> Spectra:
     if request.order is not None:
         if len(request.order) < len(chain):  # Picking pixels is a way to say where the sites are.
             log.not_a_chain = ""
@@ -56,6 +79,8 @@ def read_measurement(paths: Sequence[Path], request: Request) -> Spectra:
         noise = None if noise is None else noise * np.sqrt(np.nanmean(shape**-2.0))
     temperature = _agreed([each.temperature for each in used], "temperature", "K", log)
     modulation = _modulation(used, channel, bias, log)
+    if (field := used[0].field) is not None:
+        log.notes.append(f"The files give a magnetic field of {spelt(field)}.")
     if log.not_a_chain:
         log.warnings.append(log.not_a_chain)
     return Spectra(
@@ -65,8 +90,9 @@ def read_measurement(paths: Sequence[Path], request: Request) -> Spectra:
         channel=channel.heading,
         temperature=temperature,
         modulation=modulation,
+        field=field,
         noise=noise,
-        site_labels=tuple(site.label for site in sites),
+        site_labels=_telling_labels([site.label for site in sites], used),
         notes=tuple(dict.fromkeys(log.notes)),
         warnings=tuple(dict.fromkeys(log.warnings)),
         not_a_chain=log.not_a_chain,
@@ -80,6 +106,21 @@ def _label(site: Sequence[Recording]) -> str:
     if site[0].instrument and site[0].position:
         return f"{label} at ({site[0].position[0]:.2f}, {site[0].position[1]:.2f}) nm"
     return label
+
+
+def _telling_labels(labels: list[str], used: Sequence[Recording]) -> tuple[str, ...]:
+    """File names that start alike are led by the part that differs, since lists cut them short."""
+    names = list(dict.fromkeys(each.label for each in used))
+    start = re.sub(r"\d+$", "", commonprefix(names))  # noqa: RUF071 (names, not paths)
+    end = re.sub(r"^\d+", "", commonprefix([name[::-1] for name in names])[::-1])  # noqa: RUF071
+    if len(names) < 2 or "." not in end or len(start) < (1 if used[0].instrument else _SHORT_START):
+        return tuple(labels)
+    parts = {name: name.removeprefix(start).removesuffix(end) for name in names}
+    firsts = [next((name for name in names if label.startswith(name)), "") for label in labels]
+    return tuple(
+        f"{parts[name]}: {label}" if parts.get(name) else label
+        for name, label in zip(firsts, labels, strict=True)
+    )
 
 
 def _agreed(values: Sequence[float | None], what: str, unit: str, log: Log) -> float | None:

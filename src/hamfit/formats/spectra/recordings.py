@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
+from hamfit.formats.spectra.fields import Field
 
 
 class NotABiasSweep(HamfitError):
@@ -53,6 +54,7 @@ class Recording:
     """Of the tip, in nm."""
     height: float | None = None
     temperature: float | None = None
+    field: Field | None = None
     modulation: float | None = None
     """Peak amplitude in mV that the instrument's own lock-in is set to."""
     lock_in_on: bool = False

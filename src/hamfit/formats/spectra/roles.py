@@ -135,16 +135,18 @@ def refuse_a_density(table: Table) -> None:
         raise holds_a_density(table.source, f"has {table.describe()}")
 
 
-def guessed_bias_column(table: Table, site: Column | None) -> Column:
+def guessed_bias_columns(table: Table, site: Column | None) -> list[Column]:
     refuse_a_density(table)
     columns = [column for column in table.numeric if column is not site]
     if len(columns) > 2 and counts_rows(columns[0]) and is_swept(columns[1].values):
         columns = columns[1:]
+    if not site and (named_x := [c for c in columns if c.name == "x" and is_swept(c.values)]):
+        return named_x
     for column in columns[: 2 if site else 1]:
         nameless = column.name in ("", "x", "0") or millivolts_per(column.unit)
         swept = is_swept(column.values) or (site and repeats(column.values))
         if nameless and swept and kind_of(column.heading) > Kind.QUADRATURE:
-            return column
+            return [column]
     raise HamfitError(f"{table.source} has {table.describe()}, and no bias among them. {LAYOUTS}")
 
 

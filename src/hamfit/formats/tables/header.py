@@ -14,6 +14,7 @@ _MOST_ROWS = 6
 _UNIT = re.compile(UNIT, re.IGNORECASE)
 _UNIT_CELL = re.compile(rf"{UNIT}|\w{{1,3}}/\w{{1,4}}|[(\[].*[)\]]|units?|[-#1%]?", re.IGNORECASE)
 _DIDV = re.compile(r"di ?/? ?d[vu]", re.IGNORECASE)
+_ORIGIN_ROLE = re.compile(r"(.+?) ?\(([XYZL]|[xy]Er)[±+-]*\d*\)")
 _BRACKETS = r"[(\[][^)\]]{0,20}[)\]]"
 
 
@@ -52,7 +53,7 @@ def find_header(above: Sequence[str], shape: Shape, source: str) -> Header:
     if units is not None and units < wide[-1] and units + 1 != wide[-1]:
         units = None
     names = wide[-1] if units is None else max(at for at in wide if at < units)
-    headings = _without_program_marks(rows[names])
+    headings = _without_program_marks(_without_origin_roles(rows[names]))
     if len(rows.get(names + 1, ())) == 1 and rows.get(names - 1, [0])[:1] == [""] and not units:
         headings[0] = rows[names + 1][0]  # pandas names a pivot table's index in a row of its own.
     if units is not None:
@@ -131,6 +132,25 @@ def _with_units(names: Sequence[str], units: Sequence[str]) -> list[str]:
         f"{name} ({unit.strip('()[]')})" if unit.strip("-#1") and not is_number(unit) else name
         for name, unit in zip(names, padded, strict=False)
     ]
+
+
+def _without_origin_roles(names: Sequence[str]) -> Sequence[str]:
+    """Origin's A(X), B(Y), C(yEr±) become x, y1 and error. A name of the user's own stays."""
+    parts = [part for name in names if (part := _ORIGIN_ROLE.fullmatch(name))]
+    roles = [part[2].lower() for part in parts]
+    if len(parts) < len(names) or not {"x", "y"} <= set(roles):
+        return names
+    plain = []
+    for at, (part, role) in enumerate(zip(parts, roles, strict=True)):
+        if role.endswith("er"):
+            plain.append("error")
+        elif re.fullmatch(r"[A-Z]{1,2}\d?", part[1]):
+            plain.append(
+                f"y{roles[: at + 1].count('y')}" if role == "y" and "z" not in roles else role
+            )
+        else:
+            plain.append(part[1])
+    return plain
 
 
 def _without_program_marks(names: Sequence[str]) -> list[str]:
