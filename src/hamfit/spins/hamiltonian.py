@@ -51,6 +51,9 @@ class Term:
     from_tip: bool = False
     """Whether it acts only while the tip stands over its site."""
 
+    def acts_under(self, tip_site: int) -> bool:
+        return not self.from_tip or self.sites == (tip_site,)
+
 
 @dataclass(frozen=True, eq=False)
 class Hamiltonian:
@@ -70,10 +73,6 @@ class Hamiltonian:
     @property
     def feels_tip(self) -> bool:
         return any(term.from_tip for term in self.terms)
-
-    def acting_under_tip(self, site: int) -> Array:
-        """Which terms act while the tip stands over this site."""
-        return np.array([not term.from_tip or term.sites == (site,) for term in self.terms])
 
 
 @cache

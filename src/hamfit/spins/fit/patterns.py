@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hamfit.core.arrays import Array
+from hamfit.spins.model.chain import ANGLES, G_AXES
 from hamfit.spins.model.unknowns import Unknowns
 
 # A bond below this fraction of the strong ones may be ferromagnetic.
@@ -56,9 +57,40 @@ def patterns(unknowns: Unknowns, *, in_field: bool) -> Iterator[Array]:
             "E": axial * rng.uniform(0.02, rng.choice([1 / 3, most_rhombic])),
             "delta": 1 + shared / 2,
             "beta": shared / 8,
-            "g": 2 * np.exp(shared / 8),
+            **dict.fromkeys(("g", *G_AXES), 2 * np.exp(shared / 8)),
+            **dict.fromkeys(ANGLES, rng.uniform(0, 90, len(names))),
         }
-        yield np.select([names == name for name in sizes], list(sizes.values()), shared / 3)
+        yield np.select(
+            [names == name for name in sizes], list(sizes.values()), shared / 3 * unknowns.sizes
+        )
+
+
+def drawn(unknowns: Unknowns, count: int, lowest: float, reach: float) -> Array:
+    """Random rows of values, whose steps lie between `lowest` and `reach`. Starts are kept."""
+    rng, names = np.random.default_rng(0), unknowns.names
+    kinds = np.unique(names, return_inverse=True)[1]
+
+    def each_kind(low: float, high: float) -> Array:
+        return rng.uniform(low, high, (count, kinds.max() + 1))[:, kinds]
+
+    # People choose a bias range of a few times the steps, which lie at up to 2S times a term.
+    scale = np.exp(rng.uniform(np.log(max(lowest, reach / 25)), np.log(reach), (count, 1)))
+    scale /= (2 * max(unknowns.model.spins)) ** rng.uniform(0, 1, (count, 1))
+    # With bonds, the anisotropy may be far above them or far below.
+    ratio = np.exp(rng.uniform(-4, 2, (count, 1)) * unknowns.is_coupling.any())
+    axial, any_size = scale * np.minimum(ratio, 1), each_kind(-1, 1)
+    sign = np.where(any_size < 0, -1, 1)
+    kinds_of = {
+        "J": sign * scale / np.maximum(ratio, 1) * rng.lognormal(0, 0.3, (count, len(names))),
+        "D": sign * axial,
+        "E": axial * any_size * each_kind(0, 1),
+        "delta": 1 + any_size,
+        **dict.fromkeys(("g", *G_AXES), 2 * np.exp(0.6 * any_size * each_kind(0, 1))),
+        **dict.fromkeys(ANGLES, 90 * np.abs(any_size)),
+    }
+    others = unknowns.units(scale) * any_size * each_kind(0, 0.6)
+    values = np.select([names == name for name in kinds_of], list(kinds_of.values()), others)
+    return np.where(np.isnan(unknowns.given), values, unknowns.given)
 
 
 def reversals(unknowns: Unknowns, values: Array, *, misfit: bool) -> list[Array]:

@@ -9,6 +9,7 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
+from hamfit.spins.fit import few_levels
 from hamfit.spins.fit.anomaly import beyond_anomaly
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.patterns import both_signs, patterns, plain_pattern, reversals
@@ -41,6 +42,10 @@ def search(
 
     A plain chain is also sought without a tall zero-bias feature that may have misled it.
     """
+    if few_levels.suits(experiments) and not experiments[0].model.is_plain_dimer:
+        progress("Searching", 0.1)
+        found = few_levels.survey(unknowns, experiments)
+        return search_near(unknowns, experiments, [*found.near(found.costs[0]), *hints])
     minima = _minima(unknowns, experiments, hints, progress)
     if not unknowns.is_coupling.all() or not all(x.model.is_heisenberg_chain for x in experiments):
         return minima

@@ -42,7 +42,7 @@ class Valleys:
         state = descended(rough_state(self._unknowns, self._blocks, start), self.minima)
         if state.cost >= below:
             return False
-        state = self.moved(state, self._conventions.to_canonical(state.values) @ state.values)
+        state = self.moved(state, self._conventions.canonical(state.values)[0])
         confirms = bool(self.minima) and alike(state, self.best)
         kept: list[State] = []
         for each in sorted([*self.minima, state], key=lambda state: state.cost):

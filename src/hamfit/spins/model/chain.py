@@ -95,7 +95,7 @@ class Chain:
     gx: Value = _TWO
     gy: Value = _TWO
     gz: Value = _TWO
-    field: float | Sequence[float] = 0.0
+    field: float | Sequence[float] = _ZERO
     theta: Value = _ZERO
     phi: Value = _ZERO
     psi: Value = _ZERO
@@ -272,7 +272,8 @@ class Chain:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Chain":
         """Stored models list every parameter, so a neutral one does not count as stated."""
-        stated = {k: x for k, x in stored.items() if k in ("J", *G_AXES) or x != NEUTRAL.get(k)}
+        neutral = NEUTRAL | {"field": 0}
+        stated = {k: x for k, x in stored.items() if k in ("J", *G_AXES) or x != neutral.get(k)}
         return cls(**stated)
 
     @cached_property

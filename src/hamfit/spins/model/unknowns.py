@@ -52,7 +52,7 @@ class Unknowns:
     def __len__(self) -> int:
         return len(self.each)
 
-    def units(self, scale: float) -> Array:
+    def units(self, scale: float | Array) -> Array:
         """Each unknown's natural size, where the spectra's typical energy is `scale`."""
         return self.sizes * np.where(self.is_energy, scale, 1.0)
 

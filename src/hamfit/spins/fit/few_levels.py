@@ -1,0 +1,255 @@
+"""A search of all the values that an atom, or a few small spins, could have.
+
+Their matrices are so small that a thousand cost little more than one. So trials are drawn from the
+whole range, and the best descend together on a simple model of the spectra.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial, reduce
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.spins.constants import BOLTZMANN
+from hamfit.spins.fit.conventions import Conventions
+from hamfit.spins.fit.experiment import Experiment
+from hamfit.spins.fit.patterns import drawn
+from hamfit.spins.fit.symmetrisation import Folded
+from hamfit.spins.hamiltonian import OPERATORS, Term, site_matrix
+from hamfit.spins.model.chain import Chain
+from hamfit.spins.model.unknowns import Unknowns
+from hamfit.spins.stm.steps import blur_width
+
+MAX_LEVELS = 36
+"""Two spins 5/2."""
+# Draws and descents for each unknown, up to this many levels. Larger matrices get fewer.
+_DRAWS, _DESCENTS, _CHEAP_LEVELS = 150, 6, 8
+# Steps are this wide, as a fraction of their energy, for so many iterations. Wide ones draw a
+# trial in from afar, and narrow ones tell near steps apart.
+_STAGES = ((0.1, 5), (0.025, 5))
+# Points of a spectrum, tabulated steps, occupied levels, and minima that are handed on.
+_POINTS, _NODES, _OCCUPIED, _KEPT = 80, 160, 4, 4
+# What the simple model leaves out, in units of the rise: at single points, and smoothly over a
+# fifth of the range. Steps get a typical overshoot.
+_ROUGHNESS, _BACKGROUND, _SMOOTH_OVER, _OVERSHOOT = 0.02, 0.08, 0.2, 0.12
+# One level could be put on any step and the rest out of sight, so that costs up to this much.
+_UNSEEN = 3.0
+# A weak pull to neutral values keeps what the data leave open from drifting. g is near 2.
+_PULL, _PULL_ON_G = 0.5, 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The distinct minima of the simple model, best first. Costs compare between models."""
+
+    values: Array
+    costs: Array
+
+    def near(self, least: float) -> list[Array]:
+        """Those that a better line shape might bring level with the cost `least`."""
+        return list(self.values[self.costs < 1.4 * least + 5])
+
+
+def suits(experiments: list[Experiment]) -> bool:
+    """A chain with nothing but exchange has likelier shapes to start from than random ones."""
+
+    def is_small(model: Chain) -> bool:
+        only_exchange = all(term.operator == "exchange" for term in model.terms)
+        n_levels = prod(2 * spin + 1 for spin in model.spins)
+        return n_levels <= MAX_LEVELS and (model.n_sites <= 2 or not only_exchange)
+
+    return all(is_small(experiment.model) for experiment in experiments)
+
+
+def survey(unknowns: Unknowns, experiments: list[Experiment]) -> Survey:
+    spectra = [_Spectra(experiment) for experiment in experiments]
+    reach = max(experiment.folded.bias[-1] for experiment in experiments)
+    share = len(unknowns) * min(1, _CHEAP_LEVELS / max(x.n_levels for x in spectra)) ** 0.5
+    values = drawn(unknowns, int(_DRAWS * share), min(x.resolution for x in spectra), reach)
+    is_g = unknowns.neutral == 2
+    pull = np.where(is_g, _PULL_ON_G, _PULL) / unknowns.units(reach / 2)
+
+    def residuals(values: Array, softness: float) -> Array:
+        parts = [each.residuals(values, softness) for each in spectra]
+        return np.hstack([*parts, pull * (values - unknowns.neutral)])
+
+    costs = np.sum(residuals(values, _STAGES[0][0]) ** 2, axis=1) / 2
+    count = int(_DESCENTS * share) + 4
+    for softness, iterations in _STAGES:
+        values = values[_distinct(unknowns, values, costs, count)]
+        units = unknowns.units(_size(unknowns, values)[:, None])
+        values, costs = _descended(partial(residuals, softness=softness), values, units, iterations)
+        # A start fixes the sign of its term.
+        signed = np.isin(unknowns.names, ("J", "D"))
+        costs += 1e6 * (signed & (values * unknowns.given < 0)).any(axis=1)
+        count = count // 2 + 2
+    best = _distinct(unknowns, values, costs, _KEPT + 2)
+    conventions, costs = Conventions(unknowns, experiments), costs[best]
+    values = np.array([conventions.canonical(row)[0] for row in values[best]])
+    best = sorted(_distinct(unknowns, values, costs, _KEPT), key=costs.__getitem__)
+    return Survey(values[best], costs[best])
+
+
+def _size(unknowns: Unknowns, values: Array) -> Array:
+    return np.abs(values / unknowns.sizes * unknowns.is_energy).max(axis=1) + 1e-6
+
+
+def _distinct(unknowns: Unknowns, values: Array, costs: Array, count: int) -> Array:
+    """The best rows, but no two alike, and the best of either sign of J or D among them."""
+    order = np.argsort(costs)[: 20 * count]
+    leading = values[:, np.argmax(np.isin(unknowns.names, ("J", "D")))]
+    first = [np.argmin(costs + 1e9 * (sign * leading < 0)) for sign in (1, -1)]
+    reach = 0.06 * unknowns.units(_size(unknowns, values)[:, None])
+    kept: list[Any] = []
+    for row in [*sorted(first, key=costs.__getitem__), *order]:
+        if len(kept) < count and not (np.abs(values[kept] - values[row]) < reach[row]).all(1).any():
+            kept.append(row)
+    return np.array(kept)
+
+
+def _descended(
+    residuals: Callable[[Array], Array], values: Array, units: Array, iterations: int
+) -> tuple[Array, Array]:
+    """Levenberg-Marquardt on every row at once, with derivatives by differences."""
+    count, size = values.shape
+    nudges = 2e-3 * np.vstack([np.zeros(size), np.eye(size)])
+
+    def around(points: Array) -> Array:
+        trials = points[:, None] + nudges * units[:, None]
+        return residuals(trials.reshape(-1, size)).reshape(count, size + 1, -1)
+
+    here, radius = around(values), np.full((count, 1), 0.3)
+    for _ in range(iterations):
+        slopes = (here[:, 1:] - here[:, :1]) / nudges.max()
+        gradient = np.einsum("cur,cr->cu", slopes, here[:, 0])
+        damping = np.linalg.norm(gradient, axis=1, keepdims=True) / radius + 1e-9
+        curvature = slopes @ slopes.transpose(0, 2, 1) + damping[..., None] * np.eye(size)
+        moved = values - units * np.linalg.solve(curvature, gradient[..., None])[..., 0]
+        there = around(moved)
+        better = (np.sum(there[:, 0] ** 2, axis=1) < np.sum(here[:, 0] ** 2, axis=1))[:, None]
+        values, here = np.where(better, moved, values), np.where(better[..., None], there, here)
+        radius = radius * np.where(better, 1.5, 0.2)
+    return values, np.sum(here[:, 0] ** 2, axis=1) / 2
+
+
+class _Spectra:
+    """One measurement against steps of one shape, a zero-bias peak and a smooth background."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment, model = experiment, experiment.model
+        self._terms, spin = _dense_operators(model.spins, model.terms)
+        self.n_levels = spin.shape[-1]
+        data = experiment.folded.binned(_POINTS, experiment.folded.bias[-1] / 4)
+        self._sites = np.flatnonzero(data.observed.any(axis=1))
+        self._spin, self._reach = spin[self._sites], data.bias[-1]
+        blur = blur_width(experiment.temperature, experiment.modulation)
+        self.resolution = float(max(blur, np.diff(data.bias).min()))
+        self._top = np.arcsinh(1.5 * self._reach / (8 * self.resolution))
+        self._tables = {softness: self._tabulated(data, softness) for softness, _ in _STAGES}
+
+    def residuals(self, values: Array, softness: float) -> Array:
+        """Trial × point, in units of the expected misfit, with the best gain and peak."""
+        steps, peak, target = self._tables[softness]
+        energies, weights = self._transitions(values)
+        # Each step is shared between the two nearest tabulated ones. One down is one up, negated.
+        place = np.arcsinh(np.abs(energies) / (8 * self.resolution)) / self._top
+        lower, part = np.divmod(np.minimum(place, 1 - 1e-9) * (_NODES - 1), 1)
+        shape = (*weights.shape[:2], _NODES)
+        slots = (lower + _NODES * np.arange(shape[0] * shape[1]).reshape(*shape[:2], 1)).astype(int)
+        signed = weights * np.sign(energies)
+        heights = sum(
+            np.bincount((slots + n).ravel(), (signed * share).ravel(), prod(shape))
+            for n, share in enumerate((1 - part, part))
+        )
+        curves = heights.reshape(shape) @ steps
+        misses = []
+        for sign in (1, -1):
+            without = sign * target - _scaled_to(sign * target, curves)
+            # The peak counts only for what the steps cannot do.
+            rest = peak - _projected(peak, curves)
+            misses.append(sign * (without - _scaled_to(without, rest)).transpose(1, 0, 2))
+        up, down = (x.reshape(len(values), -1) for x in misses)
+        miss = np.where((np.sum(up**2, axis=1) <= np.sum(down**2, axis=1))[:, None], up, down)
+        inelastic = weights * (energies > self.resolution)
+        beyond = np.clip(4 * (energies / self._reach - 0.9), 0, 1)
+        unseen = np.sum(inelastic * beyond, axis=(0, 2)) / (inelastic.sum(axis=(0, 2)) + 1e-9)
+        return np.column_stack([miss, (2 * _UNSEEN) ** 0.5 * unseen])
+
+    def _transitions(self, values: Array) -> tuple[Array, Array]:
+        """Energies and weights, as measured site × trial × transition."""
+        coefficients, terms = self._experiment.coefficients(values), self._experiment.model.terms
+        if any(term.from_tip for term in terms):
+            acting = np.array([[term.acts_under(n) for term in terms] for n in self._sites])
+            coefficients = coefficients * acting[:, None]
+        matrices = np.tensordot(coefficients.reshape(-1, len(values), len(terms)), self._terms, 1)
+        levels, states = np.linalg.eigh(matrices)
+        kt = max(BOLTZMANN * self._experiment.temperature, 0.1 * self.resolution)
+        shares = np.exp((levels[..., :1] - levels[..., :_OCCUPIED]) / kt)
+        shares /= shares.sum(axis=-1, keepdims=True)
+        bras, kets = states.conj().swapaxes(-1, -2), states[..., :_OCCUPIED]
+        strengths = sum(np.abs(bras @ (s[:, None] @ kets)) ** 2 for s in self._spin.swapaxes(0, 1))
+        weights = strengths * shares[..., None, :]
+        energies = np.broadcast_to(levels[..., None] - levels[..., None, :_OCCUPIED], weights.shape)
+        return energies.reshape(*weights.shape[:2], -1), weights.reshape(*weights.shape[:2], -1)
+
+    def _tabulated(self, data: Folded, softness: float) -> tuple[Array, Array, Array]:
+        """Unit steps, the peak and the data, whitened for each site."""
+        v, position = data.bias, data.bias / self._reach
+        nodes = 8 * self.resolution * np.sinh(np.linspace(0, self._top, _NODES))[:, None]
+        width = np.hypot(self.resolution, softness * nodes)
+        steps = sum(np.tanh(0.9 * (x - nodes) / width) / 2 for x in (v, -v))
+        logs = sum(np.log1p(nodes**2 / ((x - nodes) ** 2 + width**2)) / 2 for x in (v, -v))
+        steps = steps + _OVERSHOOT * logs
+        peak = -np.log(np.hypot(v, 1.5 * self.resolution))
+        apart = np.abs(position[:, None] - position) / _SMOOTH_OVER
+        smooth = (
+            _BACKGROUND**2 * (1 + apart) * np.exp(-apart) + 100 + np.outer(position, position) / 9
+        )
+        values, tables = data.values[self._sites], []
+        for row in values:
+            seen = np.isfinite(row)
+            noise = np.median(np.abs(np.diff(row[seen], 2))) / 1.65
+            variances = np.where(seen, noise**2 + _ROUGHNESS**2, 1e6)
+            whiten = np.linalg.inv(np.linalg.cholesky(smooth + np.diag(variances))).T
+            tables.append((steps @ whiten, peak[None] @ whiten, np.nan_to_num(row)[None] @ whiten))
+        steps, peak, target = map(np.array, zip(*tables, strict=True))
+        return steps, peak, target
+
+
+def _projected(target: Array, curves: Array) -> Array:
+    return curves * _overlap(target, curves)
+
+
+def _scaled_to(target: Array, curves: Array) -> Array:
+    """The same with no negative factor."""
+    return curves * np.maximum(_overlap(target, curves), 0)
+
+
+def _overlap(target: Array, curves: Array) -> Array:
+    # The small term keeps a faint step from being blown up to the size of the data.
+    return (np.vecdot(curves, target) / (np.vecdot(curves, curves) + 0.1))[..., None]
+
+
+@cache
+def _dense_operators(spins: tuple[float, ...], terms: tuple[Term, ...]) -> tuple[Array, Array]:
+    """The matrix of each term, and of each site's spin components, up to a phase."""
+
+    def embedded(words: dict[int, str]) -> Array:
+        parts = (
+            site_matrix(spin, words[n]) if n in words else np.eye(round(2 * spin) + 1)
+            for n, spin in enumerate(spins)
+        )
+        return reduce(np.kron, parts)
+
+    matrices = [
+        sum(
+            c * embedded(dict(zip(x.sites, words, strict=True)))
+            for c, words in OPERATORS[x.operator]
+        )
+        for x in terms
+    ]
+    components = np.array([[embedded({n: axis}) for axis in "xyz"] for n in range(len(spins))])
+    return np.real_if_close(matrices), components.real + components.imag
