@@ -19,14 +19,13 @@ from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.patterns import drawn
 from hamfit.spins.fit.symmetrisation import Folded
 from hamfit.spins.hamiltonian import OPERATORS, Term, site_matrix
-from hamfit.spins.model.chain import Chain
 from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.stm.steps import blur_width
 
 MAX_LEVELS = 36
 """Two spins 5/2."""
 # Draws and descents for each unknown, up to this many levels. Larger matrices get fewer.
-_DRAWS, _DESCENTS, _CHEAP_LEVELS = 150, 6, 8
+_DRAWS, _DESCENTS, _CHEAP_LEVELS = 250, 6, 8
 # Steps are this wide, as a fraction of their energy, for so many iterations. Wide ones draw a
 # trial in from afar, and narrow ones tell near steps apart.
 _STAGES = ((0.1, 5), (0.025, 5))
@@ -54,14 +53,11 @@ class Survey:
 
 
 def suits(experiments: list[Experiment]) -> bool:
-    """A chain with nothing but exchange has likelier shapes to start from than random ones."""
-
-    def is_small(model: Chain) -> bool:
-        only_exchange = all(term.operator == "exchange" for term in model.terms)
-        n_levels = prod(2 * spin + 1 for spin in model.spins)
-        return n_levels <= MAX_LEVELS and (model.n_sites <= 2 or not only_exchange)
-
-    return all(is_small(experiment.model) for experiment in experiments)
+    """With no field a longer chain's spectrum scales with J, which a scan makes better use of."""
+    models = [experiment.model for experiment in experiments]
+    n_levels = max(prod(2 * spin + 1 for spin in model.spins) for model in models)
+    in_field = any(model.field_vector.any() for model in models)
+    return n_levels <= MAX_LEVELS and (in_field or all(model.n_sites <= 2 for model in models))
 
 
 def survey(unknowns: Unknowns, experiments: list[Experiment]) -> Survey:

@@ -43,16 +43,18 @@ def patterns(unknowns: Unknowns, *, in_field: bool) -> Iterator[Array]:
             yield plain * (1 - 0.65 * unit)
     kinds = np.unique(names, return_inverse=True)[1]
     n_random = 40 * (len(unknowns) > 1) if coupling.all() else 20 * len(unknowns)
-    for _ in range(n_random):
+    for draw in range(n_random):
         shared = rng.normal(size=kinds.max() + 1)[kinds]
         couplings = np.exp(0.3 * rng.normal(size=len(names)))
         if coupling.all():
             yield couplings
             continue
+        # Every third draw is ferromagnetic, and every second has further terms as large as J.
+        shared *= 1 + draw % 2
         # An atom's anisotropy may be far above its couplings, or far below.
         axial = np.exp(rng.uniform(-2.5, 1.5)) if coupling.any() else 1.0
         sizes = {
-            "J": couplings * rng.choice([1, -1], p=[0.8, 0.2]),
+            "J": couplings * (-1 if draw % 3 == 2 else 1),
             "D": axial * np.sign(shared),
             "E": axial * rng.uniform(0.02, rng.choice([1 / 3, most_rhombic])),
             "delta": 1 + shared / 2,
