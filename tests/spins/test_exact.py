@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import diags_array
 
 import hamfit as hf
 from hamfit.spins.constants import BOHR_MAGNETON, BOLTZMANN
 from hamfit.spins.excitations import Window
 from hamfit.spins.solvers import exact
+from hamfit.spins.solvers.krylov import lowest_levels
 from tests.spins.brute_force import dot, lorentzian_map, spin_operators
 
 BIAS = np.linspace(0, 100, 60)
@@ -141,3 +143,55 @@ def assert_slopes_match_differences(hamiltonian, temperature):
 def test_a_model_too_large_is_refused_with_its_size():
     with pytest.raises(hf.HamfitError, match=r"states for these 30 sites.*22 spins"):
         hf.simulate(hf.Chain(30, 38), hf.STM(BIAS), solver="exact")
+
+
+def heisenberg_matrix(s, couplings, beta=0.0):
+    bonds = [dot(s[n], s[n + 1]).real for n in range(len(couplings))]
+    return sum(j * (x + beta * x @ x) for j, x in zip(couplings, bonds, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("spin", "couplings", "beta"),
+    [(1, [18, 15, 20, 17], 0.09), (1, [9, -12, 7], 0.6), (1.5, [6, 8, 7], 0), (2.5, [6, 5], 0.02)],
+)
+def test_larger_spins_in_the_basis_of_total_spin(spin, couplings, beta):
+    s = spin_operators([spin] * (len(couplings) + 1))
+    expected = lorentzian_map(heisenberg_matrix(s, couplings, beta), s, BIAS, 2, BOLTZMANN * 20)
+    hamiltonian = hf.Chain(len(s), couplings, spin=spin, beta=beta).hamiltonian()
+    assert solved_map(hamiltonian, 20) == pytest.approx(expected, abs=2e-3)
+    assert_slopes_match_differences(hamiltonian, 20)
+
+
+def test_slopes_along_a_few_directions_are_those_of_the_terms_combined():
+    found = exact.solve(hf.Chain(7, 18, spin=1, beta=0.09).hamiltonian(), Window(100, 2, 4.5))
+    directions = np.random.default_rng(0).normal(size=(2, 12))
+    direct, combined = found.slopes(directions), found.slopes().along(directions)
+    assert direct.weights @ steps(found.energies) == pytest.approx(
+        combined.weights @ steps(found.energies), abs=1e-5
+    )
+    assert direct.gap == pytest.approx(combined.gap)
+
+
+@pytest.mark.parametrize("coupling", [0.0, 1e-9])
+def test_uncoupled_atoms_with_their_many_equal_levels_each_show_their_own_step(coupling):
+    hamiltonian = hf.Chain(5, 1, spin=2.5, D=-2).hamiltonian()
+    coefficients = np.where(hamiltonian.coefficients > 0, coupling, -2)
+    alone = solved_map(hf.Chain(1, spin=2.5, D=-2).hamiltonian(), 0.6)
+    found = solved_map(replace(hamiltonian, coefficients=coefficients), 0.6)
+    assert found == pytest.approx(np.repeat(alone, 5, axis=0), abs=1e-5)
+
+
+def test_lanczos_finds_every_member_of_a_degenerate_level():
+    energies = np.concatenate([[-3.0] * 5, [-2.9], np.linspace(0, 10, 2000)])
+    found, vectors = lowest_levels(diags_array(energies, format="csr"), 0.5, np.inf, 100)
+    assert found == pytest.approx(energies[:6])
+    assert np.linalg.norm(vectors[:6], axis=0) == pytest.approx(1)
+
+
+def test_eigenstates_obey_the_algebra_of_spins():
+    found = exact.eigenstates(hf.Chain(1, spin=2, D=-1.55, E=0.31).hamiltonian())
+    assert found.energies == pytest.approx([0, 0.181, 3.901, 5.761, 6.561], abs=1e-3)
+    x, y, z = found.spins[0]
+    assert x @ y - y @ x == pytest.approx(1j * z)
+    matrix = -1.55 * z @ z + 0.31 * (x @ x - y @ y)
+    assert matrix - matrix[0, 0] * np.eye(5) == pytest.approx(np.diag(found.energies))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from hamfit.core.arrays import Array
 
 
@@ -20,7 +22,7 @@ class Window:
 
 @dataclass(frozen=True, eq=False)
 class Slopes:
-    """How the spectrum responds to each term's coefficient c_k.
+    """How the spectrum responds to each term's coefficient c_k, or to combinations of them.
 
     For a smooth line shape K, the derivative of Σ_f w_nf K(E_f) by c_k is
     Σ_f weights[k, n, f] K(E_f) + shifts[k, n, f] K′(E_f). This form survives level crossings.
@@ -29,6 +31,12 @@ class Slopes:
     weights: Array
     shifts: Array
     gap: Array
+
+    def along(self, directions: Array | None) -> "Slopes":
+        if directions is None:
+            return self
+        parts = (self.weights, self.shifts, self.gap)
+        return Slopes(*(np.tensordot(directions, part, 1) for part in parts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +52,19 @@ class Excitations:
     gap: float
     """From the ground multiplet to the lowest level that tunnelling can excite."""
     solver: str
-    slopes: Callable[[], Slopes]
-    """Computed on demand, since a fit needs them only at the points that it accepts."""
+    slopes: Callable[..., Slopes]
+    """By every term, or along the rows of an array of direction × term, which is quicker if they
+    are few. Computed on demand, since a fit needs them only at the points that it accepts."""
+
+
+@dataclass(frozen=True, eq=False)
+class Eigenstates:
+    """Every level of a small system."""
+
+    energies: Array
+    """Rising, and counted from the ground state."""
+    spins: Array
+    """⟨f|S_n^α|i⟩ as site × (x, y, z) × f × i."""
 
 
 @dataclass(frozen=True, eq=False)

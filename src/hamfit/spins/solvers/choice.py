@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
+from hamfit.spins import tip_field
 from hamfit.spins.excitations import Excitations, Window
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.solvers import exact
+from hamfit.spins.solvers.symmetry import invariance
 
 # Past these numbers of states the MPS solver is chosen. A fit repeats the work many times, and
 # keeps several solutions in memory.
@@ -35,7 +37,10 @@ class Solver:
                 raise HamfitError(reason if name == "mps" else f"{too_large} {reason}")
             self.is_exact = bool(reason)
             self._warm = {True: mps.WarmStart(), False: mps.WarmStart()}
-        self.effort = states if self.is_exact else 1000 * hamiltonian.n_sites
+        # Larger spins have low multiplets, at a chain's ends, and each has a spectrum of its own.
+        is_isotropic = invariance(hamiltonian.spins, hamiltonian.terms).isotropic
+        channels = 4 if is_isotropic and min(hamiltonian.spins) > 0.5 else 1
+        self.effort = states * channels if self.is_exact else 1000 * hamiltonian.n_sites
         """Roughly proportional to the time of one solution."""
 
     def __call__(
@@ -47,8 +52,13 @@ class Solver:
         progress: Progress = silent,
     ) -> Excitations:
         """`rough` allows an error of a few per cent of a step."""
+        return tip_field.excitations(lambda x: self._solve(x, window, rough, progress), hamiltonian)
+
+    def _solve(
+        self, hamiltonian: Hamiltonian, window: Window, rough: bool, progress: Progress
+    ) -> Excitations:
         if self.is_exact:
-            return exact.solve(hamiltonian, window)
+            return exact.solve(hamiltonian, window, rough=rough)
         from hamfit.spins.solvers import mps
 
         try:

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 from scipy.linalg import get_lapack_funcs
+from scipy.sparse import csr_array
 
 from hamfit.core.arrays import Array
 
@@ -15,6 +16,8 @@ _LOSS = 6.0
 """Overlaps of a few times the square root of the precision leave the Ritz values as they are."""
 _SKETCHES = 4
 """The number of random sums of a Lanczos basis by which its orthogonality is watched."""
+# The search for the lowest levels: its first and largest spaces, and the residual that it accepts.
+_FIRST_STEPS, _MOST_VECTORS, _CONVERGED = 30, 600, 1e-8
 
 
 def adjoint(matrix: Array) -> Array:
@@ -96,6 +99,39 @@ def _signs(count: int, dtype: np.dtype) -> Array:
     return np.random.default_rng(0).choice([-1, 1], (count, _SKETCHES)).astype(dtype)
 
 
+def lowest_levels(
+    matrix: csr_array, reach: float, floor: float, most: int
+) -> tuple[Array, Array] | None:
+    """Up to `most` eigenpairs, to `reach` above `floor` or above the lowest if that is lower.
+
+    None if they are too many or too close. A block finds as many members of a degenerate level as
+    it has columns, so it is widened until it has a column to spare.
+    """
+    size, width = matrix.shape[0], min(most, 2)
+    room = min(_MOST_VECTORS, size // 2)
+    while (steps := _FIRST_STEPS) * width <= room:
+        start = np.random.default_rng(0).standard_normal((size, width)).astype(matrix.dtype)
+        lanczos = Lanczos(matrix.__matmul__, start, room // width)
+        while True:
+            energies, rotation, _ = lanczos.advance(steps).ritz()
+            ceiling, scale = min(floor, energies[0]) + reach, np.abs(energies).max()
+            count = min(most, int(np.searchsorted(energies, ceiling + _CONVERGED * scale, "right")))
+            vectors = lanczos.basis @ rotation[:, : count + 1]
+            misses = np.linalg.norm(matrix @ vectors - vectors * energies[: count + 1], axis=0)
+            # The next Ritz value may still sink by some multiple of its residual.
+            is_whole = count in (most, len(energies)) or energies[count] - 3 * misses[-1] > ceiling
+            if is_whole and misses[:count].max(initial=0) <= _CONVERGED * scale:
+                break
+            if steps == room // width:
+                return None
+            steps = min(round(1.4 * steps), room // width)
+        near = np.abs(energies[:count, None] - energies[:count]) <= 100 * _CONVERGED * scale
+        if width >= most or near.sum(axis=0).max(initial=0) < width:
+            return energies[:count], vectors[:, :count]
+        width *= 2
+    return None
+
+
 def orthonormal(block: Array, squared_scale: float) -> Array:
     """An orthonormal basis of the directions in `block` that stand above rounding."""
     # Cholesky with pivots finds the rank as an eigendecomposition would, in a fifth of the time.
@@ -150,5 +186,5 @@ def mixing(energies: Array, perturbations: Array) -> tuple[Array, Array]:
     """
     differences = energies[:, None] - energies
     degenerate = np.abs(differences) <= 1e-7 * np.abs(energies).max(initial=0)
-    inverse = np.divide(1, differences, out=np.zeros_like(differences), where=~degenerate)
-    return perturbations * inverse, perturbations * degenerate
+    differences[degenerate] = np.inf
+    return perturbations / differences, perturbations * degenerate

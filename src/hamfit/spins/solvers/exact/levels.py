@@ -1,6 +1,6 @@
-"""The occupied levels."""
+"""The eigenstates of a Hamiltonian's sectors, and which of them are occupied."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg.lapack import dsyevr, zheevr
@@ -8,11 +8,14 @@ from scipy.sparse import csr_array
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.spins.solvers.exact.sectors import Basis
+from hamfit.spins.solvers.exact.sectors import DENSE_UP_TO, Basis
+from hamfit.spins.solvers.krylov import lowest_levels
 
-# OccupiedLevels this many kT up hold under 0.02% of the ground state's population.
-THERMAL_REACH = 9.0
-_MAX_SPARSE_LEVELS = 32
+# LAPACK finds a few levels of this many states sooner than Lanczos does.
+_DIRECT_UP_TO = 300
+# Where Lanczos cannot tell the levels apart, a sector of this size is diagonalised whole.
+_WHOLE_UP_TO = 2500
+_FEW = 4
 
 
 @dataclass(frozen=True)
@@ -25,67 +28,80 @@ class OccupiedLevels:
     populations: Array
 
 
-def degeneracy_tolerance(coefficients: Array) -> float:
-    return 1e-8 * float(np.abs(coefficients).max(initial=0)) + 1e-300
+class Blocks:
+    """A Hamiltonian as one matrix for each sector of a basis."""
 
+    def __init__(self, basis: Basis, coefficients: Array) -> None:
+        self.basis, self.coefficients = basis, coefficients
+        self.scale = float(np.abs(coefficients).max(initial=0))
+        self.tolerance = 1e-8 * self.scale + 1e-300
+        """Levels this close are degenerate."""
+        self.diagonalised: dict[int, tuple[Array, Array]] = {}
+        self._matrices: dict[int, csr_array | Array] = {}
 
-def ground_level(basis: Basis, coefficients: Array) -> list[OccupiedLevels]:
-    """The lowest state of the first sector, for models where it is known to be the ground state."""
-    label = basis.labels[0]
-    energies, vectors = _lowest(basis.sector(label).matrix(coefficients), 1)
-    return [OccupiedLevels(label, energies, vectors, np.ones(1))]
+    def matrix(self, label: int) -> csr_array | Array:
+        if label not in self._matrices:
+            self._matrices[label] = self.basis.sector(label).matrix(self.coefficients)
+        return self._matrices[label]
 
+    def dense(self, label: int) -> Array:
+        matrix = self.matrix(label)
+        return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
-def occupied_levels(
-    basis: Basis, coefficients: Array, kt: float, ordered: bool
-) -> list[OccupiedLevels]:
-    """Every level in thermal reach. `ordered` says that later sectors can only lie higher."""
-    reach = THERMAL_REACH * kt + degeneracy_tolerance(coefficients)
-    found, floor = {}, np.inf
-    for label in basis.labels:
-        energies, vectors = _below(basis.sector(label).matrix(coefficients), floor, reach)
-        if ordered and energies[0] > floor + reach:
-            break
-        found[label], floor = (energies, vectors), min(floor, energies[0])
-    levels = []
-    for label, (energies, vectors) in found.items():
-        kept = energies <= floor + reach
-        boltzmann = np.exp((floor - energies[kept]) / kt) if kt else np.ones(kept.sum())
-        if kept.any():
-            weights = basis.multiplicity(label) * boltzmann
-            levels.append(OccupiedLevels(label, energies[kept], vectors[:, kept], weights))
-    total = sum(level.populations.sum() for level in levels)
-    return [OccupiedLevels(x.label, x.energies, x.vectors, x.populations / total) for x in levels]
+    def whole(self, label: int) -> tuple[Array, Array]:
+        """Every energy and vector of the sector."""
+        if label not in self.diagonalised:
+            self.diagonalised[label] = np.linalg.eigh(self.dense(label))
+        return self.diagonalised[label]
 
+    def lowest(
+        self, label: int, reach: float, floor: float = np.inf, most: int = 2**30
+    ) -> tuple[Array, Array]:
+        """The levels up to `reach` above `floor` or above the sector's lowest, whichever is lower.
 
-def _below(matrix: csr_array, floor: float, reach: float) -> tuple[Array, Array]:
-    size = matrix.shape[0]
-    count = size if size <= 400 else 3
-    while True:
-        energies, vectors = _lowest(matrix, count)
-        if count == size or energies[-1] > min(floor, energies[0]) + reach:
-            return energies, vectors
-        if count >= _MAX_SPARSE_LEVELS and size > 2500:
+        With `most`, only so many of them.
+        """
+        size = self.basis.size(label)
+        if size <= DENSE_UP_TO or label in self.diagonalised:
+            energies, vectors = self.whole(label)
+        elif size <= _DIRECT_UP_TO:
+            # SciPy's eigh spends a fifth of this on choosing the routine and sizing its workspace.
+            solve = zheevr if np.iscomplexobj(matrix := self.dense(label)) else dsyevr
+            count = most if most < size else _FEW
+            energies, vectors, *_ = solve(matrix, range="I", iu=count)
+            energies = energies[:count]
+            if count < most and energies[-1] <= min(floor, energies[0]) + reach:
+                energies, vectors = self.whole(label)
+        elif found := lowest_levels(self.matrix(label), reach, floor, most):
+            return found
+        elif size <= _WHOLE_UP_TO:
+            energies, vectors = self.whole(label)
+        else:
             raise HamfitError(
-                f"More than {_MAX_SPARSE_LEVELS} levels of one symmetry are occupied, which is too "
-                "many for a model of this size. Lower the temperature or use fewer sites."
+                f"More levels are occupied than the exact solver can follow among {size:,} states "
+                "of one symmetry. Lower `temperature`."
             )
-        count = size if count >= _MAX_SPARSE_LEVELS else min(3 * count, _MAX_SPARSE_LEVELS)
+        count = min(most, int(np.searchsorted(energies, min(floor, energies[0]) + reach, "right")))
+        return energies[:count], vectors[:, :count]
 
+    def ground_level(self, label: int) -> list[OccupiedLevels]:
+        """For models whose ground multiplet is known to be single, and to lie in this sector."""
+        return [OccupiedLevels(label, *self.lowest(label, np.inf, most=1), np.ones(1))]
 
-def _lowest(matrix: csr_array, count: int) -> tuple[Array, Array]:
-    size = matrix.shape[0]
-    if count == size or not matrix.count_nonzero():
-        return np.linalg.eigh(matrix.toarray())
-    if size <= 200:
-        # SciPy's eigh spends a fifth of this on choosing the routine and sizing its workspace.
-        lowest = zheevr if np.iscomplexobj(matrix) else dsyevr
-        energies, vectors, *_ = lowest(matrix.toarray(), range="I", iu=count)
-        return energies[:count], vectors
-    from scipy.sparse.linalg import eigsh
-
-    start = np.random.default_rng(0).standard_normal(size)
-    energies, vectors = eigsh(matrix, count, which="SA", v0=start, tol=1e-10 if count == 1 else 0)
-    order = np.argsort(energies)
-    # For complex matrices ARPACK does not orthogonalise within a degenerate level.
-    return energies[order], np.linalg.qr(vectors[:, order])[0]
+    def occupied(self, kt: float, reach: float, ordered_from: float) -> list[OccupiedLevels]:
+        """Every level up to `reach` kT. Sectors beyond the label `ordered_from` lie ever higher."""
+        found, floor, reach = {}, np.inf, reach * kt + self.tolerance
+        for label in self.basis.labels:
+            energies, vectors = self.lowest(label, reach, floor)
+            if len(energies):
+                found[label], floor = (energies, vectors), min(floor, energies[0])
+            elif label >= ordered_from:
+                break
+        levels = []
+        for label, (energies, vectors) in found.items():
+            if count := np.count_nonzero(energies <= floor + reach):
+                boltzmann = np.exp((floor - energies[:count]) / kt) if kt else np.ones(count)
+                weights = self.basis.multiplicity(label) * boltzmann
+                levels.append(OccupiedLevels(label, energies[:count], vectors[:, :count], weights))
+        total = sum(level.populations.sum() for level in levels)
+        return [replace(level, populations=level.populations / total) for level in levels]

@@ -1,33 +1,37 @@
 """Choose a basis, find the occupied levels, and collect their transitions."""
 
-from dataclasses import replace
 from functools import lru_cache
-from itertools import compress
+from math import ceil, prod
 
 import numpy as np
 
+from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.spins.constants import BOLTZMANN
 from hamfit.spins.excitations import Excitations, Slopes, Window
-from hamfit.spins.hamiltonian import Hamiltonian, Term, chain_terms
-from hamfit.spins.solvers.exact.levels import (
-    THERMAL_REACH,
-    OccupiedLevels,
-    degeneracy_tolerance,
-    ground_level,
-    occupied_levels,
-)
+from hamfit.spins.hamiltonian import Hamiltonian, Term
+from hamfit.spins.solvers.angular import pair_energies
+from hamfit.spins.solvers.exact.levels import Blocks, OccupiedLevels
 from hamfit.spins.solvers.exact.product import ProductBasis
-from hamfit.spins.solvers.exact.sectors import Basis
+from hamfit.spins.solvers.exact.sectors import DENSE_UP_TO, Basis
 from hamfit.spins.solvers.exact.total_spin import TotalSpinBasis
-from hamfit.spins.solvers.exact.transitions import Origin, Transitions
+from hamfit.spins.solvers.exact.transitions import Response, Transitions, diagonal, lanczos_steps
+from hamfit.spins.solvers.symmetry import invariance
 
 MAX_STATES = 150_000
+THERMAL_REACH = 9.0
+"""Levels this many kT up hold under 0.02% of the ground state's population."""
+# A rough map, right to a few per cent, needs this share of that reach and of the Lanczos steps.
+_ROUGH = 0.6
+# Frustration packs levels this much closer than in the chain on which the step count is set.
+_CROWDING = 4
+# Couplings up to this share of the weakest bond leave a chain's levels in their order of spin.
+_WEAK = 0.25
 
 
 def size(hamiltonian: Hamiltonian) -> int:
     """The number of states in the largest sector that the ground state's spectrum needs."""
-    basis = _basis(hamiltonian.spins, hamiltonian.terms)
+    basis = basis_for(hamiltonian.spins, hamiltonian.terms)
     first = basis.labels[0]
     return max(basis.size(label) for label in (first, *basis.targets(first)))
 
@@ -38,70 +42,72 @@ def refusal(hamiltonian: Hamiltonian) -> str | None:
         return None
     return (
         f"The exact solver would need {states:,.3g} states for these {hamiltonian.n_sites} sites "
-        f"and takes {MAX_STATES:,}: a Heisenberg chain of 22 spins 1/2, or of 12 spins 1."
+        f"and takes {MAX_STATES:,}: a Heisenberg chain of 22 spins 1/2, or of 14 spins 1."
     )
 
 
-def solve(hamiltonian: Hamiltonian, window: Window) -> Excitations:
+def solve(hamiltonian: Hamiltonian, window: Window, *, rough: bool = False) -> Excitations:
+    """Each site's steps, right to 0.1% of their full height, or to a few per cent if `rough`."""
     if reason := refusal(hamiltonian):
         raise HamfitError(reason)
-    basis, kt = _basis(hamiltonian.spins, hamiltonian.terms), BOLTZMANN * window.temperature
-    coefficients = hamiltonian.coefficients
-    if is_plain := _has_known_ground_sector(hamiltonian):
-        cold = _collect(basis, hamiltonian, ground_level(basis, coefficients), window)
-        if cold.gap > THERMAL_REACH * kt:
+    basis, kt = basis_for(hamiltonian.spins, hamiltonian.terms), BOLTZMANN * window.temperature
+    blocks, share = Blocks(basis, hamiltonian.coefficients), _ROUGH if rough else 1
+    ordered = ordered_from(hamiltonian, basis)
+    is_chain = isinstance(basis, TotalSpinBasis) and ordered < np.inf
+    sharpness = blocks.scale / max(window.resolution, 1e-300) * (1 if is_chain else _CROWDING)
+    steps, reach = ceil(share * lanczos_steps(basis, sharpness)), share * THERMAL_REACH
+    # The chain's gap falls with its length. Where it is sure to be in reach, this try is saved.
+    if is_chain and basis.spins[0] == 0.5 and reach * kt < 6 * blocks.scale / len(basis.spins):
+        cold = _collect(blocks, blocks.ground_level(basis.labels[0]), 0.0, steps)
+        if cold.gap > reach * kt:
             return cold
-    else:
-        # Frustration packs levels closer than in the plain chain on which the step count is set.
-        window = replace(window, resolution=window.resolution / 4)
-    # Every multiplet has a member with the smallest S^z, and an antiferromagnet's energy rises
-    # with its total spin (Lieb and Mattis).
-    ordered = is_plain or (isinstance(basis, ProductBasis) and basis.is_isotropic)
-    return _collect(basis, hamiltonian, occupied_levels(basis, coefficients, kt, ordered), window)
+    return _collect(blocks, blocks.occupied(kt, reach, ordered), kt, steps)
 
 
-@lru_cache(maxsize=8)
-def _basis(spins: tuple[float, ...], terms: tuple[Term, ...]) -> Basis:
-    # Exchange between distant sites fills the matrices of the total-spin basis.
-    near = all(x.operator == "exchange" and abs(x.sites[0] - x.sites[1]) <= 3 for x in terms)
-    if near and set(spins) == {0.5}:
-        return TotalSpinBasis(len(spins), terms)
-    return ProductBasis(spins, terms)
+@lru_cache(maxsize=32)
+def basis_for(spins: tuple[float, ...], terms: tuple[Term, ...]) -> Basis:
+    # Couplings between distant sites fill the matrices of the total-spin basis.
+    states = prod(round(2 * spin + 1) for spin in spins)
+    near = all(0 < abs(x.sites[0] - x.sites[-1]) <= (3 if states > 4096 else 12) for x in terms)
+    if near and len(set(spins)) == 1 and invariance(spins, terms).isotropic:
+        return TotalSpinBasis(spins, terms)
+    return ProductBasis(spins, terms, in_sectors=states > DENSE_UP_TO / 2)
 
 
-def _has_known_ground_sector(hamiltonian: Hamiltonian) -> bool:
-    """An open S = 1/2 antiferromagnet has a single ground multiplet, of the lowest spin."""
-    acting = hamiltonian.coefficients != 0
-    terms = tuple(compress(hamiltonian.terms, acting))
-    is_chain = set(hamiltonian.spins) == {0.5} and terms == chain_terms(hamiltonian.n_sites)
-    # Other terms than exchange, even at zero, bring a basis whose lowest level is degenerate.
-    isotropic = isinstance(_basis(hamiltonian.spins, hamiltonian.terms), TotalSpinBasis)
-    return is_chain and isotropic and bool((hamiltonian.coefficients >= 0).all())
+def ordered_from(hamiltonian: Hamiltonian, basis: Basis) -> float:
+    """The label beyond which each sector lies above the last. Infinite where that is not known."""
+    if isinstance(basis, ProductBasis):  # Every multiplet has a member with the smallest S^z.
+        return 0 if basis.is_isotropic else np.inf
+    # An antiferromagnetic chain's energy rises with its total spin (Lieb and Mattis).
+    spin, further = hamiltonian.spins[0], 0.0
+    bonds = np.zeros((hamiltonian.n_sites - 1, round(2 * spin) + 1))
+    for term, value in zip(hamiltonian.terms, hamiltonian.coefficients.tolist(), strict=True):
+        energies = value * pair_energies(term.operator, (spin, spin))
+        if abs(term.sites[0] - term.sites[1]) == 1:
+            bonds[min(term.sites)] += energies
+        elif value:
+            further = max(further, np.abs(np.diff(energies)).max())
+    is_ordered = further < _WEAK * np.diff(bonds).min()
+    return round(2 * spin) * (hamiltonian.n_sites % 2) if is_ordered else np.inf
 
 
-def _collect(
-    basis: Basis, hamiltonian: Hamiltonian, occupied: list[OccupiedLevels], window: Window
-) -> Excitations:
-    coefficients, kt = hamiltonian.coefficients, BOLTZMANN * window.temperature
-    origins = [Origin(basis, coefficients, levels) for levels in occupied]
+def _collect(blocks: Blocks, occupied: list[OccupiedLevels], kt: float, steps: int) -> Excitations:
     channels = [
-        Transitions(origin, target, window)
-        for origin in origins
-        for target in basis.targets(origin.levels.label)
+        Transitions(blocks, levels, target, steps)
+        for levels in occupied
+        for target in blocks.basis.targets(levels.label)
     ]
+    ground = min(levels.energies[0] for levels in occupied)
+    (gap, pole), first = min((x.first_step(ground), n) for n, x in enumerate(channels))
+
+    def slopes(along: Array | None = None) -> Slopes:
+        along = np.eye(len(blocks.coefficients)) if along is None else along
+        origins = {x.label: Response(blocks, x, along) for x in occupied}
+        mean_shift = sum(diagonal(origins[x.label].perturbations) @ x.populations for x in occupied)
+        parts = (x.slopes(origins[x.levels.label], kt, np.asarray(mean_shift)) for x in channels)
+        weights, shifts, moves = zip(*parts, strict=True)
+        return Slopes(np.concatenate(weights, 2), np.concatenate(shifts, 2), moves[first][:, pole])
+
     energies = np.concatenate([channel.energies for channel in channels])
     weights = np.concatenate([channel.weights for channel in channels], axis=1)
-
-    ground = min(levels.energies[0] for levels in occupied)
-    tolerance = degeneracy_tolerance(coefficients)
-    inelastic = np.concatenate([channel.steps_from(ground, tolerance) for channel in channels])
-    lowest = int(np.argmin(inelastic))
-
-    def slopes() -> Slopes:
-        shifts = [np.einsum("kii,i->k", x.perturbations, x.levels.populations) for x in origins]
-        mean_shift = np.sum(shifts, axis=0).real
-        parts = zip(*(channel.slopes(kt, mean_shift) for channel in channels), strict=True)
-        by_weight, by_energy, moves = (np.concatenate(part, axis=-1) for part in parts)
-        return Slopes(by_weight, by_energy, moves[:, lowest])
-
-    return Excitations(energies, weights, float(inelastic[lowest]), "exact", slopes)
+    return Excitations(energies, weights, gap, "exact", slopes)

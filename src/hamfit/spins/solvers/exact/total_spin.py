@@ -1,120 +1,160 @@
-"""The basis of total spin for S = 1/2 sites with isotropic exchange.
+"""The basis of total spin, for equal spins with isotropic couplings.
 
-A state is a path of the running total spin, one step up or down per site, stored as bits. At
-12 sites the singlets and triplets number 132 and 297, against 924 states with S^z = 0.
+A state is a path of the running total spin, stored with one digit for each site's step. At 12
+spins 1/2 the singlets and triplets number 132 and 297, against 924 states with S^z = 0. All spins
+here are doubled.
 """
 
-from collections.abc import Sequence
 from functools import cache, lru_cache
-from math import comb
+from math import sqrt
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
 from hamfit.core.arrays import Array
 from hamfit.spins.hamiltonian import Term
-from hamfit.spins.solvers.exact.sectors import Sector
+from hamfit.spins.solvers.angular import clebsch_gordan, couple, pair_energies, six_j
+from hamfit.spins.solvers.exact.sectors import Basis, Sector, product_counts
+
+
+class Paths:
+    """The paths to one total spin, and the operators on neighbours that no model changes."""
+
+    def __init__(self, n_sites: int, spin: int, label: int) -> None:
+        self.spin, self.radix = spin, spin + 1
+        self.codes, self.heights = np.zeros(1, dtype=np.int64), np.zeros((1, 1), dtype=np.int64)
+        steps = np.arange(self.radix)[:, None]
+        for site in range(n_sites):
+            reached = self.heights[:, -1] + 2 * steps - spin
+            viable = (reached + self.heights[:, -1] >= spin) & (
+                np.abs(reached - label) <= spin * (n_sites - 1 - site)
+            )
+            self.codes = (self.codes + steps * self.radix**site)[viable]
+            self.heights = np.column_stack([self.heights[viable.nonzero()[1]], reached[viable]])
+        self.deficit = cache(self._deficit)
+        self.identity = eye_array(len(self.codes), format="csr")
+        # A swap is −1 on every other total spin of the pair, counting down from the largest.
+        odd = tuple(2.0 * ((spin - j) % 2) for j in range(self.radix))
+        flips = (self.deficit(site, odd) for site in range(n_sites - 1))
+        self.swaps = [(self.identity - x.T @ x).tocsr() for x in flips]
+
+    def _deficit(self, site: int, depths: tuple[float, ...]) -> csr_array:
+        """B such that BᵀB is `depths[j]` where this site and the next have the total spin j."""
+        spin, (before, middle, after) = self.spin, self.heights[:, site : site + 3].T
+        ends, kind = np.unique(before * 1000 + after, return_inverse=True)
+        # The pair's i-th total spin takes the place of the path through the i-th middle height.
+        lowest = np.maximum(np.abs(before - spin), np.abs(after - spin))
+        table = np.array([_recoupling(spin, *divmod(int(end), 1000)) for end in ends])
+        rank, pair = (middle - lowest) // 2, (np.abs(before - after) + middle - lowest) // 2
+        values = np.sqrt(depths)[pair, None] * table[kind, rank]
+        rows, others = np.nonzero(np.abs(values) > 1e-14)
+        moved = self.codes[rows] - (others - rank[rows]) * spin * self.radix**site
+        used, packed = np.unique(rows, return_inverse=True)
+        places = packed, np.searchsorted(self.codes, moved)
+        return csr_array((values[rows, others], places), (len(used), len(self.codes)))
+
+
+_paths = lru_cache(maxsize=64)(Paths)
+
+
+@cache
+def _recoupling(spin: int, before: int, after: int) -> Array:
+    """The pair's total spin × the middle height, both counted from their lowest."""
+    middles = [x for x in couple(before, spin) if after in couple(x, spin)]
+    matrix = np.zeros((spin + 1, spin + 1))
+    for row, pair in enumerate(couple(before, after)[: len(middles)]):
+        for column, middle in enumerate(middles):
+            overlap = six_j(before, spin, middle, spin, after, pair)
+            matrix[row, column] = sqrt((middle + 1) * (pair + 1)) * overlap
+    return matrix
 
 
 class PathSector(Sector):
-    def __init__(self, n_sites: int, label: int, terms: tuple[Term, ...]) -> None:
-        self.paths, singlets, self.swaps = _neighbour_operators(n_sites, label)
-        quarter = eye_array(len(self.paths), format="csr") / 4
-        self._singlets, exchange = [], []
-        for first, second in (sorted(term.sites) for term in terms):
-            pair, swap = singlets[first], self.swaps[first]
-            for between in self.swaps[first + 1 : second]:
-                pair, swap = pair @ between, between @ swap @ between
-            self._singlets.append(pair)
-            exchange.append(swap / 2 - quarter)
-        super().__init__(len(self.paths), exchange)
+    """Each term is its largest value less BᵀB, where B has far fewer rows than columns."""
 
-    def project_terms(self, vectors: Array) -> Array:
-        # S·S = 1/4 − (projector on a singlet pair), which has under a third of the full rank.
-        pairs = (pair @ vectors for pair in self._singlets)
-        return np.eye(vectors.shape[1]) / 4 - np.stack([pair.T @ pair for pair in pairs])
+    def __init__(self, paths: Paths, terms: tuple[Term, ...]) -> None:
+        self.paths, self._factors = paths, []
+        for term in terms:
+            first, second = sorted(term.sites)
+            energies = pair_energies(term.operator, (paths.spin / 2,) * 2)
+            deficit = paths.deficit(first, tuple((energies.max() - energies).round(12)))
+            for between in paths.swaps[first + 1 : second]:
+                deficit = deficit @ between
+            self._factors.append((energies.max(), deficit))
+        matrices = [top * paths.identity - x.T @ x for top, x in self._factors]
+        super().__init__(len(paths.codes), matrices)
+
+    def _project_terms(self, vectors: Array) -> Array:
+        identity = np.eye(vectors.shape[1])
+        parts = ((top, deficit @ vectors) for top, deficit in self._factors)
+        return np.stack([top * identity - x.T @ x for top, x in parts])
 
 
-class TotalSpinBasis:
-    def __init__(self, n_sites: int, terms: tuple[Term, ...]) -> None:
-        self.n_sites, self._terms = n_sites, terms
-        self.quanta = n_sites
-        self.labels: Sequence[int] = range(n_sites % 2, n_sites + 1, 2)
-        self.sector = cache(self._sector)
+class TotalSpinBasis(Basis):
+    def __init__(self, spins: tuple[float, ...], terms: tuple[Term, ...]) -> None:
+        super().__init__(spins)
+        self._terms, self._spin = terms, round(2 * spins[0])
+        self.labels = [x for x in range(self.quanta % 2, self.quanta + 1, 2) if self.size(x)]
         self._last_spin = cache(self._last_spin_between)
 
     def size(self, label: int) -> int:
-        downs = (self.n_sites - label) // 2
-        return comb(self.n_sites, downs) - (comb(self.n_sites, downs - 1) if downs else 0)
+        counts, downs = product_counts(self.spins), (self.quanta - label) // 2
+        return counts[downs] - (counts[downs - 1] if downs else 0)
 
     def multiplicity(self, label: int) -> int:
         return label + 1
 
     def targets(self, label: int) -> list[int]:
-        reached = (label - 2, label, label + 2) if label else (2,)
-        return [target for target in reached if target in self.labels]
+        return [target for target in couple(label, 2) if target in self.labels]
 
-    def probe(self, label: int, target: int, vectors: Array) -> Array:
+    def expand(self, label: int, vectors: Array) -> Array:
+        # From the last site on. Each array is path × m × (the later sites' states and the column).
+        parts = {label: vectors[:, None] * np.eye(label + 1, 1)}
+        for n_sites in reversed(range(len(self.spins))):
+            shorter: dict[int, Array] = {}
+            counts = [0, *product_counts(self.spins[:n_sites])]
+            for height, part in parts.items():
+                for before in reversed(couple(height, self._spin)):
+                    if (downs := (n_sites * self._spin - before) // 2) < 0:
+                        continue
+                    if not (count := counts[downs + 1] - counts[downs]):
+                        continue
+                    coupled = clebsch_gordan(before, self._spin, height).reshape(-1, height + 1)
+                    piece = (coupled @ part[:count]).reshape(count, before + 1, -1)
+                    shorter[before], part = shorter.get(before, 0) + piece, part[count:]
+            parts = shorter
+        return parts[0].reshape(-1, vectors.shape[1])
+
+    def _probe(self, label: int, target: int, vectors: Array) -> Array:
         # S_n is dense here, but the last site's spin is not: swap site n to the end and back.
         width = vectors.shape[1]
         block = vectors
-        for swap in self.sector(label).swaps:
+        for swap in self._paths(label).swaps:
             block = np.concatenate([swap @ block, vectors], axis=1)
         block = self._last_spin(label, target) @ block
-        probed = np.empty((len(block), self.n_sites, 1, width))
-        for site, swap in reversed(list(enumerate(self.sector(target).swaps, 1))):
+        probed = np.empty((len(block), len(self.spins), 1, width))
+        for site, swap in reversed(list(enumerate(self._paths(target).swaps, 1))):
             probed[:, site, 0] = block[:, -width:]
             block = swap @ block[:, :-width]
         probed[:, 0, 0] = block
         return probed
 
+    def _paths(self, label: int) -> Paths:
+        return _paths(len(self.spins), self._spin, label)
+
     def _sector(self, label: int) -> PathSector:
-        return PathSector(self.n_sites, label, self._terms)
+        return PathSector(self._paths(label), self._terms)
 
     def _last_spin_between(self, label: int, target: int) -> csr_array:
-        """Reduced matrix elements, from the projection theorem and the sum rule."""
-        paths, reached = self.sector(label).paths, self.sector(target).paths
-        last = 1 << (self.n_sites - 1)
-        ends_up = (paths & last) > 0
-        total = label / 2
-        kept = np.where(ends_up, total + 1, -total) / np.sqrt(12 * total * (total + 1) or np.inf)
-        if target == label:
-            columns, values, images = np.arange(len(paths)), kept, paths
-        else:
-            columns = np.flatnonzero(ends_up == (target < label))
-            values, images = np.sqrt(0.25 - kept[columns] ** 2), paths[columns] ^ last
-        rows = np.searchsorted(reached, images)
-        return csr_array((values, (rows, columns)), (len(reached), len(paths)))
-
-
-@lru_cache(maxsize=4)
-def _neighbour_operators(
-    n_sites: int, label: int
-) -> tuple[Array, list[csr_array], list[csr_array]]:
-    """The paths, and each pair's singlet amplitudes and swap, which no choice of terms changes."""
-    paths = _paths(n_sites, label)
-    identity = eye_array(len(paths), format="csr")
-    singlets = [_singlet_amplitudes(paths, site) for site in range(n_sites - 1)]
-    return paths, singlets, [(identity - 2 * pair.T @ pair).tocsr() for pair in singlets]
-
-
-def _paths(n_sites: int, label: int) -> Array:
-    paths, heights = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)
-    for site in range(n_sites):
-        paths = np.concatenate([paths, paths | 1 << site])
-        heights = np.concatenate([heights - 1, heights + 1])
-        viable = (heights >= 0) & (np.abs(heights - label) < n_sites - site)
-        paths, heights = paths[viable], heights[viable]
-    return paths
-
-
-def _singlet_amplitudes(paths: Array, site: int) -> csr_array:
-    """A row for each state in which this site and the next form a singlet."""
-    peaks = np.flatnonzero((paths >> site) & 3 == 1)
-    heights = 2.0 * np.bitwise_count(paths[peaks] & ((1 << site) - 1)) - site
-    lifted = np.flatnonzero(heights > 0)
-    valleys = np.searchsorted(paths, paths[peaks[lifted]] ^ (3 << site))
-    in_valley = heights / (2 * heights + 2)
-    values = np.concatenate([np.sqrt(1 - in_valley), -np.sqrt(in_valley[lifted])])
-    places = np.concatenate([np.arange(len(peaks)), lifted]), np.concatenate([peaks, valleys])
-    return csr_array((values, places), (len(peaks), len(paths)))
+        """Reduced matrix elements, whose squares are weights."""
+        paths, reached, spin = self._paths(label), self._paths(target), self._spin
+        norm = sqrt((target + 1) * spin * (spin + 1) * (spin + 2) / 12)
+        elements = [
+            (-1) ** ((before + spin + target) // 2) * six_j(spin, target, before, label, spin, 2)
+            for before in range(label + spin + 1)
+        ]
+        values = norm * np.array(elements)[paths.heights[:, -2]]
+        columns = np.flatnonzero(values)
+        images = paths.codes[columns] + (target - label) // 2 * paths.radix ** (len(self.spins) - 1)
+        places = np.searchsorted(reached.codes, images), columns
+        return csr_array((values[columns], places), (len(reached.codes), len(paths.codes)))

@@ -1,130 +1,122 @@
 """Transitions from the occupied levels of one sector into another, and their derivatives."""
 
-from functools import cached_property
 from math import ceil
 
 import numpy as np
-from scipy.linalg import solve
 
 from hamfit.core.arrays import Array
-from hamfit.spins.excitations import Window
-from hamfit.spins.solvers.exact.levels import OccupiedLevels
-from hamfit.spins.solvers.exact.sectors import Basis
+from hamfit.spins.solvers.exact.levels import Blocks, OccupiedLevels
+from hamfit.spins.solvers.exact.sectors import DENSE_UP_TO, Basis
 from hamfit.spins.solvers.krylov import Lanczos, adjoint, conjugate_gradients, mixing
 
+# Up to this many states a direct solve is quicker than conjugate gradients.
+_DIRECT_UP_TO = 200
+# The most numbers in the probed derivatives at one time.
+_AT_ONCE = 2_000_000
 
-class Origin:
-    """Occupied levels, and how each term perturbs them."""
 
-    def __init__(self, basis: Basis, coefficients: Array, levels: OccupiedLevels) -> None:
-        self.basis, self.coefficients, self.levels = basis, coefficients, levels
-        self._sector = basis.sector(levels.label)
+class Response:
+    """How occupied levels follow the coefficients, in the directions that are rows of `along`."""
 
-    @cached_property
-    def perturbations(self) -> Array:
-        return self._sector.project_terms(self.levels.vectors)
+    def __init__(self, blocks: Blocks, levels: OccupiedLevels, along: Array) -> None:
+        self.along, vectors = along, levels.vectors
+        pushed = blocks.basis.sector(levels.label).apply(along, vectors)
+        self.perturbations = adjoint(vectors) @ pushed
+        self.drift = _drift(blocks, levels, pushed - vectors @ self.perturbations)
+        """The part of each level's derivative that leaves them all: state × direction × level."""
 
-    @cached_property
-    def drift(self) -> Array:
-        """The part of dψ_i/dc_k that leaves the occupied levels, as state × term × level."""
-        vectors, energies = self.levels.vectors, self.levels.energies
-        matrix = self._sector.matrix(self.coefficients)
-        pushed = self._sector.apply_terms(vectors) - vectors @ self.perturbations
-        # Lifting the occupied levels makes H − E_i positive and leaves the solution alone.
-        lift = np.ptp(energies) + (np.abs(self.coefficients).max() or 1.0)
-        drifts = []
-        for energy, right in zip(energies, pushed.T, strict=True):
-            if len(vectors) <= 200:
-                dense = matrix.toarray() + lift * vectors @ adjoint(vectors)
-                dense[np.diag_indices_from(dense)] -= energy
-                drifts.append(solve(dense, -right, assume_a="gen", check_finite=False))
-                continue
 
-            def shifted(block: Array, energy: float = energy) -> Array:
-                return matrix @ block - energy * block + vectors @ (lift * adjoint(vectors) @ block)
-
-            drifts.append(conjugate_gradients(shifted, np.ascontiguousarray(-right)))
-        return np.stack(drifts, axis=-1)
+def _drift(blocks: Blocks, levels: OccupiedLevels, pushed: Array) -> Array:
+    vectors, energies = levels.vectors, levels.energies
+    if levels.label in blocks.diagonalised:
+        higher, others = (x[..., len(energies) :] for x in blocks.whole(levels.label))
+        return (others @ (adjoint(others) @ pushed / (energies - higher[:, None]))).swapaxes(0, 1)
+    # Lifting the occupied levels makes H − E_i positive and leaves the solution alone.
+    lifted = (np.ptp(energies) + (blocks.scale or 1.0)) * adjoint(vectors)
+    if len(vectors) <= _DIRECT_UP_TO:
+        dense, identity = blocks.dense(levels.label) + vectors @ lifted, np.eye(len(vectors))
+        return np.linalg.solve(energies[:, None, None] * identity - dense, pushed.T).transpose(
+            1, 2, 0
+        )
+    matrix, shifts = blocks.matrix(levels.label), np.tile(energies, len(pushed))
+    drift = conjugate_gradients(
+        lambda block: matrix @ block - shifts * block + vectors @ (lifted @ block),
+        -pushed.swapaxes(0, 1).reshape(len(vectors), -1),
+    )
+    return drift.reshape(len(vectors), len(pushed), -1)
 
 
 class Transitions:
     """Poles are indexed by final level and then by initial level."""
 
-    def __init__(self, origin: Origin, target: int, window: Window) -> None:
-        self._origin, self._target = origin, target
-        basis, levels = origin.basis, origin.levels
-        self._sector = basis.sector(target)
-        matrix = self._sector.matrix(origin.coefficients)
-        probed = basis.probe(levels.label, target, levels.vectors)
-        start = probed.reshape(len(probed), -1).astype(
-            np.result_type(probed, matrix.dtype), copy=False
-        )
-        steps = _lanczos_steps(origin, window)
-        if len(start) < max(50, 1.4 * steps * start.shape[1]):
-            self._levels, self._space = np.linalg.eigh(matrix.toarray())
+    def __init__(self, blocks: Blocks, levels: OccupiedLevels, target: int, steps: int) -> None:
+        self._blocks, self.levels, self._target = blocks, levels, target
+        probed = blocks.basis.probe(levels.label, target, levels.vectors)
+        start, matrix = probed.reshape(len(probed), -1), blocks.matrix(target)
+        if len(start) <= max(DENSE_UP_TO, 1.4 * steps * start.shape[1]):
+            self._finals, self._space = blocks.whole(target)
             self._rotation, amplitudes = None, adjoint(self._space) @ start
         else:
+            start = start.astype(np.result_type(start, matrix.dtype), copy=False)
             lanczos = Lanczos(matrix.__matmul__, start, steps).advance(steps)
             self._space = lanczos.basis
-            self._levels, self._rotation, amplitudes = lanczos.ritz()
+            self._finals, self._rotation, amplitudes = lanczos.ritz()
         self._amplitudes = amplitudes.reshape(-1, *probed.shape[1:])
-        self.energies = (self._levels[:, None] - levels.energies).ravel()
+        self._weighted = self._amplitudes.conj() * levels.populations
+        self.energies = (self._finals[:, None] - levels.energies).ravel()
         self.weights = self._paired(self._amplitudes[None])[0]
 
-    def steps_from(self, ground: float, tolerance: float) -> Array:
-        """Each pole's energy if it is a visible step up from `ground`, and else infinity."""
-        levels = self._origin.levels
+    def first_step(self, ground: float) -> tuple[float, int]:
+        """The energy and index of the lowest pole that is a visible step up from `ground`."""
+        levels, tolerance = self.levels, self._blocks.tolerance
         # Lanczos leaves the elastic pole slightly above zero.
         elastic = tolerance * (1e4 if self._target == levels.label else 1)
         is_step = (self.energies > elastic) & (self.weights.max(axis=0) > 1e-10)
-        is_step = is_step.reshape(len(self._levels), -1) & (levels.energies < ground + tolerance)
-        return np.where(is_step.ravel(), self.energies, np.inf)
+        is_step = is_step.reshape(len(self._finals), -1) & (levels.energies < ground + tolerance)
+        steps = np.where(is_step.ravel(), self.energies, np.inf)
+        return float(steps.min()), int(steps.argmin())
 
     def finals(self) -> tuple[Array, Array]:
         """The energies and vectors of the final levels."""
-        return self._levels, self._space if self._rotation is None else self._space @ self._rotation
+        return self._finals, self._space if self._rotation is None else self._space @ self._rotation
 
-    def slopes(self, kt: float, mean_shift: Array) -> tuple[Array, Array, Array]:
+    def slopes(self, origin: Response, kt: float, mean_shift: Array) -> tuple[Array, Array, Array]:
         """`Slopes.weights`, `Slopes.shifts` and the derivative of each pole's energy."""
-        origin, amplitudes = self._origin, self._amplitudes
-        levels, n_terms = origin.levels, len(origin.coefficients)
-        finals = self.finals()[1]
-        perturbations = self._sector.project_terms(finals)
-        final_mixing, final_shift = mixing(self._levels, perturbations)
+        basis, levels, amplitudes = self._blocks.basis, self.levels, self._amplitudes
+        finals, count = self.finals()[1], len(origin.along)
+        perturbations = basis.sector(self._target).project(origin.along, finals)
+        final_mixing, final_shift = mixing(self._finals, perturbations)
         initial_mixing, initial_shift = mixing(levels.energies, origin.perturbations)
 
-        flat, shape = amplitudes.reshape(len(amplitudes), -1), (n_terms, *amplitudes.shape)
+        flat, shape = amplitudes.reshape(len(amplitudes), -1), (count, *amplitudes.shape)
         by_level = amplitudes.reshape(-1, len(levels.energies))
         change = (final_mixing @ flat).reshape(shape) - (by_level @ initial_mixing).reshape(shape)
-        # A few terms at a time, since each takes as much memory as a block of the Krylov space.
-        batch = max(1, 2_000_000 // (len(finals) * flat.shape[1]))
-        for first in range(0, n_terms, batch):
+        batch = max(1, _AT_ONCE // (len(finals) * flat.shape[1]))
+        for first in range(0, count * (len(levels.energies) < len(levels.vectors)), batch):
             drift = origin.drift[:, first : first + batch]
-            probed = origin.basis.probe(levels.label, self._target, drift.reshape(len(drift), -1))
+            probed = basis.probe(levels.label, self._target, drift.reshape(len(drift), -1))
             moved = adjoint(finals) @ probed.reshape(len(probed), -1)
             moved = moved.reshape(*amplitudes.shape[:3], *drift.shape[1:])
-            change[first : first + batch] += np.moveaxis(moved, 3, 0)
+            change[first : first + batch] += moved.transpose(3, 0, 1, 2, 4)
 
         weights = 2 * self._paired(change)
         lifted = self._paired((by_level @ initial_shift).reshape(shape))
         if kt:
             weights -= (lifted - mean_shift[:, None, None] * self.weights) / kt
         shifts = self._paired((final_shift @ flat).reshape(shape)) - lifted
-        moves = _diagonal(perturbations)[:, :, None] - _diagonal(origin.perturbations)[:, None]
-        return weights, shifts, moves.reshape(n_terms, -1)
+        moves = diagonal(perturbations)[:, :, None] - diagonal(origin.perturbations)[:, None]
+        return weights, shifts, moves.reshape(count, -1)
 
     def _paired(self, others: Array) -> Array:
         """p_i Re Σ_α conj(amplitude) × other, as stack × site × pole."""
-        products = (others * self._amplitudes.conj()).real.sum(axis=3)
-        weighted = (products * self._origin.levels.populations).transpose(0, 2, 1, 3)
-        return weighted.reshape(*weighted.shape[:2], -1)
+        products = np.einsum("kfnai,fnai->knfi", others, self._weighted).real
+        return products.reshape(*products.shape[:2], -1)
 
 
-def _diagonal(matrices: Array) -> Array:
-    return np.diagonal(matrices, axis1=1, axis2=2).real
+def diagonal(matrices: Array) -> Array:
+    return matrices.diagonal(axis1=1, axis2=2).real
 
 
-def _lanczos_steps(origin: Origin, window: Window) -> int:
-    """Enough for 0.1% of a full step: the need grows with the bandwidth and the sharpness."""
-    sharpness = np.abs(origin.coefficients).max() / max(window.resolution, 1e-300)
-    return max(5, ceil(0.34 * (origin.basis.quanta - 3) * min(sharpness, 1000) ** 0.3))
+def lanczos_steps(basis: Basis, sharpness: float) -> int:
+    """Enough for 0.1% of a full step, where the largest coefficient is so many resolutions."""
+    return max(5, ceil(0.34 * (basis.quanta - 3) * min(sharpness, 1000) ** 0.3))

@@ -7,13 +7,14 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
+from hamfit.spins import tip_field
 from hamfit.spins.constants import BOLTZMANN
 from hamfit.spins.excitations import Triples, Window
 from hamfit.spins.hamiltonian import Hamiltonian, Term
-from hamfit.spins.solvers.exact.levels import occupied_levels
+from hamfit.spins.solvers.exact.levels import Blocks
 from hamfit.spins.solvers.exact.product import ProductBasis
-from hamfit.spins.solvers.exact.solver import MAX_STATES
-from hamfit.spins.solvers.exact.transitions import Origin, Transitions
+from hamfit.spins.solvers.exact.solver import MAX_STATES, THERMAL_REACH, ordered_from
+from hamfit.spins.solvers.exact.transitions import Transitions, lanczos_steps
 from hamfit.spins.solvers.krylov import adjoint
 
 # S^z, S^+ and S^−, by twice the change of S^z that they make.
@@ -22,6 +23,10 @@ _CHANGES = (0, 2, -2)
 
 def triples(hamiltonian: Hamiltonian, window: Window) -> list[Triples]:
     """Y_fm = p_i Im[⟨i|S|f⟩ · (⟨f|S|m⟩ × ⟨m|S|i⟩)] / 3 at every site."""
+    return tip_field.third_order(lambda x: _triples(x, window), hamiltonian)
+
+
+def _triples(hamiltonian: Hamiltonian, window: Window) -> list[Triples]:
     basis, coefficients = _basis(hamiltonian.spins, hamiltonian.terms), hamiltonian.coefficients
     if (states := basis.size(basis.labels[0])) > MAX_STATES:
         raise HamfitError(
@@ -29,10 +34,11 @@ def triples(hamiltonian: Hamiltonian, window: Window) -> list[Triples]:
             f"{MAX_STATES:,}: a Heisenberg chain of 19 spins 1/2."
         )
     found = []
-    kt = BOLTZMANN * window.temperature
-    for levels in occupied_levels(basis, coefficients, kt, ordered=basis.is_isotropic):
-        origin, label = Origin(basis, coefficients, levels), levels.label
-        reached = {to: Transitions(origin, to, window).finals() for to in basis.targets(label)}
+    blocks, kt = Blocks(basis, coefficients), BOLTZMANN * window.temperature
+    steps = lanczos_steps(basis, blocks.scale / max(window.resolution, 1e-300))
+    for levels in blocks.occupied(kt, THERMAL_REACH, ordered_from(hamiltonian, basis)):
+        label = levels.label
+        reached = {x: Transitions(blocks, levels, x, steps).finals() for x in basis.targets(label)}
 
         def elements(bra: Array, change: int, at: int, ket: Array) -> Array:
             return np.array([adjoint(bra) @ (s @ ket) for s in basis.components(at, change)])

@@ -31,10 +31,10 @@ def collect(
     inelastic = np.where((energies > 0) & (weights.max(axis=0) > VISIBLE), energies, np.inf)
     lowest = int(np.argmin(inelastic))
 
-    def slopes() -> Slopes:
+    def slopes(along: Array | None = None) -> Slopes:
         parts = zip(*map(Response(ground, window).slopes, levels), strict=True)
         weight_slopes, shifts, moves = (np.concatenate(part, axis=-1) for part in parts)
-        return Slopes(weight_slopes, shifts, moves[:, lowest])
+        return Slopes(weight_slopes, shifts, moves[:, lowest]).along(along)
 
     name = f"mps (bond dimension {ground.bond_dimension})"
     return Excitations(energies, weights, float(inelastic[lowest]), name, slopes)

@@ -14,7 +14,7 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.spins.hamiltonian import Hamiltonian, site_matrix, term_matrix
-from hamfit.spins.solvers.angular import couple, six_j
+from hamfit.spins.solvers.angular import couple, pair_energies, six_j
 from hamfit.spins.solvers.symmetry import invariance
 
 
@@ -106,9 +106,6 @@ class FullSymmetry(NoSymmetry):
         # A scalar has one eigenvalue for each total spin of the pair, and as many tensor ranks.
         a, b = (round(2 * spin) for spin in (spins[::-1] if backwards else spins))
         totals, ranks = couple(a, b), couple(min(a, b), min(a, b))
-        states = np.linalg.eigh(term_matrix("exchange", spins))[1]
-        diagonal = np.diag(states.conj().T @ term_matrix(operator, spins) @ states).real
-        multiplets = np.split(diagonal, np.cumsum([total + 1 for total in totals])[:-1])
         eigenvalues = [
             [
                 _recoupling(0, k, k, 0, a, a, 0, a, a) * _recoupling(k, k, 0, a, b, j, a, b, j)
@@ -116,7 +113,7 @@ class FullSymmetry(NoSymmetry):
             ]
             for j in totals
         ]
-        factors = np.linalg.solve(eigenvalues, [values.mean() for values in multiplets])
+        factors = np.linalg.solve(eigenvalues, pair_energies(operator, spins))
         return {k: np.full((1, 1, 1, 1), f) for k, f in zip(ranks, factors, strict=True)}
 
 

@@ -46,13 +46,13 @@ def average(members: list[Member], window: Window) -> Excitations:
     kt = BOLTZMANN * window.temperature
     populations, spectra = _populations(members, kt), [x for _, x in members]
 
-    def slopes() -> Slopes:
+    def slopes(along: Array | None = None) -> Slopes:
         means = np.array([act_on_ground(ground)[0] for ground, _ in members])
         rates = (populations @ means - means)[:, :, None, None] / kt
         parts = list(zip(populations, rates, spectra, [x.slopes() for x in spectra], strict=True))
         weights = [p * (own.weights + rate * x.weights) for p, rate, x, own in parts]
         shifts = [p * own.shifts for p, _, _, own in parts]
-        return Slopes(np.dstack(weights), np.dstack(shifts), parts[0][3].gap)
+        return Slopes(np.dstack(weights), np.dstack(shifts), parts[0][3].gap).along(along)
 
     energies = np.concatenate([x.energies for x in spectra])
     weights = np.hstack([p * x.weights for p, x in zip(populations, spectra, strict=True)])
