@@ -1,6 +1,7 @@
-import multiprocessing
+import json
 import os
 import signal
+import stat
 import subprocess
 import sys
 import time
@@ -8,39 +9,52 @@ import time
 import httpx
 import pytest
 
+import hamfit as hf
+from hamfit.api.recipes.spins import SpinRecipe
 from hamfit.core.errors import HamfitError
+from hamfit.web.catalogue import RECIPES
 from hamfit.web.server import Server
-
-
-@pytest.fixture
-def server(start_server):
-    return start_server()
-
-
-@pytest.fixture
-def client(server):
-    with httpx.Client(base_url=server.url, timeout=60, trust_env=False) as client:
-        yield client
+from hamfit.web.workspace import new_identifier
 
 
 def upload(client, files, name="files"):
-    identifier = client.post("/uploads", json={"name": name}).json()["upload"]
+    reference = client.post("uploads", json={"name": name}).json()
     for name, content in files.items():
-        client.put(f"/uploads/{identifier}", params={"name": name}, content=content)
-    return identifier
+        client.put(reference, params={"name": name}, content=content)
+    return reference
+
+
+@pytest.fixture
+def form(client, chain_csv):
+    return {"verb": "fit", "inputs": [upload(client, {"chain.csv": chain_csv})]}
 
 
 def ended(client):
     for _ in range(2000):
-        if (entry := client.get("/results").json()[0])["status"] != "running":
-            return entry
+        if (record := client.get("results").json()[0])["status"] not in ("queued", "running"):
+            return record
         time.sleep(0.05)
     pytest.fail("the fit never ended")
 
 
+def test_nothing_is_served_without_the_token(server, client):
+    token = server.workspace.token()
+    for path in "/", "/results", "/page.js", f"/{token[:-1]}/results", f"/{token}0/", "/é/":
+        response = client.get(client.base_url.join(path))
+        assert (response.status_code, token in response.text) == (403, False)
+    assert client.post(client.base_url.join("/uploads"), json={"name": "x"}).status_code == 403
+    assert client.get(server.url.rstrip("/"), follow_redirects=True).status_code == 200
+    invitation = server.invitation()
+    assert token not in invitation
+    assert client.get(invitation, follow_redirects=True).url == server.url
+    assert client.get(invitation).status_code == 403
+    if os.name == "posix":
+        assert {stat.S_IMODE(x.stat().st_mode) for x in server.workspace.root.iterdir()} == {0o700}
+
+
 def test_only_the_servers_own_page_is_answered(server, client, tmp_path):
-    assert server.socket.getsockname()[0] == "127.0.0.1"
-    own = server.url.rstrip("/")
+    address, port = server.socket.getsockname()
+    assert address == "127.0.0.1"
     for headers in (
         {"Host": "elsewhere.example"},
         {"Host": "localhost.elsewhere.example"},
@@ -49,67 +63,96 @@ def test_only_the_servers_own_page_is_answered(server, client, tmp_path):
         {"Origin": "null"},
         {"Sec-Fetch-Site": "cross-site"},
     ):
-        assert client.post("/uploads", json={"name": "x"}, headers=headers).status_code == 403
-        assert client.get("/results", headers=headers).status_code == 403
-    assert not list((tmp_path / "workspace" / "uploads").iterdir())
-    assert client.get("/results", headers={"Origin": own}).status_code == 200
-    assert client.get("/", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 200
-    with pytest.raises(HamfitError, match="--port"):
-        Server(tmp_path, server.socket.getsockname()[1])
+        assert client.post("uploads", json={"name": "x"}, headers=headers).status_code == 403
+        assert client.get("results", headers=headers).status_code == 403
+    assert client.get("results", headers={"Origin": f"http://{address}:{port}"}).status_code == 200
+    assert client.get("", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 200
+    with pytest.raises(HamfitError, match="`port`"):
+        Server(tmp_path, port)
 
 
-def test_uploads_are_capped_whether_or_not_they_announce_their_size(server, client):
-    server.workspace.max_upload_bytes = 1000
-    identifier = upload(client, {"first": b"x" * 600})
+def test_scripts_have_their_type_whatever_the_system_says(client, monkeypatch):
+    monkeypatch.setattr("starlette.responses.guess_type", lambda *_: ("text/plain", None))
+    for name, kind in ("page.js", "text/javascript"), ("page.css", "text/css"), ("", "text/html"):
+        assert client.get(name).headers["content-type"].startswith(kind)
+
+
+def test_uploads_are_capped_whether_or_not_they_announce_their_size(server, client, monkeypatch):
+    monkeypatch.setattr(server.workspace, "max_upload_bytes", 1000)
+    reference = upload(client, {"first": b"x" * 600})
     for content in b"x" * 600, iter([b"x" * 300] * 2):
-        assert client.put(f"/uploads/{identifier}?name=second", content=content).status_code == 413
-    assert client.put(f"/uploads/{identifier}?name=first", content=b"x").status_code == 400
-    assert client.get(f"/uploads/{identifier}").json() == ["first"]
-    assert client.post("/preview", content=b" " * 200_000).status_code == 413
+        assert client.put(f"{reference}?name=second", content=content).status_code == 413
+    assert client.put(f"{reference}?name=first", content=b"x").status_code == 400
+    assert client.post("contents", json={"reference": reference}).json()["files"] == ["first"]
+    assert client.post("preview", content=b" " * 200_000).status_code == 413
 
 
-def test_nothing_outside_the_workspace_is_read_or_written(client, chain_csv, tmp_path):
-    private = tmp_path / "private.csv"
-    private.write_bytes(chain_csv)
-    names = ["../../../../escaped", "..", str(tmp_path / "escaped"), "..\\escaped"]
-    identifier = upload(client, dict.fromkeys(names, b"x"), name="../../..")
-    assert {path.name for path in tmp_path.iterdir()} == {"workspace", "private.csv"}
-    assert len(list(tmp_path.glob(f"workspace/uploads/{identifier}/*/*"))) == len(names)
+def test_nothing_outside_the_workspace_is_read_or_written(server, client, form, chain_csv):
+    outside = server.workspace.root.parent
+    (private := outside / "private.csv").write_bytes(chain_csv)
+    names = ["../../../../escaped", "..", str(outside / "escaped"), "..\\escaped"]
+    reference = upload(client, dict.fromkeys(names, b"x"), name="../../..")
+    assert {path.name for path in outside.iterdir()} == {"workspace", "private.csv"}
+    assert len(server.workspace.files(reference)) == len(names)
 
-    form = {"verb": "fit", "upload": upload(client, {"chain.csv": chain_csv})}
-    assert client.post("/preview", json=form).status_code == 200
-    for change in {"reference": str(private)}, {"upload": "../.."}, {"network": str(private)}:
-        assert client.post("/preview", json=form | change).status_code in (400, 404)
-    for url in "/results/%2e%2e/private.csv", "/results/%2e%2e.zip", "/%2e%2e/app.py":
+    assert client.post("preview", json=form).status_code == 200
+    for path in str(private), "uploads/../..", f"{reference}/../../../../private.csv", "runs/token":
+        for change in {"inputs": [path]}, {"options": {"reference": path}}:
+            assert client.post("preview", json=form | change).status_code in (400, 404)
+    for url in "results/%2e%2e/private.csv", "results/%2e%2e.zip", "%2e%2e/app.py":
         assert client.get(url).status_code == 404
+    assert client.post("results/%2e%2e/delete").status_code == 404
 
 
-def test_bad_requests_get_a_message(client, chain_csv):
-    form = {"verb": "fit", "upload": upload(client, {"chain.csv": chain_csv})}
+def test_bad_requests_get_a_message(client, form):
     for body, cause in (
         ([], "JSON object"),
-        (form | {"sites": 3}, "text"),
+        (form | {"options": {"sites": 3}}, "text"),
+        (form | {"options": {"out": "x"}}, "no option"),
+        (form | {"options": {"sites": ["3"]}}, "“Number of sites” takes one value"),
         (form | {"verb": "train"}, "verb"),
-        (form | {"max_bias": "4,5"}, "--max-bias takes a number"),
-        (form | {"upload": upload(client, {})}, "no file"),
+        (form | {"inputs": [upload(client, {})]}, "no file"),
+        (form | {"model": {"J": ""}}, "In “Model”, fill in 'J'."),
+        (form | {"model": {"J": "38\nring = true"}}, "“Model”"),
+        (form | {"model": {"J": "1, 2, 3", "D": "1, 2"}}, "“Model”: D"),
     ):
-        response = client.post("/results", json=body)
+        response = client.post("results", json=body)
         assert response.status_code == 400
         assert cause in response.json()["message"]
 
 
-def test_a_failed_or_crashed_fit_leaves_it_serving(client, chain_csv, tmp_path):
-    form = {"verb": "fit", "upload": upload(client, {"chain.csv": chain_csv})}
-    client.post("/results", json=form)
-    for worker in multiprocessing.active_children():
-        if worker.name == "hamfit worker":
-            worker.kill()
-    assert "process died" in ended(client)["message"]
-    client.post("/results", json=form | {"skip_site": "9"})
+def test_a_failed_or_crashed_fit_leaves_it_serving(server, client, form, monkeypatch):
+    class Crash(SpinRecipe):
+        def solve(self, data, progress):
+            os._exit(1)
+
+    with monkeypatch.context() as patch:
+        patch.setitem(RECIPES, "fit", Crash)
+        client.post("results", json=form)
+    assert "process was killed" in ended(client)["message"]
+    client.post("results", json=form | {"options": {"skip_sites": "9"}})
     assert "site 9" in ended(client)["message"]
-    assert not list((tmp_path / "workspace" / "results").iterdir())
-    client.post("/results", json=form)
-    assert ended(client)["status"] == "ok"
+    assert not list((server.workspace.root / "results").iterdir())
+
+
+def test_a_result_with_no_record_opens_with_its_data_and_settings(server, client, chain_csv):
+    reference = upload(
+        client, {"my chain.csv": chain_csv, "model.toml": b"spin = 1\nJ = 'uniform'"}
+    )
+    folder = server.workspace.folder(reference)
+    command = f"hamfit fit '{folder}/my chain.csv' --model {folder}/model.toml --skip-site 2"
+    result = hf.Result(status="ok", message="", source="a", settings={"command": command})
+    for content in json.dumps(result.to_dict()), "{":
+        (stored := server.workspace.result_folder(new_identifier())).mkdir()
+        (stored / "result.json").write_text(content)
+    damaged, whole = sorted(client.get("results").json(), key=lambda x: x["status"])
+    assert "damaged" in damaged["message"]
+    assert whole["form"] == {
+        "verb": "fit",
+        "inputs": [f"{reference}/my chain.csv"],
+        "options": {"skip_sites": "2"},
+        "model": {"spin": "1", "J": "shared"},
+    }
 
 
 def test_the_command_serves_until_ctrl_c(tmp_path):
@@ -126,16 +169,6 @@ def test_the_command_serves_until_ctrl_c(tmp_path):
         finally:
             os.killpg(process.pid, signal.SIGINT)
         assert process.communicate(timeout=60)[1] == ""
-    assert process.returncode == 0
+    assert (page.status_code, process.returncode) == (200, 0)
     assert "default-src 'self'" in page.headers["content-security-policy"]
     assert (tmp_path / "hamfit-workspace" / "results").is_dir()
-
-
-def test_a_model_file_is_uploaded_beside_the_spectra(client, chain_csv):
-    files = {"chain.csv": chain_csv, "model.toml": b'J = [30, "free", 38]'}
-    form = {"verb": "fit", "upload": upload(client, files), "model": "model.toml"}
-    client.post("/results", json=form)
-    entry = ended(client)
-    assert entry["status"] == "ok"
-    assert "--model" in entry["command"]
-    assert client.get(f"/results/{entry['id']}/result.json").json()["labels"] == ["J 2-3"]

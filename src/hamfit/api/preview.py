@@ -1,4 +1,4 @@
-"""A measurement reduced to what a screen can show, as JSON values."""
+"""A measurement or a result reduced to what a screen can show, as JSON values."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from hamfit.api.inspection import inspect
 from hamfit.core.arrays import Array, to_json
+from hamfit.core.results import Result
 from hamfit.core.spectra import Spectra
 from hamfit.report.curves import MAX_POINTS, Curves
 
@@ -15,9 +16,16 @@ DECIMALS = 3
 
 
 def preview(data: Any) -> dict[str, Any]:
-    """A description, warnings, and either `curves` along `x` or an `image`, scaled to 0..1."""
+    """Notes, warnings, and either `curves` along `x` or an `image`, scaled to 0..1."""
     shown = _spectra(data) if isinstance(data, Spectra) else _field(data)
     return shown | {"warnings": list(data.warnings)}
+
+
+def headline(result: Result) -> dict[str, str]:
+    """The few figures that head a result's report."""
+    from hamfit.report.frame import describe
+
+    return dict(describe(result).headline)
 
 
 def _spectra(data: Spectra) -> dict[str, Any]:
@@ -25,7 +33,8 @@ def _spectra(data: Spectra) -> dict[str, Any]:
     # A spike should not reach into the rows of other sites.
     values = to_json(curves.data.clip(-0.2, 1.2).round(DECIMALS))
     return {
-        "description": inspect(data).message,
+        "notes": [inspect(data).message],
+        "field": np.asarray(data.field).tolist(),
         "x": to_json(curves.bias),
         "x_label": "Bias (mV)",
         "curves" if data.n_sites <= MAX_SITES else "image": values,
@@ -38,16 +47,16 @@ def _spectra(data: Spectra) -> dict[str, Any]:
 def _field(data: Any) -> dict[str, Any]:
     values = np.abs(data.values) ** 2 if np.iscomplexobj(data.values) else data.values
     points = " × ".join(map(str, values.shape))
-    description = " ".join([f"A {data.kind.replace('_', ' ')} on {points} points.", *data.notes])
+    notes = [f"A {data.kind.replace('_', ' ')} on {points} points.", *data.notes]
     if values.ndim > 1:
         while values.ndim > 2:
             values = np.nansum(values, axis=-1)
         across, up = (-(-size // MAX_PIXELS) for size in values.shape)
-        return {"description": description, "image": _scaled(values[::across, ::up].T)}
+        return {"notes": notes, "image": _scaled(values[::across, ::up].T)}
     every = -(-values.size // MAX_POINTS)
     label = "r" if getattr(data, "radial", False) else "x"
     return {
-        "description": description,
+        "notes": notes,
         "x": to_json(data.x[::every]),
         "x_label": f"{label} ({data.length_unit})" if data.length_unit else label,
         "curves": [_scaled(values[::every])],

@@ -9,7 +9,7 @@ from typing import Any
 from hamfit.core.errors import HamfitError
 
 # 0,125 and 4,5 are decimals, but 29,000 may as well be thousands.
-_DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d*,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
+DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d*,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Option:
     def _number(self, text: str) -> float:
         wanted = "a whole number" if self.type is int else "a number"
         try:
-            value = self.type(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
+            value = self.type(text.replace(",", ".") if DECIMAL_COMMA.fullmatch(text) else text)
         except ValueError:
             value = math.nan
         if not -math.inf < value < math.inf:

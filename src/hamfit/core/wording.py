@@ -1,7 +1,7 @@
 """Puts the options that a message names into the words of the interface in use.
 
 A message marks an option with backticks, alone or with a value: "Raise `max_bias`.",
-"Pass `regime=fermi`." Python shows the mark as it is.
+"Pass `regime=fermi`." A command is marked as `hamfit compare`. Python shows marks as they are.
 """
 
 import copy
@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 Record = TypeVar("Record")
+Sentence = tuple[str, list[tuple[str, str | None]]]
+"""Its text, and the name and value of each of its marks."""
 
-_MARK = r"`(?P<name>[a-z_]+)(?:=(?P<value>[^`]+))?`"
+_MARK = r"(?P<verb>\b[Pp]ass )?`(?P<inner>(?P<name>(?:hamfit )?[a-z_]+)(?:=(?P<value>[^`]+))?)`"
 # Messages quote what they repeat of a file or of what was typed.
 _QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*"|“[^”]*”)(?!\w)"""
 _SENTENCE_END = r"(?P<end>(?<=[.?!])\s+)"
@@ -29,7 +31,10 @@ class Wording:
     """By mark: every option's name, and any name=value that has words of its own."""
     lacking: frozenset[str] = frozenset()
     """The options of other commands. A sentence that names one is dropped."""
+    alone: str = "{}"
     with_value: str = "{} {}"
+    imperative: str = "pass"
+    """What a user does to an option, in place of the "pass" that stands before a mark."""
     verbatim: tuple[str, ...] = ()
     """The user's own text, such as file names, which holds no marks whatever it looks like."""
 
@@ -44,38 +49,41 @@ class Wording:
     def text(self, message: str) -> str:
         return " ".join(sentence for sentence, _ in self.sentences(message))
 
-    def sentences(self, message: str) -> list[tuple[str, list[str]]]:
-        """Each sentence in this interface's words, with the options that it names."""
+    def sentences(self, message: str) -> list[Sentence]:
+        """Each sentence in this interface's words. A message is never dropped whole."""
         every = list(self._split(message)) if "`" in message else [(message, [])]
-        return [(text, names) for text, names in every if self.lacking.isdisjoint(names)] or every
+        return [x for x in every if self.lacking.isdisjoint(dict(x[1]))] or every
 
     def record(self, record: Record) -> Record:
         """A copy of a result with all its prose reworded, and that of the results within it."""
         return self._reworded(record, is_prose=False)
 
-    def _split(self, message: str) -> Iterator[tuple[str, list[str]]]:
+    def _split(self, message: str) -> Iterator[Sentence]:
         tokens = "|".join([*map(re.escape, self.verbatim), _QUOTED, _MARK, _SENTENCE_END])
         text, position = "", 0
-        names: list[str] = []
+        marks: list[tuple[str, str | None]] = []
         for token in re.finditer(tokens, message):
             text += message[position : token.start()]
             position = token.end()
             if token["end"]:
-                yield text, names
-                text, names = "", []
+                yield text, marks
+                text, marks = "", []
             elif token["name"] in self.words or token["name"] in self.lacking:
-                names.append(token["name"])
+                marks.append((token["name"], token["value"]))
                 text += self._word(token)
             else:
                 text += token[0]
-        yield text + message[position:], names
+        yield text + message[position:], marks
 
     def _word(self, mark: re.Match[str]) -> str:
-        if own := self.words.get(mark[0].strip("`")):
-            return own
-        if mark["name"] in self.words:
-            return self.with_value.format(self.words[mark["name"]], mark["value"])
-        return mark[0].strip("`")
+        verb = {"Pass ": self.imperative.title(), "pass ": self.imperative}.get(mark["verb"])
+        if mark["inner"] in self.words:
+            word = self.alone.format(self.words[mark["inner"]])
+        elif mark["name"] in self.words:
+            word = self.with_value.format(self.words[mark["name"]], mark["value"])
+        else:
+            word = mark["inner"]
+        return f"{verb} {word}" if verb else word
 
     def _reworded(self, value: Any, is_prose: bool) -> Any:
         if isinstance(value, str):

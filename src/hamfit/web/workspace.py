@@ -1,19 +1,25 @@
-"""The one folder that the server reads and writes: uploads/ID/NAME/ and results/ID/."""
+"""The one folder that the server reads and writes.
 
+uploads/ID/NAME/ holds what was dropped, results/ID/ a result folder, runs/ID.json its form and
+outcome, and models/ the files that the model's controls made. The page knows a folder only as
+"uploads/ID" or "results/ID", and a file in it as that and its name.
+"""
+
+import hashlib
 import io
 import re
 import secrets
 import shutil
 import zipfile
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
+from hamfit.api.model_controls import controls_from
 from hamfit.core.errors import HamfitError
 from hamfit.core.files import atomic_path
-from hamfit.runtime import storage
 
 MAX_UPLOAD_BYTES = 2 * 10**9
 MAX_UPLOAD_FILES = 2000
@@ -21,6 +27,7 @@ MAX_UPLOAD_FILES = 2000
 IDENTIFIER = re.compile(r"\d{8}-\d{6}-[0-9a-f]{9}")
 # Separators and control codes, what Windows forbids or takes for a drive, and hidden names.
 UNSAFE_IN_NAMES = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|\ud800-\udfff]|^\.')
+_GONE = "These files are no longer in the workspace. Drop them on the page again."
 
 
 class Missing(HamfitError):
@@ -46,32 +53,42 @@ def safe_name(name: str) -> str:
 class Workspace:
     root: Path
     max_upload_bytes: int = MAX_UPLOAD_BYTES
-    _entries: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.root = self.root.expanduser().resolve()
-        for part in "uploads", "results":
+        for part in "uploads", "results", "runs", "models":
             (self.root / part).mkdir(parents=True, exist_ok=True)
+            # The token would be idle if other users could read the files where they lie.
+            with suppress(PermissionError):
+                (self.root / part).chmod(0o700)
+
+    def token(self) -> str:
+        """The secret in the page's address. It lasts, so that open tabs outlive a restart."""
+        file = self.root / "runs" / "token"
+        if not file.exists() or not re.fullmatch(rb"[0-9a-f]{32}", file.read_bytes()):
+            with atomic_path(file) as scratch:
+                scratch.write_text(secrets.token_hex(16))
+        return file.read_text()
 
     def new_upload(self, name: str) -> str:
         identifier = new_identifier()
         (self.root / "uploads" / identifier / safe_name(name)).mkdir(parents=True)
-        return identifier
+        return f"uploads/{identifier}"
 
     def copy_in(self, file: Path) -> str:
         """A new upload that holds one of the package's examples."""
-        identifier = self.new_upload("files")
-        shutil.copyfile(file, self._upload_folder(identifier) / file.name)
-        return identifier
+        upload = self.new_upload(file.stem)
+        shutil.copyfile(file, self.folder(upload) / file.name)
+        return upload
 
     async def receive(
         self, upload: str, name: str, size: int, chunks: AsyncIterator[bytes]
-    ) -> None:
+    ) -> Path:
         """Add a file. `size` is what the sender announced, and is not relied on."""
         files = self.files(upload)
         if len(files) >= MAX_UPLOAD_FILES:
             raise TooLarge(f"One measurement may have at most {MAX_UPLOAD_FILES} files.")
-        target = self._upload_folder(upload) / safe_name(name)
+        target = self.folder(upload) / safe_name(name)
         if target.exists():
             raise HamfitError(f"Two files are named {target.name}. Rename one of them.")
         room = self.max_upload_bytes - sum(file.stat().st_size for file in files)
@@ -86,72 +103,86 @@ class Workspace:
                 if file.tell() + len(chunk) > room:
                     raise refusal
                 file.write(chunk)
+        return target
 
-    def files(self, upload: str) -> list[Path]:
-        return sorted(self._upload_folder(upload).iterdir())
+    def folder(self, reference: str) -> Path:
+        """The folder that a reference is to, or lies in."""
+        part, identifier, *_ = *reference.split("/"), ""
+        if part not in ("uploads", "results"):
+            raise Missing(_GONE)
+        inside = self._inside(part, identifier)
+        folder = inside if part == "results" else next(inside.glob("*/"), None)
+        if folder is None or not folder.is_dir():
+            raise Missing(_GONE)
+        return folder
 
-    def file(self, upload: str, name: str) -> Path:
-        for file in self.files(upload):
-            if file.name == name:
-                return file
-        raise Missing(f"No file named {name} was uploaded.")
+    def files(self, reference: str) -> list[Path]:
+        """The files that a reference stands for: one, or those of a folder."""
+        every = sorted(self.folder(reference).iterdir())
+        files = [x for x in every if x.is_file() and not x.is_symlink() and x.name[0] != "."]
+        if name := reference.split("/", 2)[2:]:
+            files = [file for file in files if [file.name] == name]
+            if not files:
+                raise Missing(f"{name[0]} is not in the workspace.")
+        return files
 
-    def measurement(self, upload: str, without: list[Path]) -> Path:
+    def file(self, reference: str) -> Path:
+        if len(files := self.files(reference)) != 1:
+            raise Missing("One file is needed here.")
+        return files[0]
+
+    def reference(self, path: str) -> str:
+        """The inverse of `measurement` and `file`, also for a workspace that has been moved."""
+        if not (found := re.search(rf"({IDENTIFIER.pattern})[/\\][^/\\]+(?:[/\\](.+))?", path)):
+            raise Missing(_GONE)
+        return "/".join(filter(None, ("uploads", *found.groups())))
+
+    def measurement(self, reference: str, without: list[Path]) -> Path:
         """The PATH that a command would be given: the one file, or the folder of several."""
-        files = [file for file in self.files(upload) if file not in without]
+        files = [file for file in self.files(reference) if file not in without]
         if not files:
             raise HamfitError("There is no file to read. Drop a file or a folder on the page.")
         return files[0] if len(files) == 1 else files[0].parent
 
+    def keep_model(self, text: str) -> Path:
+        content = text.encode(errors="replace")
+        file = self.root / "models" / f"model-{hashlib.sha256(content).hexdigest()[:12]}.toml"
+        with atomic_path(file) as scratch:
+            scratch.write_bytes(content)
+        return file
+
+    def model_controls(self, reference: str) -> dict[str, str]:
+        return controls_from(self.file(reference))
+
     def plain(self, text: str) -> str:
         """A message with the workspace's part of each path left out."""
-        uploads = re.escape(str(self.root / "uploads"))
-        return re.sub(rf"{uploads}[/\\]{IDENTIFIER.pattern}[/\\](files[/\\])?", "", text)
+        folders = rf"[/\\](uploads|results)[/\\]{IDENTIFIER.pattern}[/\\]([^/\\]+[/\\])?"
+        return re.sub(re.escape(str(self.root)) + folders, "", text)
+
+    def identifiers(self) -> set[str]:
+        """Of every run, and of every result that has no record."""
+        found = (path.stem for part in ("runs", "results") for path in (self.root / part).iterdir())
+        return set(filter(IDENTIFIER.fullmatch, found))
 
     def result_folder(self, identifier: str) -> Path:
         return self._inside("results", identifier)
 
-    def result_file(self, identifier: str, name: str) -> Path:
-        for file in self._result_files(identifier):
-            if file.name == name:
-                return file
-        raise Missing(f"This result has no file named {name}.")
+    def record_file(self, identifier: str) -> Path:
+        return self._inside("runs", identifier).with_suffix(".json")
+
+    def delete(self, identifier: str) -> None:
+        if (folder := self.result_folder(identifier)).exists():
+            shutil.rmtree(folder)
+        self.record_file(identifier).unlink(missing_ok=True)
 
     def archive(self, identifier: str) -> bytes:
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for file in self._result_files(identifier):
+            for file in self.files(f"results/{identifier}"):
                 archive.write(file, file.name)
         return content.getvalue()
 
-    def entries(self) -> list[dict[str, Any]]:
-        """What the page lists of each stored result. A damaged one is listed as an error."""
-        names = [p.name for p in (self.root / "results").iterdir() if IDENTIFIER.fullmatch(p.name)]
-        for name in names:
-            if name not in self._entries:
-                try:
-                    result = storage.load(self.result_folder(name))
-                except HamfitError as error:
-                    entry = {"source": name, "status": "error", "message": str(error)}
-                else:
-                    entry = {k: getattr(result, k) for k in ("source", "status", "message")}
-                    entry["command"] = result.settings.get("command", "")
-                self._entries[name] = {"id": name, **entry}
-        return [self._entries[name] for name in names]
-
-    def _result_files(self, identifier: str) -> list[Path]:
-        folder = self.result_folder(identifier)
-        if not folder.is_dir():
-            raise Missing("This result is no longer in the workspace.")
-        return sorted(f for f in folder.iterdir() if f.is_file() and not f.is_symlink())
-
-    def _upload_folder(self, identifier: str) -> Path:
-        for folder in self._inside("uploads", identifier).glob("*/"):
-            return folder
-        raise Missing("These files are no longer in the workspace. Drop them on the page again.")
-
     def _inside(self, part: str, identifier: str) -> Path:
-        path = self.root / part / identifier
-        if not IDENTIFIER.fullmatch(identifier) or path.is_symlink():
+        if not IDENTIFIER.fullmatch(identifier):
             raise Missing(f"There is nothing by that name in {part}.")
-        return path
+        return self.root / part / identifier

@@ -4,6 +4,7 @@ To add one, declare it in its group and give the group's function a keyword of t
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 from hamfit.api.options import densities, output, reading, regimes, simulating, spin_fit
 from hamfit.core.options import Option
@@ -31,9 +32,9 @@ def options_of(verb: str) -> dict[str, Option]:
     return {option.name: option for group in GROUPS for option in group.taken_by(verb)}
 
 
-def wording(words: Mapping[str, str], with_value: str = "{} {}") -> Wording:
+def wording(words: Mapping[str, str], **style: Any) -> Wording:
     """The wording of an interface that has these options and no others."""
     declared = {option.name for group in (*GROUPS, output.OUTPUT) for option in group.options}
     # A joint fit's list of fields stands in for the single one.
     words = {"field": words["fields"], **words} if "fields" in words else words
-    return Wording(words, frozenset(declared - set(words)), with_value)
+    return Wording(words, frozenset(declared - set(words)), **style)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from hamfit.api.options import options_of
+from hamfit.core.errors import HamfitError
 from hamfit.core.options import Group
 from hamfit.core.progress import Progress
 from hamfit.core.results import Result
@@ -61,6 +62,11 @@ class FileRecipe(Recipe, ABC):
 
     @abstractmethod
     def solve(self, data: Any, progress: Progress) -> Result: ...
+
+    def check(self, data: Any) -> None:
+        """Refuse, quickly and all at once, what `solve` would find missing."""
+        if faults := self.mismatches():
+            raise HamfitError(" ".join(faults))
 
     def analysis(self, wording: Wording) -> Analysis:
         flags = {options_of(self.verb)[name].flag: value for name, value in self.given.items()}

@@ -33,7 +33,7 @@ def serve(
     # With no display, the browser would be a text one that takes over the terminal.
     display = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
     if browser and display and sys.stdout.isatty():
-        threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+        threading.Thread(target=webbrowser.open, args=[server.invitation()], daemon=True).start()
     # Ctrl-C is how a server is meant to end, so it is no failure here.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

@@ -1,78 +1,73 @@
-// The list of results, and the one that is open: its progress, its failure or its report.
-import { $, ask, element, guarded, showProblem } from "./shared.js";
+// The list of results, each with what sets it apart and its headline number.
+import { button, h } from "./dom.js";
+import { VERBS, inWords, settingsOf } from "./draft.js";
+import { show } from "./runs.js";
+import { state } from "./state.js";
 
-const POLL_MS = 200;
-let entries = [];
-let selected = null;
-let listed = "";
-let timer;
+export const nameOf = ({ name, source }) => name || source;
+export const timeOf = ({ id }) => id.replace(/(....)(..)(..)-(..)(..)(..).*/, "$1-$2-$3 $4:$5:$6");
 
-export async function refresh(select = selected) {
-  selected = select;
-  entries = await ask("GET", "results");
-  if (!entries.some((entry) => entry.id === selected)) selected = entries[0]?.id;
-  draw();
-  clearTimeout(timer);
-  if (entries.some((entry) => entry.status === "running")) {
-    timer = setTimeout(() => refresh().catch((error) => showProblem(error.message)), POLL_MS);
+export const describe = ({ form }) =>
+  form ? { Task: VERBS[form.verb].task ?? "", ...settingsOf(form) } : {};
+
+/** The labels whose values are not the same in all. */
+export function differing(descriptions) {
+  const labels = new Set(descriptions.flatMap(Object.keys));
+  return [...labels].filter((label) => new Set(descriptions.map((each) => each[label])).size > 1);
+}
+
+/** For each run, the settings in which the runs of its data differ; for a lone run, all. */
+export function distinctions() {
+  const found = new Map();
+  const bySource = new Map();
+  for (const run of state.runs)
+    bySource.set(run.source, [...(bySource.get(run.source) ?? []), run]);
+  for (const runs of bySource.values()) {
+    const descriptions = runs.map(describe);
+    const varied = differing(descriptions);
+    runs.forEach(({ id }, n) => {
+      const tells = ([label, text]) =>
+        text && text !== "Fit" && (!varied.length || varied.includes(label));
+      found.set(id, Object.fromEntries(Object.entries(descriptions[n]).filter(tells)));
+    });
   }
+  return found;
 }
 
-function draw() {
-  $("#results").hidden = $("#result").hidden = !entries.length;
-  const entry = entries.find(({ id }) => id === selected);
-  if (!entry) return;
-  const running = entry.status === "running";
-  $("#running").hidden = !running;
-  $("#stage").textContent = entry.message;
-  $("progress").value = entry.fraction ?? 1;
-
-  // Rebuilding the rest at every poll would swallow clicks.
-  const state = JSON.stringify([selected, entries.map(({ id, status }) => id + status)]);
-  if (state === listed) return;
-  listed = state;
-  $("#history").replaceChildren(...entries.map(row));
-  const finished = entry.status === "ok" || entry.status === "unreliable";
-  $("#finished").hidden = !finished;
-  $("#failed").className = entry.status;
-  $("#failed").textContent = running || finished ? "" : entry.message;
-  if (finished) showReport(entry);
-}
-
-function row({ id, source, status }) {
-  const when = id.replace(/(....)(..)(..)-(..)(..).*/, "$1-$2-$3 $4:$5");
-  const button = element(
-    "button",
-    { className: status, ariaCurrent: String(id === selected), onclick: guarded(() => refresh(id)) },
-    element("strong", {}, status),
-    element("span", {}, source),
-    element("time", {}, when),
+export function results() {
+  const distinct = distinctions();
+  return h(
+    "nav",
+    { id: "results", tabindex: -1, "aria-label": "Results" },
+    h("h2", {}, "Results"),
+    state.runs.length
+      ? h(
+          "ul",
+          {},
+          state.runs.map((run) => row(run, distinct.get(run.id))),
+        )
+      : h(
+          "p",
+          { class: "hint" },
+          "Each fit is listed here, and can be opened, changed and fitted again.",
+        ),
   );
-  return element("li", {}, button);
 }
 
-function showReport({ id, source, command }) {
-  const name = `${source.replace(/\.[^.]*$/, "")}-hamfit`;
-  const report = `results/${id}/report.html`;
-  Object.assign($("#download"), { href: `results/${id}.zip`, download: `${name}.zip` });
-  Object.assign($("#download-report"), { href: report, download: `${name}.html` });
-  $("#open").href = report;
-  $("#command").textContent = command;
-  if ($("#report").getAttribute("src") !== report) $("#report").src = report;
+function row(run, { Task, ...settings }) {
+  const headline = Object.entries(run.headline ?? {}).slice(0, 2);
+  const content = [
+    h("span", { class: "name" }, nameOf(run)),
+    h("strong", {}, run.status),
+    h("span", { class: "differs" }, [Task, inWords(settings)].filter(Boolean).join(", ")),
+    headline.map(([label, value]) => h("span", { class: "figure" }, `${label} ${value}`)),
+    h("time", {}, timeOf(run)),
+  ];
+  const isOpen = run.id === state.open || run.id === state.beside;
+  const properties = { class: run.status, "aria-current": String(isOpen) };
+  return h(
+    "li",
+    { key: run.id },
+    button(content, () => show(run.id), properties),
+  );
 }
-
-function fitReportFrame() {
-  const body = $("#report").contentDocument?.body;
-  if (body?.offsetHeight) $("#report").style.height = `${body.offsetHeight + 4}px`;
-}
-
-$("#report").onload = () => {
-  fitReportFrame();
-  // The page was too short to scroll this far until the report arrived.
-  if (document.activeElement === $("#results")) $("#results").scrollIntoView();
-};
-addEventListener("resize", fitReportFrame);
-
-$("#cancel").onclick = guarded(() =>
-  ask("POST", `results/${selected}/cancel`).finally(() => refresh()),
-);
