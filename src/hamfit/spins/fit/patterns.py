@@ -12,11 +12,17 @@ from hamfit.spins.model.unknowns import Unknowns
 _WEAK = 0.55
 
 
+def weak(unknowns: Unknowns) -> Array:
+    """Sizes of the terms that split a level by a twentieth of J."""
+    splitting = max(2 * max(unknowns.model.spins) - 1, 1) ** 2
+    return 0.05 * unknowns.sizes / np.where(np.isin(unknowns.names, ("D", "E")), splitting, 1)
+
+
 def plain_pattern(unknowns: Unknowns) -> Array:
     """Equal bonds at unit energy scale, and little else."""
     leading = unknowns.is_coupling if unknowns.is_coupling.any() else unknowns.names == "D"
     # Not zero: the spectra are even in some terms, and a fit would never leave that point.
-    return unknowns.neutral + np.where(leading, 1.0, 0.05 * unknowns.sizes)
+    return unknowns.neutral + np.where(leading, 1.0, weak(unknowns))
 
 
 def patterns(unknowns: Unknowns, *, in_field: bool) -> Iterator[Array]:
@@ -52,7 +58,7 @@ def patterns(unknowns: Unknowns, *, in_field: bool) -> Iterator[Array]:
         # Every third draw is ferromagnetic, and every second has further terms as large as J.
         shared *= 1 + draw % 2
         # An atom's anisotropy may be far above its couplings, or far below.
-        axial = np.exp(rng.uniform(-2.5, 1.5)) if coupling.any() else 1.0
+        axial = np.exp(rng.uniform(-5, 1.5)) if coupling.any() else 1.0
         sizes = {
             "J": couplings * (-1 if draw % 3 == 2 else 1),
             "D": axial * np.sign(shared),

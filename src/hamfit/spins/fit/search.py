@@ -12,7 +12,7 @@ from hamfit.core.progress import Progress
 from hamfit.spins.fit import few_levels
 from hamfit.spins.fit.anomaly import beyond_anomaly
 from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.patterns import both_signs, patterns, plain_pattern, reversals
+from hamfit.spins.fit.patterns import both_signs, patterns, plain_pattern, reversals, weak
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.scan import Trials
 from hamfit.spins.fit.stages import rough_state
@@ -22,14 +22,15 @@ from hamfit.spins.model.unknowns import Unknowns
 # Descents that a model can afford: this many, over the solver's effort to this power. That is
 # eight up to 14 spins 1/2, and one at the exact solver's limit.
 _BUDGET, _BY_EFFORT = 800, 0.65
-# On the benchmarks no later start improved a fit that two of the first four had agreed on.
-_MOST_STARTS, _ENOUGH_STARTS = 8, 4
+# On the benchmarks no later start improved a good fit that two of the first four had agreed on,
+# or that had half the cost of every other. A solver past this effort stops at two.
+_MOST_STARTS, _ENOUGH_STARTS, _COSTLY = 8, 4, 300
 # A trial costs about a sixth of a descent. Each kind of term beside J needs more of both.
 _TRIALS_PER_START, _MORE_PER_KIND = 6, 4
 # Up to this many sites, noise can hide the difference between a chain and its mirror image.
 _MIRRORED_UP_TO = 6
-# Blurred spectra pull a weaker anisotropy than this to zero. D counts in the energy scale.
-_WEAK_ANISOTROPY = {"delta": 0.15, "D": 0.05}
+# Blurred spectra pull an anisotropy to zero that is less than this many times a weak term.
+_BLURRED_AWAY = {"delta": 3, "D": 1}
 # The weakest bond of a plain chain lies this far above a zero-bias feature's edge, and above this
 # share of the strong bonds. Answers within the last fraction of the energy scale agree.
 _ABOVE_EDGE, _EVEN_BONDS, _AGREEING = 1.2, 0.55, 0.2
@@ -108,11 +109,13 @@ def _minima(
         for done, start in enumerate(starts, 1):
             progress("Searching", 0.1 + 0.3 * done / len(starts))
             settled |= valleys.explore(start)
-            if settled and done >= _ENOUGH_STARTS and not misfits(valleys.best):
+            best, *rest = valleys.minima
+            is_clear = settled or all(other.cost > 2 * best.cost for other in rest)
+            if is_clear and done >= _ENOUGH_STARTS / (1 + (effort > _COSTLY)) and not misfits(best):
                 break
     _try_mirror_image(unknowns, valleys)
     _try_other_signs(unknowns, valleys, trials, n_starts)
-    for name in _WEAK_ANISOTROPY:
+    for name in _BLURRED_AWAY:
         if name in unknowns.names and unknowns.model.n_sites > 1:
             _try_other_anisotropy(unknowns, valleys, name)
     return valleys.minima
@@ -159,7 +162,7 @@ def _try_other_signs(unknowns: Unknowns, valleys: Valleys, trials: Trials, n_sta
 def _try_other_anisotropy(unknowns: Unknowns, valleys: Valleys, name: str) -> None:
     """Either sign splits each level by about as much."""
     best, chosen = valleys.best, unknowns.names == name
-    least = _WEAK_ANISOTROPY[name] * best.coordinates.units[chosen][0]
+    least = _BLURRED_AWAY[name] * (weak(unknowns) * best.coordinates.units)[chosen][0]
     starts = both_signs(unknowns, best.values, name, least)
     for start in starts:
         valleys.explore(start)
