@@ -77,6 +77,14 @@ def test_a_calibration_counts_unless_a_pixel_size_is_given(tmp_path, tags):
     assert read(tmp_path / "a.tif", pixel=3.0).axes[0][1] == 3
 
 
+def test_pixels_that_pillow_would_garble_are_refused(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", PICTURE.astype("f4"), byteorder=">")
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        file.pages[0].tags["Compression"].overwrite(tifffile.COMPRESSION.LZW)
+    with pytest.raises(HamfitError, match="Save it uncompressed"):
+        read(tmp_path / "a.tif")
+
+
 def test_fits_gives_the_object_s_pixel_and_not_the_sensor_s(tmp_path):
     cards = {"XPIXSZ": 13, "CDELT1": 400, "CDELT2": 500, "CUNIT1": "nm", "CUNIT2": "nm"}
     fits.writeto(tmp_path / "a.fits", PICTURE, fits.Header(cards))

@@ -26,7 +26,8 @@ def read_arrays(path: Path) -> dict[str, Array]:
 
     An array with no name is arr_0, arr_1 and so on.
     """
-    kind, found, total = file_kind(path), {}, 0
+    found: dict[str, Array] = {}
+    kind, total = file_kind(path), 0
     with reading(path, kind):
         for name, stored in _READERS[kind](path):
             check_size(total := total + stored.size, MAX_VALUES, "values", path.name)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
 from hamfit.formats.messages import MAX_VALUES, check_size
 
 _MICROMETRES = {
@@ -65,12 +66,18 @@ def _by_pillow(path: Path, series: Any) -> Array:
     """Pillow applies the orientation itself."""
     from PIL import Image
 
+    # Pillow has no 64-bit pixels, and swaps the bytes of big-endian signed ones.
+    if series.dtype.itemsize > 4 or (series.parent.byteorder == ">" and series.dtype.kind != "u"):
+        raise HamfitError(
+            f"Its {series.dtype} pixels have a compression that cannot be read. "
+            "Save it uncompressed."
+        )
     pages = []
     with path.open("rb") as stream, Image.open(stream) as image:
         for page in series.pages:
             image.seek(page.index)
             pages.append(np.array(image))
-    values = np.moveaxis(pages, -1, 0) if pages[0].ndim == 3 else np.array(pages)
+    values = np.moveaxis(np.array(pages), -1, 0) if pages[0].ndim == 3 else np.array(pages)
     return np.squeeze(values).astype(series.dtype)
 
 

@@ -38,7 +38,7 @@ def _fits_pixel_size(path: Path) -> tuple[float, float] | None:
     from astropy.io import fits
 
     with fits.open(path) as units:
-        header = next((unit.header for unit in units if unit.header["NAXIS"] > 1), {})
+        header = next((unit.header for unit in units if unit.header["NAXIS"] > 1), fits.Header())
     width, height = (
         abs(header.get(f"CDELT{axis}", 0)) * (tiff.micrometres(header.get(f"CUNIT{axis}", "")) or 0)
         for axis in (1, 2)

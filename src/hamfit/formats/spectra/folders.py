@@ -69,7 +69,7 @@ def folder_recordings(
         files = [path for path in files if path not in off]
     read = _read_each(files, request, log)
     measurements = []
-    for field, paths in _at_each_field(read, log).items():
+    for field, paths in _at_each_field(read, log):
         own = deepcopy(log)
         if len(paths) == 1:
             recordings = file_recordings(paths[0], request, own)
@@ -82,7 +82,9 @@ def folder_recordings(
     return measurements
 
 
-def _at_each_field(read: dict[Path, list[Recording]], log: Log) -> dict[Field | None, list[Path]]:
+def _at_each_field(
+    read: dict[Path, list[Recording]], log: Log
+) -> list[tuple[Field | None, list[Path]]]:
     """By the headers. Where these are silent, by names that differ in a field, as 0T and 5T do."""
     fields = {path: found[0].field for path, found in read.items()}
     if all(field is None for field in fields.values()):
@@ -90,16 +92,17 @@ def _at_each_field(read: dict[Path, list[Recording]], log: Log) -> dict[Field | 
         fields = named if len(by_field(named)) > 1 else fields
     groups = by_field(fields)
     silent = [path.name for path, field in fields.items() if field is None]
-    if not any(groups) or not silent:
-        return {**groups} if any(groups) else {next(iter(groups), None): list(read)}
+    if not any(groups):
+        return [(next(iter(groups), None), list(read))]
     # A header may lack the field because the magnet was not in use, so nothing can be assumed.
     if len(silent) >= min(map(len, groups.values())):
         raise HamfitError(
             f"Some files were taken at {listed(list(map(spelt, groups)))}, and others state no "
             f"field ({listed(silent, most=3)}). Give each measurement its own folder."
         )
-    log.warnings.append(f"Left out {listed(silent)}: the other files state a magnetic field.")
-    return {**groups}
+    if silent:
+        log.warnings.append(f"Left out {listed(silent)}: the other files state a magnetic field.")
+    return list(groups.items())
 
 
 def _stems(files: Sequence[Path]) -> list[str]:

@@ -166,7 +166,8 @@ def _groups(headings: Sequence[str], rows: Sequence[list[str]]) -> list[str]:
     counts = Counter(headings)
     for row in rows:
         padded = [*row, *[""] * len(headings)][: len(headings)]
-        merged = accumulate(padded, lambda left, cell: cell or left)  # Merged cells.
+        # A spreadsheet saves a merged cell in its first column only.
+        merged: list[str] = list(accumulate(padded, lambda left, cell: cell or left))
         pairs = [
             (heading, group if heading and counts[heading] > 1 else "")
             for heading, group in zip(headings, merged, strict=True)

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def sheet_lines(path: Path) -> tuple[dict[str, list[str]], list[str]]:
     return sheets, [name for name in texts if sizes[name] and name not in sheets]
 
 
-def _line(row: list[object]) -> str:
+def _line(row: Sequence[object]) -> str:
     cells = (repr(c).removesuffix(".0") if isinstance(c, float) else str(c) for c in row)
     return "\t".join(" ".join(cell.split()) for cell in cells)
 
