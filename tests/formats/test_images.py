@@ -186,6 +186,7 @@ TRACES = {
     "time first": ("", [TIME, TRACE], [TRACE]),
     "time last": ("", [TRACE, TIME], [TRACE]),
     "off centre": ("", [TIME, TRACE + 500], [TRACE + 500]),
+    "short and slow": ("", [TIME[:400], TRACE[:400] + 500], [TRACE[:400] + 500]),
     "two clocks": ("", [1e3 * TIME, TIME, TRACE, SIDEWAYS], [TRACE, SIDEWAYS]),
 }
 
@@ -206,6 +207,11 @@ def test_a_trace_keeps_its_order_and_loses_its_clock(tmp_path, monkeypatch, case
 def test_a_noisy_profile_is_no_trace(tmp_path, profile):
     noisy = profile + np.random.default_rng(2).normal(0, 0.1, TIME.size)
     assert_array_equal(read(table(tmp_path / "a.csv", "", TIME, noisy)).values, noisy)
+
+
+def test_a_profile_before_its_positions_needs_headings(tmp_path):
+    with pytest.raises(HamfitError, match="a trace or a density"):
+        read(table(tmp_path / "a.csv", "", np.hanning(TIME.size), TIME))
 
 
 @pytest.mark.parametrize("heading", ["x (px),density", "pixel,density", "x_pixels,density"])

@@ -267,6 +267,11 @@ def _of_trace(rows: Array) -> Fields | None:
     on_a_grid = len(rows) == 3 and np.prod([np.unique(r).size for r in rows[:2]]) == rows.shape[1]
     if not 0 < len(places) <= 3 or on_a_grid or not (clock_follows or all(map(is_trace, places))):
         return None
+    if not all(map(is_trace, places)):
+        raise HamfitError(
+            "The columns have no names, and could hold a trace or a density. "
+            "Put headings above them: t and x, or x and density."
+        )
     clock = " What only rises was taken as the time." * (len(places) < len(rows))
     note = f"The columns have no names, and were taken as a particle's positions.{clock}"
     return Fields(dict(zip("xyz", places, strict=False)), notes=[note])

@@ -102,7 +102,7 @@ def magnetic_field(header: Mapping[str, str], log: Log) -> Field | None:
         f"{key}: {text}"
         for key, text in header.items()
         if key in values
-        or fields.field_in_words([text])
+        or ("T" in text and fields.field_in_words([text]))
         or (re.search(r"(?i)\bb?field", key) and number(text.rstrip("mT ")))
     ]
     if hints:

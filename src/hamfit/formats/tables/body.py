@@ -29,7 +29,7 @@ def read_body(lines: Sequence[str], first: int, shape: Shape, header: Header, so
     """`first` is the number of the first line in its file.
 
     NumPy's parser gets the lines as they are, and then tidied. Only what it still cannot read,
-    such as text, thousands separators or a fault to be named, is taken cell by cell.
+    such as thousands separators or a fault to be named, is taken cell by cell.
     """
     if plain := _plain(lines, shape, header):
         return Body(*plain)
@@ -50,15 +50,25 @@ def _plain(
     lines: Sequence[str], shape: Shape, header: Header
 ) -> tuple[Array, dict[int, tuple[str, ...]]] | None:
     """None if the rows need a look each, if only to say which is at fault."""
-    if shape.text_columns:
-        return None
     delimiter = None if shape.separator == cells.WHITESPACE else shape.separator
+    width = len(lines[0].split(delimiter))
+    kinds = [(str(at), object if at in shape.text_columns else float) for at in range(width)]
     try:
-        values = np.loadtxt(lines, comments=None, delimiter=delimiter, quotechar='"', ndmin=2).T
+        rows = np.loadtxt(lines, kinds, comments=None, delimiter=delimiter, quotechar='"', ndmin=1)
     except ValueError:
         return None
+    values, texts = np.full((width, len(rows)), np.nan), {}
+    for at in range(width):
+        if at in shape.text_columns:
+            texts[at] = tuple("" if cell == cells.EMPTY else cell.strip() for cell in rows[str(at)])
+        else:
+            values[at] = rows[str(at)]
+    # Text can hide a row that is commented out, or a stray quote that has joined two rows.
+    hidden = texts and len(rows) != len(lines) - lines.count("")
+    hidden = hidden or any(map(cells.COMMENT.match, set(texts.get(0, ()))))
     named = len(header.headings) or shape.width
-    return (values, {}) if named <= len(values) and np.isnan(values[named:]).all() else None
+    surplus = not np.isnan(values[named:]).all() or max(texts, default=0) >= named
+    return None if hidden or surplus or named > width else (values, texts)
 
 
 def _by_cell(

@@ -11,6 +11,7 @@ WHITESPACE = " "
 SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
 COMMENT = re.compile(r"\s*(?:#(?![\w/]+[!?]|N/A|NV\b)|%+|//|!|```)")
 
+EMPTY = "+nAn"  # A spelling of NaN that a cell of text will not have.
 _EXPONENT = r"(?:[eEdD][+-]?\d+)?"
 _NUMBER = re.compile(
     rf"[+-]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+|\d{{1,3}}(?:[.,'’ ]\d{{3}})+(?:[.,]\d+)?){_EXPONENT}"
@@ -113,7 +114,7 @@ def respelt(lines: Sequence[str], separator: str) -> list[str]:
     if separator != WHITESPACE:
         # Twice between separators, since replace does not see pairs that overlap.
         for pair in (separator * 2, separator * 2, "\n" + separator, separator + "\n"):
-            text = text.replace(pair, "nan".join(pair))
+            text = text.replace(pair, EMPTY.join(pair))
     return text.split("\n")[1:-1]
 
 

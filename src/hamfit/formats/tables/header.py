@@ -166,8 +166,7 @@ def _groups(headings: Sequence[str], rows: Sequence[list[str]]) -> list[str]:
     counts = Counter(headings)
     for row in rows:
         padded = [*row, *[""] * len(headings)][: len(headings)]
-        # A spreadsheet saves a merged cell in its first column only.
-        merged: list[str] = list(accumulate(padded, lambda left, cell: cell or left))
+        merged = accumulate(padded, _cell_or_left)
         pairs = [
             (heading, group if heading and counts[heading] > 1 else "")
             for heading, group in zip(headings, merged, strict=True)
@@ -175,3 +174,8 @@ def _groups(headings: Sequence[str], rows: Sequence[list[str]]) -> list[str]:
         if len(set(pairs)) == len(pairs) - max(counts[""] - 1, 0) > len(counts):
             return [group for _, group in pairs]
     return []
+
+
+def _cell_or_left(left: str, cell: str) -> str:
+    """A spreadsheet saves a merged cell in its first column only."""
+    return cell or left
