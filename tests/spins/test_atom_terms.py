@@ -21,3 +21,10 @@ def test_tilt_g_tensor_and_stevens_terms_match_the_dense_simulator():
 def test_a_lone_spin_half_has_a_kondo_peak_and_no_step():
     didv = hf.simulate(hf.Chain(1), hf.STM(BIAS, temperature=0.8, kondo=0.05)).didv[0]
     assert didv.argmax() == len(BIAS) // 2
+
+
+def test_the_tips_field_moves_with_the_tip():
+    model = hf.Chain(2, J=0.8, spin=[0.5, 1], g=1.8, field=3, tip_field=2)
+    system = System([0.5, 1], J=0.8, g=1.8, field=(0, 0, 3), tip_field=(0, 0, 2))
+    expected = spectra(system, BIAS, Junction(0.8))
+    assert hf.simulate(model, STM).didv == pytest.approx(expected, abs=2e-3)

@@ -16,11 +16,11 @@ def excitations(solve: Callable[[Hamiltonian], Excitations], whole: Hamiltonian)
         return solve(whole)
     parts = [(solve(one), acting, row) for one, acting, row in _under_each_site(whole)]
 
-    def slopes() -> Slopes:
+    def slopes(along: Array | None = None) -> Slopes:
         each = [(found.slopes(), acting[:, None, None] * row) for found, acting, row in parts]
         weights = np.concatenate([x.weights * kept for x, kept in each], axis=-1)
         shifts = np.concatenate([x.shifts * kept for x, kept in each], axis=-1)
-        return Slopes(weights, shifts, each[0][0].gap * parts[0][1])
+        return Slopes(weights, shifts, each[0][0].gap * parts[0][1]).along(along)
 
     energies = np.concatenate([found.energies for found, _, _ in parts])
     weights = np.hstack([found.weights * row for found, _, row in parts])

@@ -262,6 +262,10 @@ class Chain:
         changes.setdefault("ring", False)
         return replace(self, **changes)
 
+    def without(self, *names: str) -> "Chain":
+        """The same model as if these parameters had never been given."""
+        return self.replace(**{x.name: x.default for x in fields(self) if x.name in names})
+
     def to_dict(self) -> dict[str, Any]:
         """The arguments of a model with no free parameter, as JSON values."""
         # Where g stands in for gx, the number 2 would say otherwise.
