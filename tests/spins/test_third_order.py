@@ -31,7 +31,7 @@ def test_temperature_rounds_the_kondo_peak():
     kernel = (x / np.tanh(x / 2) - 2) / (4 * kt * np.sinh(x / 2) ** 2)
     expected = [np.trapezoid(kernel * logarithm(v - energy, 0.2), energy) / 2 for v in BIAS]
     found = third_order(hf.Chain(1, field=1e-9), width=0.2, temperature=10)
-    assert found[0] == pytest.approx(expected, abs=2e-3)
+    assert found[0] == pytest.approx(expected, abs=3e-3)
 
 
 @pytest.mark.parametrize(

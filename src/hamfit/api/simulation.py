@@ -11,7 +11,7 @@ from hamfit.core.progress import Progress, silent
 from hamfit.core.spectra import Spectra
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.solvers.choice import EXACT_MAP_UP_TO, Solver
-from hamfit.spins.solvers.exact.triples import triples
+from hamfit.spins.stm.elements import Elements
 from hamfit.spins.stm.fitted import FittedSTM
 from hamfit.spins.stm.instrument import STM
 
@@ -50,5 +50,4 @@ def simulate(
 def _spectra(model: Chain, stm: STM | FittedSTM, solver: str, progress: Progress) -> Spectra:
     hamiltonian, window = model.hamiltonian(), stm.window
     solve = Solver(hamiltonian, window, solver, EXACT_MAP_UP_TO)
-    third_order = triples(hamiltonian, window) if stm.third_order else None
-    return stm.record(solve(hamiltonian, window, progress=progress), third_order)
+    return stm.record(solve(hamiltonian, window, progress=progress), Elements(hamiltonian, window))

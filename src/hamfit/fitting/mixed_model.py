@@ -105,13 +105,13 @@ class Evidence:
         pull = design.project(residual) - (fit.deviation / variance)[:, None]
         step = solve_positive(self._curvature, pull)
         self._misfit = (residual - design.apply(step))[..., 0]
-        self._deviation = fit.deviation + step[:, 0]
+        self.deviation = fit.deviation + step[:, 0]
 
         sizes, rows = np.split(logs, [len(model.ceilings)])
         self._crowding = np.exp(sizes) / model.ceilings
         self.cost = 0.5 * float(
             np.sum(self._misfit**2)
-            + self._deviation**2 @ (1 / variance)
+            + self.deviation**2 @ (1 / variance)
             + noise.log_determinant
             + np.log(variance).sum()
             + np.linalg.slogdet(self._curvature)[1]
@@ -120,20 +120,20 @@ class Evidence:
         )
 
     @cached_property
-    def _posterior(self) -> Array:
+    def posterior(self) -> Array:
         return solve_positive(self._curvature, np.eye(self._design.size))
 
     @property
     def determined(self) -> Array:
         """How far the data fix each parameter: from 0, left to its prior, to 1."""
-        return 1 - np.diag(self._posterior) / self._variance
+        return 1 - np.diag(self.posterior) / self._variance
 
     def normal_equations(self) -> tuple[Array, Array]:
         """The exact gradient, and the average-information curvature of Gilmour and co-authors."""
         model, design, misfit = self._model, self._design, self._misfit
         variances = model.split(self._logs)[0]
         (n_rows, n_points), n_kernels = misfit.shape, len(variances)
-        posterior = self._posterior
+        posterior = self.posterior
         spread = posterior[design.index[:, :, None], design.index[:, None]] @ design.columns
 
         by_kernel = np.zeros(n_kernels)
@@ -145,11 +145,11 @@ class Evidence:
             by_kernel += variances * np.tensordot(model.kernels, whitener.T @ left @ whitener, 2)
             coloured = (misfit[rows] @ whitener) @ model.kernels @ whitener.T
             effects[rows, :, :n_kernels] = coloured.transpose(1, 2, 0) * variances
-        by_group = (1 - (np.diag(posterior) + self._deviation**2) / self._variance) @ model.groups
+        by_group = (1 - (np.diag(posterior) + self.deviation**2) / self._variance) @ model.groups
         fitted = np.einsum("rkp,rkp->r", spread, design.columns)
         by_row = model.observed.sum(axis=1) - fitted - np.sum(misfit**2, axis=1)
         n_sizes = len(model.ceilings)
-        effects[:, :, n_kernels:n_sizes] = design.apply(self._deviation[:, None] * model.groups)
+        effects[:, :, n_kernels:n_sizes] = design.apply(self.deviation[:, None] * model.groups)
         measured = model.observed.any(axis=1)
         relative = np.eye(n_rows) - measured / measured.sum()
         effects[:, :, n_sizes:] = misfit[:, :, None] * relative[:, None]

@@ -7,13 +7,13 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.spectra import Spectra
-from hamfit.spins.excitations import Excitations, Triples, Window
+from hamfit.spins.excitations import Excitations, Window
 from hamfit.spins.fit.symmetrisation import Folded, fold
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.solvers.choice import EXACT_FIT_UP_TO, Solver
-from hamfit.spins.solvers.exact.triples import triples
 from hamfit.spins.stm.effect import Stated
+from hamfit.spins.stm.elements import Elements
 
 _NUDGE = 1e-4
 
@@ -55,8 +55,8 @@ class Experiment:
         """`cold` leaves excited levels empty, and implies `rough`."""
         return self.solver(*self._problem(unknowns, resolution, cold), rough=rough or cold)
 
-    def triples(self, unknowns: Array, resolution: float) -> list[Triples]:
-        return triples(*self._problem(unknowns, resolution, cold=False))
+    def elements(self, unknowns: Array, resolution: float) -> Elements:
+        return Elements(*self._problem(unknowns, resolution, cold=False))
 
     def _problem(
         self, unknowns: Array, resolution: float, cold: bool

@@ -12,11 +12,12 @@ from hamfit.core.errors import HamfitError
 from hamfit.fitting.least_squares import minimise, solve_positive
 from hamfit.fitting.mixed_model import Design, Linearised, VarianceModel, learn_variances
 from hamfit.fitting.noise import RowNoise
-from hamfit.spins.excitations import Excitations, Slopes, Triples
+from hamfit.spins.excitations import Excitations, Slopes
 from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.symmetrisation import Folded
 from hamfit.spins.stm.effect import Values
+from hamfit.spins.stm.elements import Elements
 from hamfit.spins.stm.grid import Grid
 from hamfit.spins.stm.layout import Layout
 from hamfit.spins.stm.signal import Signal
@@ -40,7 +41,7 @@ class Block:
     gain_penalty: Array | float = 0.0
     """The cost of a unit of each site's gain. A larger gain lets smaller random effects do the
     same work; this is the Occam factor that pays for it, without which gains come out high."""
-    held: tuple[Excitations, list[Triples] | None] | None = None
+    held: tuple[Excitations, Elements] | None = None
     """Given where the Hamiltonian is held and only the effects are fitted."""
 
     @cached_property
@@ -51,11 +52,9 @@ class Block:
     def targets(self) -> Array:
         return np.nan_to_num(self.data.values)
 
-    def solve(self, values: Array) -> tuple[Excitations, list[Triples] | None]:
-        experiment = self.experiment
-        excitations = experiment.solve(values, self.resolution, rough=self.is_rough)
-        needs_triples = experiment.third_order and not self.is_rough
-        return excitations, experiment.triples(values, self.resolution) if needs_triples else None
+    def solve(self, values: Array) -> tuple[Excitations, Elements]:
+        excitations = self.experiment.solve(values, self.resolution, rough=self.is_rough)
+        return excitations, self.experiment.elements(values, self.resolution)
 
     def learnt_size(self, effect: str) -> float:
         """How much of its prior's spread a learnt effect uses."""
@@ -74,14 +73,15 @@ class BlockPoint:
 
     def __init__(self, block: Block, coordinates: Coordinates, x: Array, vector: Array) -> None:
         self.block, self._coordinates, self._x = block, coordinates, x
-        self.excitations, self.triples = block.held or block.solve(coordinates.values(x))
+        self.excitations, self.elements = block.held or block.solve(coordinates.values(x))
+        self.triples = self.elements
         self.effects = block.layout.unpack(vector)
         self.signal = self.signal_on(block.grid)
         self.reweigh(block)
 
     def signal_on(self, grid: Grid, values: Values | None = None) -> Signal:
         values = self.effects if values is None else values
-        return Signal(grid, self.block.layout, values, self.excitations, self.triples)
+        return Signal(grid, self.block.layout, values, self.excitations, self.elements)
 
     def reweigh(self, block: Block) -> None:
         """Solve the linear effects for the variances of `block`."""

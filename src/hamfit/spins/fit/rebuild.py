@@ -7,10 +7,11 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.core.parameters import Estimate
 from hamfit.fitting.least_squares import solve_positive
+from hamfit.spins.fit.odd_part import OddPart, fit_odd_part
 from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.sharp_steps import blurred
 from hamfit.spins.fit.stages import physical_point
-from hamfit.spins.fit.symmetrisation import without_spikes
+from hamfit.spins.fit.symmetrisation import mirrored, without_spikes
 from hamfit.spins.stm.effect import NUDGE, Effect, Values, nudges
 from hamfit.spins.stm.effects.broadening import half_width
 from hamfit.spins.stm.fitted import FittedSTM
@@ -23,6 +24,7 @@ class Comparison:
 
     point: BlockPoint
     """The fitted Hamiltonian with the physical effects alone."""
+    odd: OddPart
     stm: FittedSTM
     rebuilt: Array
     map_error: float
@@ -40,7 +42,7 @@ class Comparison:
     @property
     def parts(self) -> dict[str, Array]:
         """The plain steps, and what each effect adds to those before it. They sum to `rebuilt`."""
-        return self.stm.parts(self.point.excitations, self.point.triples)
+        return self.stm.parts(self.point.excitations, self.point.elements)
 
     @property
     def half_width(self) -> float:
@@ -58,11 +60,13 @@ def rebuild(state: State, index: int = 0) -> Comparison:
     covariance = units.T @ solve_positive(curvature, units)
     estimates: dict[str, Estimate] = {}
     notes = []
-    for effect in point.signal.acting(Effect):
+    values = point.effects | found.odd.values
+    for effect in (x for x in layout if x.is_in(values)):
         own = {}
-        for name, (value, unit, slope) in _sloped(effect, conditions, point.effects).items():
-            vector = layout.pack(slope)
-            own[name] = Estimate(value, float(np.sqrt(vector @ covariance @ vector)), unit)
+        for name, (value, unit, slope) in _sloped(effect, conditions, values).items():
+            even, odd = layout.pack(slope), np.array([slope[x][0] for x in found.odd.values])
+            variance = even @ covariance @ even + odd @ found.odd.covariance @ odd
+            own[name] = Estimate(value, float(np.sqrt(variance)), unit)
         estimates |= own
         notes.append(effect.note(own))
     misfit = np.sqrt(np.nanmean(found.misfits**2))
@@ -80,7 +84,9 @@ def _sloped(
     """Each quantity with its unit and its derivatives. Sites count alike in all of them."""
     here = effect.quantities(conditions, values)
     slopes = {label: {k: np.zeros_like(x) for k, x in values.items()} for label in here}
-    for name, index, nudged in nudges(values, effect.numbers) if here else ():
+    for name, index, nudged in (
+        nudges(values, (*effect.numbers, *effect.depends_on)) if here else ()
+    ):
         n_sites = len(np.atleast_2d(values[name]))
         for label, (value, _) in effect.quantities(conditions, nudged).items():
             slopes[label][name][..., index] = (value - here[label][0]) / NUDGE / n_sites
@@ -96,26 +102,34 @@ def compare(point: BlockPoint) -> Comparison:
     spectra[~folded.observed.any(axis=1)] = np.nan
     if folded.unresolved:
         spectra = blurred(spectra)
+    odd = fit_odd_part(point, spectra, signed)
     stm = FittedSTM(
-        data.bias, block.grid.conditions, point.effects, block.resolution, folded.offset
+        data.bias,
+        block.grid.conditions,
+        point.effects | odd.values,
+        block.resolution,
+        folded.offset,
     )
-    stm = stm.read_out_as(spectra, point.excitations, point.triples)
-    rebuilt = stm.record(point.excitations, point.triples).didv
+    stm = stm.read_out_as(spectra, point.excitations, point.elements)
+    rebuilt = stm.record(point.excitations, point.elements).didv
     errors, squares = np.full((2, 2, data.n_sites), np.nan)
+    counts = np.zeros(data.n_sites)
     for site in np.flatnonzero(np.isfinite(spectra).any(axis=1)):
         values, rise = spectra[site], np.ptp(rebuilt[site, fitted]) or np.inf
         known, basis = np.isfinite(values), stm.readout_basis(signed**2 / np.ptp(signed**2))
         parabola = np.linalg.lstsq(basis.T[known], values[known])[0] @ basis
-        residual = (values - rebuilt[site]) / rise
-        errors[:, site] = np.nanmean(np.abs(residual)), _noise(residual)
-        squares[:, site] = np.nanmean(residual**2), np.nanmean(((values - parabola) / rise) ** 2)
+        residuals = (values - np.array([rebuilt[site], parabola])) / rise
+        # The Hamiltonian answers for the even part alone.
+        even = (residuals + mirrored(residuals, signed)) / 2
+        even = np.where(np.isfinite(even), np.where(signed < 0, np.nan, even), residuals)
+        errors[:, site] = np.nanmean(np.abs(residuals[0])), _noise(even[0])
+        squares[:, site], counts[site] = np.nanmean(even**2, axis=1), np.isfinite(even[0]).sum()
     misfits = np.sqrt(np.maximum(squares[0] - errors[1] ** 2, 0))
     ratio = np.nansum(squares[0]) / max(np.nansum(squares[1]), 1e-300)
     # From N points, the estimate of the noise's variance scatters by about 3/√N of itself.
-    counts = np.isfinite(data.didv[:, fitted]).sum(axis=1).clip(100)
-    least = np.sqrt(np.maximum(misfits**2 - 8 / np.sqrt(counts) * errors[1] ** 2, 0))
+    least = np.sqrt(np.maximum(misfits**2 - 8 / np.sqrt(counts.clip(100)) * errors[1] ** 2, 0))
     map_error, noise = np.nanmean(errors, axis=1)
-    return Comparison(point, stm, rebuilt, map_error, noise, misfits, least, ratio)
+    return Comparison(point, odd, stm, rebuilt, map_error, noise, misfits, least, ratio)
 
 
 def _noise(residual: Array) -> float:

@@ -13,6 +13,8 @@ from hamfit.spins.fit.posterior import Block, BlockPoint, State
 from hamfit.spins.fit.symmetrisation import LEAST_BLUR_UNDER_GAP, MAX_POINTS, Folded
 from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.stm.effect import Detail, Setting, Values
+from hamfit.spins.stm.effects.third_order import FEW_LEVELS
+from hamfit.spins.stm.elements import count_states
 from hamfit.spins.stm.grid import Conditions, Grid
 from hamfit.spins.stm.layout import Layout
 from hamfit.spins.stm.steps import blur_width
@@ -63,12 +65,17 @@ def detailed_state(rough: State, like: State | None = None) -> State:
         start = dict(point.effects)
         start["width"] = np.append(np.log(_width(point) / scale), start["width"][1:])
         start["lorentz"] = np.array([np.clip(start["lorentz"][0], 0, 1), 0])
+        if block.layout.setting.has_third_order:
+            start.pop("peak_overshoot", None)
         parts.append(block.layout.starting(start))
     return State(coordinates, blocks, np.concatenate(parts))
 
 
-def with_found(state: State, found: dict[int, Values]) -> State:
-    """With further effects in the measurements of these indices, at their first values."""
+def with_found(state: State, found: dict[int, Values], *, sharp: bool = False) -> State:
+    """With further effects in the measurements of these indices, at their first values.
+
+    `sharp` starts their steps as narrow as the points can show.
+    """
     blocks, parts = list(state.blocks), [point.vector for point in state.points]
     for index, values in found.items():
         block, point = blocks[index], state.points[index]
@@ -82,14 +89,19 @@ def with_found(state: State, found: dict[int, Values]) -> State:
         blocks[index] = replace(
             block, experiment=experiment, layout=layout, variances=variances, logs=logs
         )
-        parts[index] = layout.starting(point.effects | values)
+        start = {name: x for name, x in point.effects.items() if name not in layout.learnt}
+        if sharp:
+            start = {
+                "width": np.array([np.log(3 * block.grid.conditions.least_width / scale), 0, 0])
+            }
+        parts[index] = layout.starting(start | values)
     return State(state.coordinates, blocks, np.concatenate([state.unknown, *parts]))
 
 
 def physical_point(state: State, index: int) -> BlockPoint:
     """Plain least squares on one measurement: the fitted Hamiltonian, no free corrections."""
     point, scale = state.points[index], state.coordinates.scale
-    layout = Layout(replace(point.block.layout.setting, detail="physical"), len(point.residual))
+    layout = Layout(replace(point.block.layout.setting, detail="physical"))
     size = len(state.unknown) + len(layout.mean)
     variances, logs = fixed_variances(point.block.data, scale, size, smooth=0.0)
     block = replace(
@@ -98,7 +110,7 @@ def physical_point(state: State, index: int) -> BlockPoint:
         variances=variances,
         logs=logs,
         gain_penalty=0.0,
-        held=(point.excitations, point.triples),
+        held=(point.excitations, point.elements),
     )
     x = np.append(state.unknown, layout.pack(point.effects))
     return State(state.coordinates, [block], x).descended(0.3, 10).points[0]
@@ -138,10 +150,9 @@ def _layout(experiment: Experiment, grid: Grid, detail: Detail) -> Layout:
     # On one or two sites a foreign step would excuse any level that the model lacks.
     tells_foreign = folded.observed.any(axis=1).sum() > (1 if model.is_heisenberg_chain else 2)
     stated = replace(experiment.stated, third_order=experiment.third_order)
-    setting = Setting(
-        detail, grid, stated, elastic, folded.offset_unknown, tells_foreign, folded.found
-    )
-    return Layout(setting, model.n_sites)
+    few_levels = model.n_sites <= 2 and count_states(model.spins) <= FEW_LEVELS
+    shown = elastic, folded.offset_unknown, tells_foreign, few_levels, folded.found
+    return Layout(Setting(detail, grid, model.n_sites, stated, *shown))
 
 
 def _grid(experiment: Experiment, data: Folded, scale: float, width: float, least: float) -> Grid:

@@ -12,10 +12,10 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.fitting.least_squares import least_squares
 from hamfit.spins.stm.effect import Stated, Values
-from hamfit.spins.stm.effects.broadening import duration, fermi_edge, lock_in
+from hamfit.spins.stm.effects.broadening import duration, lock_in
 from hamfit.spins.stm.effects.gap import ElasticChannel, electrodes, gap_times
 from hamfit.spins.stm.grid import Conditions, Grid
-from hamfit.spins.stm.steps import phases
+from hamfit.spins.stm.steps import fermi_edge, phases
 
 # The largest sum of gaps that is looked for unasked, in meV. Two electrodes of niobium have 3.1.
 MAX_GAP = 4.0

@@ -187,6 +187,11 @@ def without_spikes(values: Array, *, peaks: bool = False) -> Array:
     return np.where((np.abs(excess) > limit) & ~is_peak, np.nan, values)
 
 
+def mirrored(values: Array, signed: Array) -> Array:
+    """Each row at minus its bias, and NaN where that was not measured."""
+    return np.array([np.interp(-signed, signed, row, left=np.nan, right=np.nan) for row in values])
+
+
 def _usable(data: Spectra, cleaned: Array) -> tuple[Array, tuple[str, ...]]:
     if np.isnan(data.didv).all():
         raise HamfitError("No site has a spectrum left to fit. Name fewer in `skip_sites`.")

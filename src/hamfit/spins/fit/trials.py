@@ -9,10 +9,14 @@ from scipy.special import logsumexp
 from hamfit.core.arrays import Array
 from hamfit.core.progress import silent
 from hamfit.fitting.least_squares import solve_positive
+from hamfit.spins.fit.discrepancy import point_noise
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.search import search
 from hamfit.spins.fit.stages import detailed_state, with_found
 from hamfit.spins.stm.effect import Candidates
+
+# Residuals of this many times the noise show that a fit has missed something sharp.
+_SMEARED = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +35,17 @@ class _Trial:
 def extended(state: State) -> State:
     """With the likeliest new effect of each measurement, where that is more likely than not."""
     likely = {x.index for x in _trials(state) if logsumexp(x.log_odds) > 0}
-    if not likely:
-        return state
+    return _with_likeliest(state, likely) if likely else state
+
+
+def _with_likeliest(state: State, indices: set[int], *, sharp: bool = False) -> State:
     # The free corrections have taken up part of what is missing, and would disguise its form.
-    afresh = with_found(state, {index: {} for index in likely})
+    afresh = with_found(state, {index: {} for index in indices}, sharp=sharp)
     found = {}
     for trial in sorted(_trials(afresh), key=lambda x: x.log_odds.max()):
         likeliest = int(np.argmax(trial.log_odds))
         found[trial.index] = trial.candidates.values(likeliest, float(trial.heights[likeliest]))
-    return with_found(state, {index: found[index] for index in likely})
+    return with_found(state, {x: found[x] for x in indices & found.keys()}, sharp=sharp)
 
 
 def unproven(state: State) -> Array:
@@ -53,7 +59,25 @@ def unproven(state: State) -> Array:
 
 
 def other_readings(state: State) -> list[State]:
-    """Starts without a gap, where the zero-bias feature alone could not tell it from a step."""
+    """Starts on the same points, with other effects than one linear step would lead to."""
+    return [*_without_gap(state), *_sharper(state)]
+
+
+def _sharper(state: State) -> list[State]:
+    """Strong pumping brings steps of its own, which a fit without it smears into one."""
+    smeared = {
+        index
+        for index, point in enumerate(state.points)
+        if point.block.layout.setting.few_levels
+        and not point.effects.keys() & {"pumping", "gap"}
+        and np.std(point.residual[point.block.data.observed])
+        > _SMEARED * max(point_noise(point.block.data), 0.003)
+    }
+    return [_with_likeliest(state, smeared, sharp=True)] if smeared else []
+
+
+def _without_gap(state: State) -> list[State]:
+    """Where the zero-bias feature alone could not tell a gap from a step."""
     experiments = [block.experiment for block in state.blocks]
     doubted = [x.folded.measured if x.folded.is_doubtful else None for x in experiments]
     if not any(doubted):

@@ -54,6 +54,8 @@ class Stated:
     sample_gap: float | None = None
     third_order: bool = False
     """Whether the overshoot and the zero-bias peak come from theory."""
+    weights: tuple[float, ...] | Literal["free"] | None = None
+    """Each site's share in a spectrum that is a sum over them."""
     without: tuple[str, ...] = ()
     """The names of effects that are switched off."""
 
@@ -73,6 +75,7 @@ class Setting:
 
     detail: Detail
     grid: Grid
+    n_sites: int
     stated: Stated
     elastic: bool
     """Whether a zero-bias peak can occur."""
@@ -80,8 +83,15 @@ class Setting:
     """Whether the data could neither show a bias offset nor cancel it."""
     tells_foreign: bool = False
     """Whether the sites suffice to tell a foreign feature from a level that the model lacks."""
+    few_levels: bool = False
+    """Whether these are one or two spins, whose tunnelling is cheap to work out in full."""
     found: Values = field(default_factory=dict)
     """First values of the effects that enter only by their evidence."""
+
+    @property
+    def has_third_order(self) -> bool:
+        wanted = self.stated.third_order or self.few_levels
+        return wanted and self.detail != "rough" and "third_order" not in self.stated.without
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,12 +113,18 @@ class Effect:
     """As users spell it."""
     numbers: tuple[str, ...] = ()
     """Its keys in `Values`. It acts wherever the first is there."""
+    depends_on: ClassVar[tuple[str, ...]] = ()
+    """Other effects' numbers that its `quantities` use."""
     least_detail: ClassVar[Detail] = "physical"
     is_needed: ClassVar[bool] = False
     """Whether there would be no spectrum without it."""
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
         """For its numbers, or none where it cannot occur."""
+        return {}
+
+    def odd_priors(self, signal: "Signal", setting: Setting) -> dict[str, float]:
+        """The spreads of numbers that show, linearly, only in the polarities' difference."""
         return {}
 
     def is_in(self, values: Values) -> bool:
@@ -195,6 +211,10 @@ class Process(Effect):
     def value(self, at: "Signal", values: Values) -> Array:
         raise NotImplementedError
 
+    def slopes(self, at: "Signal", values: Values) -> Iterator[tuple[str, int, Array]]:
+        for name, index, nudged in nudges(values, self.numbers):
+            yield name, index, (self.value(at, nudged) - at.processes[self]) / NUDGE
+
 
 class Curve(Effect):
     """Curves that are added to the spectra, each times one of its numbers."""
@@ -202,6 +222,10 @@ class Curve(Effect):
     def shapes(self, grid: Grid, values: Values) -> Values:
         """By the name of their height, as bias or as number × bias."""
         raise NotImplementedError
+
+    def odd(self, grid: Grid, values: Values) -> Array | float:
+        """What it adds at positive bias and takes away at negative."""
+        return 0.0
 
     def value(self, at: Grid, values: Values) -> Array:
         shapes = self.shapes(at, values).items()

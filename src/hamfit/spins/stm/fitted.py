@@ -8,9 +8,10 @@ import numpy as np
 from hamfit.core.arrays import Array, from_json, to_json
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
-from hamfit.spins.excitations import Excitations, Triples, Window
+from hamfit.spins.excitations import Excitations, Window
 from hamfit.spins.stm.effect import Values
 from hamfit.spins.stm.effects import EFFECTS, OPTIONAL, check_names
+from hamfit.spins.stm.elements import Elements
 from hamfit.spins.stm.grid import Conditions, Grid
 from hamfit.spins.stm.signal import Signal
 
@@ -49,25 +50,21 @@ class FittedSTM:
         reach = float(np.abs(self.bias - self.offset).max())
         return Window(reach, self.resolution, self.conditions.temperature)
 
-    @property
-    def third_order(self) -> bool:
-        return "kondo" in self.values
-
-    def record(self, excitations: Excitations, triples: list[Triples] | None = None) -> Spectra:
+    def record(self, excitations: Excitations, elements: Elements) -> Spectra:
         if len(excitations.weights) != (n_sites := len(self.values["gain"])):
             raise HamfitError(
                 f"This instrument was fitted on {n_sites} sites, each with a gain of its own, and "
                 f"the model has {len(excitations.weights)}."
             )
-        didv = self._curves(excitations, triples)
+        didv = self._curves(excitations, elements)
         if self.readout is not None:
             didv = np.einsum("nk,knv->nv", self.readout, self.readout_basis(didv))
         return Spectra(self.bias, didv, source="simulated")
 
-    def parts(self, excitations: Excitations, triples: list[Triples] | None) -> dict[str, Array]:
+    def parts(self, excitations: Excitations, elements: Elements) -> dict[str, Array]:
         names = self.effects
         stages = [self.without(*names[count:]) for count in range(len(names) + 1)]
-        added = np.diff([x.record(excitations, triples).didv for x in stages], axis=0, prepend=0)
+        added = np.diff([x.record(excitations, elements).didv for x in stages], axis=0, prepend=0)
         return dict(zip(("steps", *names), added, strict=True))
 
     def readout_basis(self, curves: Array) -> Array:
@@ -79,21 +76,21 @@ class FittedSTM:
         return np.array(np.broadcast_arrays(*even, signs * centred, signs * np.abs(signed)))
 
     def read_out_as(
-        self, spectra: Array, excitations: Excitations, triples: list[Triples] | None
+        self, spectra: Array, excitations: Excitations, elements: Elements
     ) -> "FittedSTM":
         """With the readout that brings each site nearest to `spectra`."""
-        bases = self.readout_basis(self._curves(excitations, triples))
+        bases = self.readout_basis(self._curves(excitations, elements))
         readout = np.full((len(spectra), len(bases)), np.nan)
         for site, known in enumerate(np.isfinite(spectra)):
             if known.any():
                 readout[site] = np.linalg.lstsq(bases[:, site, known].T, spectra[site, known])[0]
         return replace(self, readout=readout)
 
-    def _curves(self, excitations: Excitations, triples: list[Triples] | None) -> Array:
+    def _curves(self, excitations: Excitations, elements: Elements) -> Array:
         signed = self.bias - self.offset
         nodes = np.union1d(signed[:: 1 + len(signed) // _MAX_POINTS], signed[-1:])
         signal = Signal(
-            Grid(np.abs(nodes), self.conditions), EFFECTS, self.values, excitations, triples
+            Grid(np.abs(nodes), self.conditions), EFFECTS, self.values, excitations, elements
         )
         return np.array([np.interp(signed, nodes, x) for x in signal.spectra(np.sign(nodes))])
 

@@ -1,6 +1,6 @@
 """The microscope, and the spectra that it would record."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,14 +10,19 @@ from hamfit.core.arguments import is_number, number, wrong
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
-from hamfit.spins.excitations import Excitations, Triples, Window
-from hamfit.spins.stm.effect import check_condition
+from hamfit.spins.excitations import Excitations, Window
+from hamfit.spins.stm.effect import MAX_STATED_GAP, Values, check_condition
 from hamfit.spins.stm.effects import EFFECTS
+from hamfit.spins.stm.effects.asymmetry import magnetoresistance
+from hamfit.spins.stm.effects.pickup import WeightedSum, log_shares
+from hamfit.spins.stm.elements import Elements
 from hamfit.spins.stm.grid import Conditions, Grid
 from hamfit.spins.stm.signal import Signal
 from hamfit.spins.stm.steps import blur_width
 
 MAX_POINTS = 100_000
+# With these numbers alone the steps have a closed form.
+_NO_BLUR = {"lifetime", "gain", "weights"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,19 @@ class STM:
     """The coupling to the substrate, −Jρ, for third-order tunnelling. Typically 0.02 to 0.1."""
     cutoff: float = 100.0
     """The bandwidth ω₀ in the third-order logarithm, in meV."""
+    scattering: float = 0.0
+    """U in the amplitude U + ½ σ·S. It adds an elastic 4U²/3, and with `kondo` an asymmetry."""
+    polarisation: float = 0.0
+    """The tip's, from −1 to 1: positive if it is magnetised along the field, or else along z."""
+    pumping: float = 0.0
+    """The conductance from tip to sample over that from the sample to itself. 0 is equilibrium."""
+    tip_gap: float = 0.0
+    """A superconducting tip's gap, in meV."""
+    sample_gap: float = 0.0
+    dynes: float = 0.02
+    """The broadening of both gaps, in meV."""
+    weights: ArrayLike | None = None
+    """Each site's share in the one spectrum that is then recorded."""
     noise: float = 0.0
     """The standard deviation of white noise."""
     seed: int = 0
@@ -55,6 +73,13 @@ class STM:
         check_condition("width", self.width, 1000, "meV")
         check_condition("size of kondo", abs(number("kondo", self.kondo)), 1, "")
         check_condition("cutoff", self.cutoff, 1e6, "meV")
+        for name, limit in (("scattering", 1000), ("polarisation", 1)):
+            check_condition(f"size of {name}", abs(number(name, getattr(self, name))), limit, "")
+        for name in ("tip_gap", "sample_gap", "dynes"):
+            check_condition(name, getattr(self, name), MAX_STATED_GAP, "meV")
+        check_condition("pumping", self.pumping, 1e6, "")
+        if self.pumping and (self.tip_gap or self.sample_gap):
+            raise HamfitError("Pumping is worked out for normal electrodes only, with no gap.")
         check_condition("noise", self.noise, 1000, "")
 
     @cached_property
@@ -63,19 +88,24 @@ class STM:
         resolution = self.width + blur_width(self.temperature, self.modulation)
         return Window(reach, max(resolution, 1e-4 * reach), self.temperature)
 
-    @property
-    def third_order(self) -> bool:
-        return bool(self.kondo)
-
-    def record(self, excitations: Excitations, triples: list[Triples] | None = None) -> Spectra:
-        bias, energies = np.asarray(self.bias, dtype=float), excitations.energies
+    def record(self, excitations: Excitations, elements: Elements) -> Spectra:
+        bias, values = np.asarray(self.bias, dtype=float), self._values(len(excitations.weights))
+        excitations = self._with_elastic_channel(excitations, elements)
+        energies, weights = excitations.energies, excitations.weights
+        if self.weights is not None:
+            weights = WeightedSum().value(weights, values)
         # Far above the window a level shows only its Lorentzian tail, which no blur changes.
         far = self.window.max_energy + 30 * self.window.resolution
-        is_plain = not (self.temperature or self.modulation or self.kondo)
+        is_plain = not (self.temperature or self.modulation or values.keys() - _NO_BLUR)
         closed = is_plain | (np.abs(energies) >= far)
-        didv = self._lorentzian(bias, energies[closed], excitations.weights[:, closed])
+        didv = self._lorentzian(bias, energies[closed], weights[:, closed])
         if not is_plain:
-            didv += self._composed(bias, excitations, triples, far)
+            grid = self._grid(bias, np.abs(energies[~closed]).max(initial=0), far)
+            didv += Signal(grid, EFFECTS, values, excitations, elements).spectra(np.sign(bias))
+            # Euler and Maclaurin's correction for the kink of exp(−Γ|t|) at zero.
+            heights = 1 - energies * self.width * grid.transform.spacing**2 / (12 * np.pi)
+            didv += (weights @ (heights * ~closed))[:, None]
+        didv = didv if self.weights is None else didv[:1]
         if self.noise:
             didv += np.random.default_rng(self.seed).normal(0, self.noise, didv.shape)
         return Spectra(bias, didv, source="simulated", notes=(f"Solver: {excitations.solver}.",))
@@ -89,18 +119,38 @@ class STM:
         ]
         return weights.sum(axis=1, keepdims=True) + np.hstack(pieces) / np.pi
 
-    def _composed(
-        self, bias: Array, excitations: Excitations, triples: list[Triples] | None, far: float
-    ) -> Array:
-        window, near = self.window, np.abs(excitations.energies) < far
-        energies, weights = excitations.energies[near], excitations.weights[:, near]
+    def _values(self, n_sites: int) -> Values:
+        """The numbers of the effects that act."""
+        numbers: dict[str, ArrayLike] = {"lifetime": self.width, "gain": np.ones((n_sites, 1))}
+        if self.kondo:
+            numbers |= {"kondo": self.kondo, "cutoff": self.cutoff}
+        if self.kondo and self.scattering:
+            numbers["scattering"] = self.kondo * self.scattering
+        if self.polarisation:
+            numbers["polarisation"] = self.polarisation
+        if self.pumping:
+            tip = self.polarisation * np.array([1, self.scattering])
+            numbers |= {"pumping": np.log(self.pumping), "pumping_tip": tip, "pumping_odd": 1}
+        if self.tip_gap or self.sample_gap:
+            numbers |= {"gap": [self.tip_gap, self.sample_gap], "dynes": np.log(self.dynes + 1e-12)}
+        if self.weights is not None:
+            numbers["weights"] = log_shares(self.weights, n_sites)
+        return {name: np.atleast_1d(np.asarray(x, dtype=float)) for name, x in numbers.items()}
+
+    def _with_elastic_channel(self, excitations: Excitations, elements: Elements) -> Excitations:
+        weights = np.full(len(excitations.weights), 4 / 3 * self.scattering**2)
+        tip = self.scattering * self.polarisation * elements.tip_axis
+        for site, states in enumerate(elements.under_tip if tip.any() else ()):
+            weights[site] += magnetoresistance(states, site, tip) @ states.populations
+        return replace(
+            excitations,
+            energies=np.append(excitations.energies, 0),
+            weights=np.column_stack([excitations.weights, weights]),
+        )
+
+    def _grid(self, bias: Array, highest: float, far: float) -> Grid:
+        window, gaps = self.window, self.tip_gap + self.sample_gap
         conditions = Conditions(1.0, window.resolution, 0.0, self.temperature, self.modulation)
-        period = 3 * (window.max_energy + np.abs(energies).max(initial=0)) + 60 * window.resolution
-        grid = Grid(np.abs(bias), conditions, np.array([1 - 1e-12, 1]) * far, period)
-        numbers = {"kondo": self.kondo, "cutoff": self.cutoff} if self.kondo else {}
-        values = {name: np.array([x]) for name, x in (numbers | {"lifetime": self.width}).items()}
-        values["gain"] = np.ones((len(weights), 1))
-        steps = Signal(grid, EFFECTS, values, excitations, triples).spectra(np.sign(bias))
-        # Euler and Maclaurin's correction for the kink of exp(−Γ|t|) at zero.
-        heights = 1 - energies * self.width * grid.transform.spacing**2 / (12 * np.pi)
-        return steps + (weights @ heights)[:, None]
+        # The tails of lifetimes and gaps must have died away before a step's image begins.
+        period = 3 * (window.max_energy + highest) + 60 * (window.resolution + gaps)
+        return Grid(np.abs(bias), conditions, np.array([1 - 1e-12, 1]) * far, period)

@@ -14,9 +14,9 @@ from hamfit.spins.stm.effects import EFFECTS, check_names
 class Layout:
     """Numbers that sites share come first, and then each site's own. Iterates over the effects."""
 
-    def __init__(self, setting: Setting, n_sites: int) -> None:
+    def __init__(self, setting: Setting) -> None:
         details = get_args(Detail)[: get_args(Detail).index(setting.detail) + 1]
-        self.setting, self.n_sites = setting, n_sites
+        self.setting, self.n_sites = setting, setting.n_sites
         check_names(setting.stated.without)
         self._effects = [x for x in EFFECTS if x.name not in setting.stated.without]
         self.table: dict[str, Prior] = {}

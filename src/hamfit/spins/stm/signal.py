@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.spins.excitations import Excitations, Slopes, Triples
+from hamfit.spins.excitations import Excitations, Slopes
 from hamfit.spins.stm.effect import (
     Correction,
     Curve,
@@ -18,6 +18,7 @@ from hamfit.spins.stm.effect import (
     Profile,
     Values,
 )
+from hamfit.spins.stm.elements import Elements
 from hamfit.spins.stm.grid import Grid, energy_coordinate
 from hamfit.spins.stm.steps import phases
 
@@ -55,11 +56,15 @@ class Lines:
             self._corrections[effect.powers] += numbers.T @ functions
 
     @cached_property
-    def core(self) -> Array:
+    def envelope(self) -> Array:
         envelope = np.cos(np.pi / 2 * self._faded[:, None]) ** 2
         for profile in self._profiles:
             envelope = envelope * profile.value(self, self._values)
-        return envelope * phases(self.energies, self.times)
+        return envelope
+
+    @cached_property
+    def core(self) -> Array:
+        return self.envelope * phases(self.energies, self.times)
 
     @cached_property
     def transforms(self) -> Array:
@@ -102,12 +107,14 @@ class Signal:
         effects: Iterable[Effect],
         values: Values,
         excitations: Excitations,
-        triples: list[Triples] | None = None,
+        elements: Elements | None = None,
     ) -> None:
-        self.grid, self.values, self.excitations, self.triples = grid, values, excitations, triples
+        self.grid, self.values, self.excitations = grid, values, excitations
+        if elements:  # Only processes need them.
+            self.elements = elements
         self._effects = [x for x in effects if x.is_in(values)]
         self._kept = (np.abs(excitations.energies) < grid.fade[1]) & (
-            excitations.weights.max(axis=0) > 1e-10
+            np.abs(excitations.weights).max(axis=0) > 1e-10
         )
         self.lines = Lines(self, excitations.energies[self._kept])
         self.times = self.lines.times
@@ -115,13 +122,14 @@ class Signal:
         self._plain = self.summed(self._weights, self.lines)
         self._kernels = {x: x.value(self, values) for x in self.acting(Kernel)}
         self._kernel = reduce(np.multiply, self._kernels.values())
-        self._summed, self._odd = self._plain, None
-        if processes := [x.value(self, values) for x in self.acting(Process)]:
-            positive, negative = self.mixed(np.sum(processes, axis=0))
-            self._summed = self._plain + (positive + negative) / 2
+        self.transforms, self._odd = self._plain, None
+        self.processes = {x: x.value(self, values) for x in self.acting(Process)}
+        if self.processes:
+            positive, negative = self.mixed(np.sum(list(self.processes.values()), axis=0))
+            self.transforms = self._plain + (positive + negative) / 2
             self._odd = (positive - negative) / 2
 
-        self.linear = {"gain": grid.transform.even(self._kernel * self._summed)}
+        self.linear = {"gain": grid.transform.even(self._kernel * self.transforms)}
         self.common = np.zeros(len(grid.bias))
         self._shapes = {k: x for y in self.acting(Curve) for k, x in y.shapes(grid, values).items()}
         for name, shape in self._shapes.items():
@@ -151,22 +159,28 @@ class Signal:
     def spectra(self, signs: Array) -> Array:
         """Site × bias, on the polarities `signs`. Each step counts as zero where it is complete."""
         even = self.common + sum(self.values[name] * x for name, x in self.linear.items())
-        return even + signs * self.values["gain"] * self.odd_steps()
+        odd = sum(curve.odd(self.grid, self.values) for curve in self.acting(Curve))
+        if self._odd is not None:
+            odd += self.values["gain"] * self.grid.transform.odd(self._kernel * self._odd)
+        return even + signs * odd
 
-    def steps_of(self, factor: Array) -> Array:
-        """The spectra's steps, with the gains, if their transform is multiplied by `factor`."""
-        return self.values["gain"] * self.grid.transform.even(self._kernel * self._summed * factor)
+    def steps_from(self, transforms: Array) -> Array:
+        """What these transforms would add to the spectra, with the kernels and the gains."""
+        return self.values["gain"] * self.grid.transform.even(self._kernel * transforms)
 
-    def odd_steps(self) -> Array:
-        """Half of what the positive polarity has over the negative one, for a unit gain."""
-        if self._odd is None:
-            return np.zeros_like(self.linear["gain"])
-        return self.grid.transform.odd(self._kernel * self._odd)
+    @cached_property
+    def mean_line(self) -> Array:
+        """The profile of a typical level."""
+        lines, heights = self.lines, self.excitations.weights[:, self._kept].sum(axis=0)
+        typical = (heights @ np.abs(lines.energies)) / (heights.sum() or 1)
+        return Lines(self, np.array([min(typical, self.grid.reach)]), self.times).envelope[0]
 
     def derivatives(self, layout: "Layout", slopes: Slopes | None, directions: Array) -> Array:
         """Site × column × bias. The columns follow `directions` (unknown × term), then `layout`."""
         values, grid, n_sites = self.values, self.grid, len(self._weights)
         inner, by_energy = self.lines.derivatives(self._weights)
+        for name in inner.keys() & {x for profile in self.acting(Profile) for x in profile.numbers}:
+            inner[name] *= self._carried
         found: list[tuple[str, Any, Array]] = [(name, np.s_[:], x) for name, x in inner.items()]
         own = self.excitations.weights[:, self._kept]
         for mixing in self.acting(Mixing):
@@ -191,7 +205,7 @@ class Signal:
         for kernel in self._kernels:
             rest = [x for other, x in self._kernels.items() if other is not kernel]
             for name, index, x in kernel.slopes(self, values) if kernel.numbers else ():
-                changed = reduce(np.multiply, rest, values["gain"] * x) * self._summed
+                changed = reduce(np.multiply, rest, values["gain"] * x) * self.transforms
                 of_effects[:, layout.columns(name)][:, index] += changed
 
         columns = grid.transform.even(transforms)
@@ -206,13 +220,13 @@ class Signal:
 
     @cached_property
     def _carried(self) -> Array | float:
-        """How the processes move with the levels: as the overshoots that resemble them most."""
+        """How the processes follow the levels: as the overshoots that resemble them most."""
         if not self.acting(Process):
             return 1.0
         scaled = 1j * self.grid.conditions.scale * self.times
         shapes = np.array([scaled**0, np.log1p(2 * scaled), scaled / (2 + scaled)])
         like = (self._plain[:, None] * shapes * self._kernel[..., None, :]).view(float)
-        target = ((self._summed - self._plain) * self._kernel).view(float)
+        target = ((self.transforms - self._plain) * self._kernel).view(float)
         gram, overlap = np.einsum("nit,njt->ij", like, like), np.einsum("nit,nt->i", like, target)
         return 1 + np.linalg.lstsq(gram, overlap, rcond=1e-6)[0] @ shapes
 

@@ -48,11 +48,12 @@ class StepTransform:
         return (np.arange(count) + 0.5 - count / 2) * self.period / count
 
     def of(self, curves: Array, times: Array) -> Array:
-        """The transform of one polarity's dI/dV, which is given at `energies` and ends at zero."""
+        """The transform of a conductance that ends at zero, from its means around `energies`."""
         count = curves.shape[-1]
         sums = np.fft.rfft(curves, 2 * count)[..., 1 : 2 * len(times) : 2]
         step = self.period / count
-        return sums * (1j * times * step * np.exp(0.5j * times * (self.period - step)))
+        widths = step / np.sinc(times * step / (2 * np.pi))
+        return sums * (1j * times * widths * np.exp(0.5j * times * (self.period - step)))
 
     def _table(self, indices: Array, wave: Callable[[Array], Array]) -> Array:
         times = (indices[:, None] + 0.5) * self.spacing
@@ -70,6 +71,12 @@ def phases(energies: Array, times: Array) -> Array:
     factors = np.repeat(first[:, None] ** 2, len(times), axis=1)
     factors[:, 0] = first
     return np.cumprod(factors, axis=1, out=factors)
+
+
+def fermi_edge(times: Array, temperature: float) -> Array:
+    """The transform of one metal's edge."""
+    x = np.clip(np.pi * BOLTZMANN * temperature * times, 1e-8, 300)
+    return x / np.sinh(x)
 
 
 def blur_width(temperature: float, modulation: float) -> float:

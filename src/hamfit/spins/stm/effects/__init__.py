@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from hamfit.core.errors import HamfitError
 from hamfit.spins.stm.effect import Effect
 from hamfit.spins.stm.effects import (
+    asymmetry,
     backgrounds,
     broadening,
     foreign,
     gap,
     overshoot,
     pickup,
+    pumping,
     shifts,
     third_order,
 )
@@ -29,11 +31,15 @@ EFFECTS: tuple[Effect, ...] = (
     overshoot.ShortOvershoot(),
     overshoot.SiteOvershoot(),
     third_order.ThirdOrder(),
+    pumping.Pumping(),
+    asymmetry.Scattering(),
+    asymmetry.Polarisation(),
     overshoot.EnergyGain(),
     overshoot.FreeShape(),
     shifts.BiasOffset(),
     shifts.Shift(),
     shifts.LevelShift(),
+    pickup.WeightedSum(),
     pickup.Pickup(),
     backgrounds.KondoPeak(),
     backgrounds.Dip(),

@@ -7,15 +7,10 @@ from hamfit.spins.constants import BOLTZMANN
 from hamfit.spins.stm.effect import ANY, Kernel, Prior, Profile, Setting, Values
 from hamfit.spins.stm.grid import Conditions, energy_coordinate
 from hamfit.spins.stm.signal import Lines, Signal
+from hamfit.spins.stm.steps import fermi_edge
 
 # A transform is cut where it has decayed to the exponential of minus this.
 _DECAYED = 11.0
-
-
-def fermi_edge(times: Array, temperature: float) -> Array:
-    """The transform of one metal's edge."""
-    x = np.clip(np.pi * BOLTZMANN * temperature * times, 1e-8, 300)
-    return x / np.sinh(x)
 
 
 def lock_in(times: Array, conditions: Conditions) -> Array:

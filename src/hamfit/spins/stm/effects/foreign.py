@@ -30,13 +30,13 @@ class _Foreign(Curve):
     def __init__(self, ordinal: str = "", after: "_Foreign | None" = None) -> None:
         self._label, self._after = f"{ordinal} foreign {self.kind}".strip(), after
         key = self._label.replace(" ", "_")
-        self.numbers = (key, f"site_{key}", f"{key}_place")
+        self.numbers = (key, f"site_{key}", f"{key}_place", f"{key}_odd")
 
     def profile(self, u: Array, tails: float) -> Array:
         raise NotImplementedError
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
-        height, own, place = self.numbers
+        height, own, place, _ = self.numbers
         if place not in setting.found:
             return {}
         return {
@@ -49,6 +49,20 @@ class _Foreign(Curve):
         centre, log_width, tails = values[self.numbers[2]]
         curve = self._both_polarities(grid, centre, np.exp(log_width), tails)
         return dict.fromkeys(self.numbers[:2], curve)
+
+    def odd_priors(self, signal: Signal, setting: Setting) -> dict[str, float]:
+        """A state of the tip lies on one polarity."""
+        if not self.is_in(signal.values):
+            return {}
+        return {self.numbers[3]: abs(signal.values[self.numbers[0]][0]) + 1e-3}
+
+    def odd(self, grid: Grid, values: Values) -> Array | float:
+        if self.numbers[3] not in values:
+            return 0.0
+        centre, log_width, tails = values[self.numbers[2]]
+        above, below = (sign * grid.bias / grid.conditions.width - centre for sign in (1, -1))
+        above, below = (self.profile(x / np.exp(log_width), tails) for x in (above, below))
+        return values[self.numbers[3]] * (above - below)
 
     def _both_polarities(self, grid: Grid, centre: Array, width: Array, tails: float) -> Array:
         bias = grid.bias / grid.conditions.width
@@ -79,7 +93,7 @@ class _Foreign(Curve):
         return Candidates(curves[None], _HEIGHT, _ODDS, values)
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
-        height, own, place = (values[name] for name in self.numbers)
+        height, own, place = (values[name] for name in self.numbers[:3])
         return {
             f"{self._label} at": (place[0] * conditions.width, "mV"),
             f"{self._label}'s height": (100 * (height[0] + own.mean()), "% of the rise"),

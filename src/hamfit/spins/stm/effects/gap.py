@@ -13,10 +13,10 @@ from hamfit.core.arrays import Array
 from hamfit.core.parameters import Estimate
 from hamfit.spins.constants import BOLTZMANN
 from hamfit.spins.stm.effect import ANY, Curve, Kernel, Prior, Setting, Values
-from hamfit.spins.stm.effects.broadening import Modulation, duration, fermi_edge, lock_in
+from hamfit.spins.stm.effects.broadening import Modulation, duration, lock_in
 from hamfit.spins.stm.grid import Conditions, Grid
 from hamfit.spins.stm.signal import Signal
-from hamfit.spins.stm.steps import StepTransform
+from hamfit.spins.stm.steps import StepTransform, fermi_edge
 
 # How well the zero-bias feature alone fixes a gap, as a fraction, and each blur, as a logarithm.
 _GAP_SPREAD, _BLUR_SPREAD = 0.25, 1.0

@@ -8,11 +8,11 @@ from hamfit.core.arrays import Array
 from hamfit.spins.stm.effect import Correction, Kernel, Prior, Setting, Values
 from hamfit.spins.stm.grid import Conditions
 from hamfit.spins.stm.signal import Signal
+from hamfit.spins.stm.sweep import CUTOFF
 
-CUTOFF = 2.0
-"""Where third-order logarithms end, in units of the energy scale."""
 # No correction changes the step's height as seen at this time × width, which leaves it to the gain.
 _GAIN_TIME = 0.25
+_BESIDE_THEORY = 0.5
 # Where the free corrections sit, as time × step width.
 _SHAPE_TIMES = np.array([0.06, 0.15, 0.38, 0.9, 2.0])
 
@@ -25,6 +25,15 @@ def _anchored(shape: Callable[[Array], Array], conditions: Conditions, times: Ar
     return functions[:, :-1] - functions[:, -1:].real
 
 
+def _empirical(
+    setting: Setting, name: str, spread: list[float], mean: float = 0.0
+) -> dict[str, Prior]:
+    """Beside third-order theory it only makes up for that theory's faults."""
+    if not setting.has_third_order:
+        return {name: Prior(spread, [mean, 0])}
+    return {} if setting.stated.third_order else {name: Prior(_BESIDE_THEORY * np.array(spread))}
+
+
 def _threshold_peak(conditions: Conditions, times: Array) -> Array:
     return -1j * np.expm1(-CUTOFF * conditions.scale * times)
 
@@ -35,9 +44,7 @@ class ThresholdPeak(Correction):
     name, numbers, least_detail = "overshoot", ("peak_overshoot",), "rough"
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
-        if setting.stated.third_order and setting.detail != "rough":
-            return {}
-        return {"peak_overshoot": Prior([0.15, 0.05], mean=[0.08, 0])}
+        return _empirical(setting, "peak_overshoot", [0.15, 0.05], mean=0.08)
 
     def functions(self, conditions: Conditions, times: Array) -> Array:
         return _threshold_peak(conditions, times)[None]
@@ -49,7 +56,7 @@ class LongOvershoot(Correction):
     name, numbers = "overshoot", ("log_overshoot",)
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
-        return {} if setting.stated.third_order else {"log_overshoot": Prior([0.06, 0.02])}
+        return _empirical(setting, "log_overshoot", [0.06, 0.02])
 
     def functions(self, conditions: Conditions, times: Array) -> Array:
         return _anchored(lambda t: np.log1p(0.7j * t), conditions, times)
@@ -61,7 +68,7 @@ class ShortOvershoot(Correction):
     name, numbers = "overshoot", ("short_overshoot",)
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
-        return {} if setting.stated.third_order else {"short_overshoot": Prior([0.15, 0.05])}
+        return _empirical(setting, "short_overshoot", [0.15, 0.05])
 
     def functions(self, conditions: Conditions, times: Array) -> Array:
         return _anchored(lambda t: 1 - 1 / (1 + 0.2j * t), conditions, times)

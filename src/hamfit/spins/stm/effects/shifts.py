@@ -31,7 +31,10 @@ class BiasOffset(Kernel):
     def candidates(self, signal: Signal, setting: Setting) -> Candidates | None:
         if not setting.offset_unknown:
             return None
-        curves, spread = signal.steps_of(-1j * signal.times), _OFFSET * signal.grid.conditions.scale
+        curves, spread = (
+            signal.steps_from(-1j * signal.times * signal.transforms),
+            _OFFSET * signal.grid.conditions.scale,
+        )
         return Candidates(
             curves[:, None], spread, _OFFSET_ODDS, lambda *_: {self.name: np.zeros(1)}
         )

@@ -1,92 +1,103 @@
-"""Third-order tunnelling: the overshoot of each step, and the Kondo peak.
+"""Third-order tunnelling: the overshoot of each step, the Kondo peak, and their asymmetry.
 
 The second-order T-matrix has a direct term, where the electron scatters through the level m at its
 own energy, and an exchange term, where the outgoing electron comes first. With energies counted
 from the initial level they add to dI/dV, for each polarity v = ±eV,
 
-    −Jρ Σ_fm Θ(v − E_f) Y_fm [F(v − E_m) + F(v − E_f + E_m)],  F(ε) = ln[(ω₀ + |ε|) / √(ε² + Γ²)].
+    −Jρ Σ_fm Θ(v − E_f) [Y_fm F(v − E_m) + Y′_fm F(v − E_f + E_m)].
 
-Ternes (New J. Phys. 17, 063016) has F(v + E_m) for the exchange term, which is the same for an
-elastic process.
+Y and Y′ are equal unless the tip is polarised. Ternes (New J. Phys. 17, 063016) has F(v + E_m) for
+the exchange term, which is the same for an elastic process.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.spins.excitations import Triples
 from hamfit.spins.stm.effect import Prior, Process, Setting, Values
-from hamfit.spins.stm.effects.broadening import half_width
-from hamfit.spins.stm.effects.overshoot import CUTOFF
+from hamfit.spins.stm.elements import Occupied
 from hamfit.spins.stm.grid import Conditions
 from hamfit.spins.stm.signal import Signal
+from hamfit.spins.stm.sweep import Sweep
 
+FEW_LEVELS = 40
+"""Up to this many, every level is kept, and a fit to one or two sites always uses this theory."""
 _NEGLIGIBLE = 1e-5
-
-
-class Sweep:
-    """The energies at which a process is worked out, for one polarity."""
-
-    def __init__(self, signal: Signal, values: Values) -> None:
-        self._transform, self._times = signal.grid.transform, signal.times
-        self._conditions, self._values = signal.grid.conditions, values
-        energies = self._transform.energies(4 * len(signal.times) + 16)
-        # Beyond the bias range the curves fade out, since the transform is periodic.
-        start, end = signal.grid.fade[0], min(energies[-1], 2 * signal.grid.fade[0])
-        self._within = np.abs(energies) < end
-        self.energies = energies[self._within]
-        beyond = np.clip((np.abs(self.energies) - start) / (end - start), 0, 1)
-        self._window, self.step = np.cos(np.pi / 2 * beyond) ** 2, energies[1] - energies[0]
-        self._cutoff = (
-            values["cutoff"][0] if "cutoff" in values else CUTOFF * self._conditions.scale
-        )
-
-    def gate(self, levels: Array) -> Array:
-        """Θ(v − E), as level × energy."""
-        return 1 - self._logs(levels, levels).imag / np.pi
-
-    def logarithm(self, centres: Array, levels: Array) -> Array:
-        """F(v − centre) with the widths of `levels`, as centre × energy."""
-        apart = np.abs(self.energies - centres[:, None])
-        return np.log(self._cutoff + apart) - self._logs(centres, levels).real
-
-    def _logs(self, centres: Array, levels: Array) -> Array:
-        """ln(v − centre + iΓ), averaged over each cell, since Γ may be less than one."""
-        widths = half_width(levels, self._conditions, self._values)[:, None] + 1e-9 * self.step
-        edges = np.append(self.energies, self.energies[-1] + self.step) - self.step / 2
-        apart = edges - centres[:, None]
-        logs = 0.5 * np.log(apart**2 + widths**2) + 1j * np.arctan2(widths, apart)
-        return np.diff((apart + 1j * widths) * logs) / self.step - 1
-
-    def transform(self, curves: Array) -> Array:
-        padded = np.zeros((*curves.shape[:-1], len(self._within)))
-        padded[..., self._within] = curves * self._window
-        return self._transform.of(padded, self._times)
+_MOST_AT_ONCE = 500_000
 
 
 class ThirdOrder(Process):
-    """The sum above, times the number −Jρ."""
+    """The sum above. Its number is −Jρ."""
 
     name, numbers = "third_order", ("kondo",)
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
-        return {"kondo": Prior(0.1, mean=0.03, max_step=0.1)} if setting.stated.third_order else {}
+        return {"kondo": Prior(0.06, mean=0.03, max_step=0.05)} if setting.has_third_order else {}
 
     def value(self, at: Signal, values: Values) -> Array:
-        sweep = Sweep(at, values)
-        curves = sum(_conductance(part, sweep) for part in at.triples or ())
-        return values["kondo"] * np.array([sweep.transform(np.asarray(curves))] * 2)
+        sweep, elements, (kondo,) = Sweep(at), at.elements, values["kondo"]
+        (polarisation,) = values.get("polarisation", [0.0])
+        if elements.n_states > FEW_LEVELS and not polarisation:
+            curves = sum(
+                _summed(np.array([x.strengths] * 2), x.final_energies, x.middle_energies, sweep)
+                for x in elements.triples
+            )
+            return np.array([kondo * sweep.transform(np.asarray(curves))] * 2)
+        # The negative polarity is the positive one for holes, which see −U and −P.
+        signs = np.array([1, -1] if polarisation else [1])
+        potentials = signs * values.get("scattering", 0) / (kondo or 1)
+        tips = np.outer(signs * polarisation, elements.tip_axis)
+        curves = np.zeros((2, len(elements.under_tip), len(sweep.energies)))
+        for site, states in enumerate(elements.under_tip):
+            for i in np.flatnonzero(states.populations > 30 * _NEGLIGIBLE):
+                pairs = zip(potentials, tips, strict=True)
+                strengths = np.stack([_strengths(states, site, i, *pair) for pair in pairs], axis=1)
+                energies = states.energies - states.energies[i]
+                curves[:, site] += _summed(strengths, energies, energies, sweep)
+        return kondo * sweep.transform(curves)
+
+    def slopes(self, at: Signal, values: Values) -> Iterator[tuple[str, int, Array]]:
+        yield "kondo", 0, at.processes[self] / values["kondo"]
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
         return {"Kondo coupling −Jρ": (values["kondo"][0], "")}
 
 
-def _conductance(part: Triples, sweep: Sweep) -> Array:
-    didv = np.zeros((len(part.strengths), len(sweep.energies)))
-    finals, middles = np.nonzero(np.abs(part.strengths).max(axis=0) > _NEGLIGIBLE)
-    n_batches = 1 + len(finals) * len(sweep.energies) // 500_000
-    for batch in np.array_split(np.arange(len(finals)), n_batches):
-        f, m = finals[batch], middles[batch]
-        final, middle = part.final_energies[f], part.middle_energies[m]
-        both = sweep.logarithm(middle, middle) + sweep.logarithm(final - middle, middle)
-        didv += part.strengths[:, f, m] @ (sweep.gate(final) * both)
+def _strengths(states: Occupied, site: int, i: int, potential: float, tip: Array) -> Array:
+    """Y and Y′ from the level i, less the part that `Scattering` has.
+
+    Each is a trace over the electron's spin, of the amplitude α + β·σ times (1 + P·σ)M† = μ + ν·σ.
+    """
+    spin, same = states.spins[site], np.eye(len(states.energies))[:, :, None]
+    back, there = spin[:, i].conj(), spin[:, i]
+    mu, nu = back @ tip / 2, (back + 1j * _cross(tip, back)) / 2
+    scalar = np.sum(spin * there, axis=-1) * mu[:, None] / 4
+    vector = np.sum(0.25j * _cross(spin, there) * nu[:, None], axis=-1)
+    direct, exchange = -(scalar + vector), scalar - vector
+    if potential and tip.any():
+        chiral = nu - back / 2
+        turned = potential * 0.25j * _cross(spin[i], there) @ tip
+        direct[i], exchange[i] = direct[i] - turned, exchange[i] - turned
+        through = potential / 2 * np.sum(there * chiral, axis=-1)
+        direct[:, i] -= through
+        exchange += same[..., 0] * through
+    return 8 / 3 * states.populations[i] * np.array([direct, exchange]).real
+
+
+def _cross(a: Array, b: Array) -> Array:
+    """Several times quicker than NumPy's on small arrays."""
+    return a[..., [1, 2, 0]] * b[..., [2, 0, 1]] - a[..., [2, 0, 1]] * b[..., [1, 2, 0]]
+
+
+def _summed(strengths: Array, finals: Array, middles: Array, sweep: Sweep) -> Array:
+    """`strengths` is (Y, Y′) × case × final × intermediate."""
+    didv = np.zeros((strengths.shape[1], len(sweep.energies)))
+    pairs = np.argwhere(np.abs(strengths).max(axis=(0, 1)) > _NEGLIGIBLE)
+    for batch in np.array_split(pairs, 1 + len(pairs) * len(sweep.energies) // _MOST_AT_ONCE):
+        (f, m), (direct, exchange) = batch.T, strengths[:, :, *batch.T]
+        (each_f, which_f), (each_m, which_m) = (np.unique(x, return_inverse=True) for x in (f, m))
+        gates = sweep.gate(finals[each_f])[which_f]
+        didv += direct @ (gates * sweep.logarithm(middles[each_m])[which_m])
+        didv += exchange @ (gates * sweep.logarithm(finals[f] - middles[m]))
     return didv
