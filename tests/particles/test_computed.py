@@ -42,6 +42,15 @@ def test_the_band_holds_a_three_point_solvers_error(state, decimals):
     assert result.typical_error < 0.02
 
 
+@pytest.mark.parametrize("kept", [slice(None), slice(8, -8)])
+def test_a_coarse_solver_shows_in_the_tails(kept):
+    def bump(x):
+        return x**2 / 2 + 1.5 * np.exp(-3 * (x + 0.3) ** 2)
+
+    x = np.linspace(-9, 9, 91)
+    assert np.mean(misses(fitted(x[kept], solved(bump, x)[kept]), bump(x[kept])) < 2) > 0.9
+
+
 def test_a_solvers_error_is_seen_in_a_cropped_image():
     x, kept = np.linspace(-5, 5, 81), slice(12, -12)
     values = np.outer(solved(np.square, x, 1)[kept], solved(np.square, x)[kept])

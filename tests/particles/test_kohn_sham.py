@@ -1,10 +1,18 @@
 import numpy as np
 import pytest
+from scipy.interpolate import CubicSpline
 
 import hamfit as hf
-from benchmarks.potentials_systems import atom, atom_between_walls, hookes_atom, noisy
+from benchmarks.lab_systems import gaussian_atom
+from benchmarks.potentials_systems import (
+    atom,
+    atom_between_walls,
+    hookes_atom,
+    noisy,
+    radial_hartree,
+)
 from benchmarks.potentials_traps import score
-from hamfit.particles.regimes.kinds import Electrons
+from hamfit import Electrons
 
 
 def invert(r, density, electrons):
@@ -51,7 +59,7 @@ def test_a_solvers_grid_is_not_taken_for_potential(charge, r, limit):
     r, density, xc = atom_between_walls(charge, r)
     result = invert(r, density, Electrons(charge, nuclear_charge=charge))
     rmse, coverage, _ = score(result.xc_potential, result.xc_error, xc, r**2 * density)
-    assert result.status == "ok"
+    assert (result.status, result.method) == ("ok", "likelihood")
     assert rmse < limit
     assert coverage > 0.85
 
@@ -63,6 +71,59 @@ def test_the_charge_is_checked_for_one_orbital():
     wrong = invert(r, hydrogen, Electrons(1, nuclear_charge=2))
     assert wrong.status == "unreliable"
     assert "charge of 1.00, not 2" in wrong.message
+
+
+@pytest.mark.parametrize(("functional", "limit"), [("local exchange", 0.01), ("with a bump", 0.25)])
+def test_neon_in_a_gaussian_basis(functional, limit):
+    r, density, xc = gaussian_atom(10, functional)
+    result = invert(r, density, Electrons(10, nuclear_charge=10))
+    assert result.status == "ok"
+    assert np.abs(result.xc_potential - xc)[(r > 0.05) & (r < 3)].max() < limit
+    weight = r**2 * density * result.reliable
+    assert score(result.xc_potential, result.xc_error, xc, weight)[1] > 0.9
+
+
+def test_a_gaussian_basis_shows_on_a_grid_that_misses_the_nucleus():
+    r, density, _ = gaussian_atom(4, n_functions=11, ratio=3.2)
+    even = np.linspace(0.02, 8, 400)
+    values = np.exp(CubicSpline(r, np.log(density))(even))
+    assert invert(even, values, Electrons(4, nuclear_charge=4)).method == "basis set"
+    wrong = invert(even, values, Electrons(4, nuclear_charge=5))
+    assert "basis_set" in [check.code for check in wrong.checks if not check.passed]
+
+
+@pytest.mark.parametrize("on_a_cube", [False, True])
+def test_one_orbitals_band_holds_the_basis_sets_error(on_a_cube):
+    r, density, xc = gaussian_atom(2, n_functions=6, ratio=3.6)
+    screening = CubicSpline(r, radial_hartree(r, density) + xc)
+    x = np.linspace(-3, 3, 40) if on_a_cube else np.linspace(0.02, 6, 300)
+    radii = np.linalg.norm(np.meshgrid(x, x, x), axis=0) if on_a_cube else x
+    values = np.exp(CubicSpline(r, np.log(density))(radii))
+    data = hf.Density((x, x, x), values) if on_a_cube else hf.Density(x, values, radial=True)
+    result = hf.fit(hf.Particle(), data)
+    weight = values * result.reliable * (1 if on_a_cube else x**2)
+    rmse, coverage, bar = score(
+        result.potential, result.error, screening(radii) - 2 / radii, weight
+    )
+    assert coverage > 0.85
+    assert bar < 3 * rmse
+
+
+def test_a_radial_distribution_is_not_taken_for_a_density():
+    r = np.linspace(0, 12, 241)
+    result = invert(r, 4 * r**2 * np.exp(-2 * r), Electrons(1, nuclear_charge=1))
+    assert result.status == "ok"
+    assert result["highest_level"].value == pytest.approx(-0.5, abs=1e-3)
+    assert "4πr²ρ" in result.warnings[0]
+    with pytest.raises(hf.HamfitError, match="4πr²ρ, or ρ of a p state"):
+        invert(r, r**2 * np.exp(-2 * r), None)
+    assert not invert(r, r**2 * np.exp(-2 * r) / (3 * np.pi), None).warnings
+
+
+def test_a_molecule_is_sent_to_other_tools():
+    x = np.linspace(-3, 3, 9)
+    with pytest.raises(hf.HamfitError, match="KS-pies or n2v"):
+        hf.fit(hf.Particle(regime=Electrons(10)), hf.Density((x, x, x), np.ones((9, 9, 9))))
 
 
 def test_the_count_is_checked():

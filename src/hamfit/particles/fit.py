@@ -11,6 +11,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.core.waves import Measurement
 from hamfit.particles.electrons.kohn_sham import invert_electrons
+from hamfit.particles.inversion.computed import as_density
 from hamfit.particles.inversion.densities import invert_density
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.verdict import Frame, conclude
@@ -29,6 +30,7 @@ def fit_particle(
 ) -> PotentialFit:
     assumed = model.regime is None and isinstance(data, Density)
     model, regime = _settled(model, data)
+    data = as_density(data) if isinstance(data, Density) else data
     widths = _blur(blur, model.units, data)
     if background is not None and not np.isfinite(background):
         raise HamfitError(f"The background must be a number, not {background}.")
@@ -99,5 +101,5 @@ def _meaning(regime: Regime, data: Density, found: Inversion) -> tuple[str, list
     return "√ρ taken as one orbital", [
         f"The density integrates to {total:.3g}. If it is a many-electron density, this is the "
         "effective potential of one orbital, and not the Kohn-Sham potential: pass `electrons` for "
-        "that, in 1D or in a sphere."
+        "that, in 1D or in a sphere. For a molecule, use KS-pies or n2v."
     ]

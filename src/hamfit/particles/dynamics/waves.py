@@ -37,7 +37,7 @@ def invert_wave(
     if isinstance(data, WaveFunction) and data.t is None:
         return _stationary(data, regime, progress), frame, "a stationary wave function"
     if regime.state is not None:
-        raise HamfitError("--state applies to stationary data only. Leave it out.")
+        raise HamfitError("`state` applies to stationary data only. Leave it out.")
     times = data.t * units.clock(data.time_unit)
     if isinstance(data, Wigner):
         return fit_wigner(times, data.x, data.p, data.values), frame, "a Wigner function"

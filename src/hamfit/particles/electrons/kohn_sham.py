@@ -12,6 +12,7 @@ from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import cell_edges
 from hamfit.core.progress import Progress
+from hamfit.particles.electrons.basis_sets import invert_atom
 from hamfit.particles.electrons.law import KohnShamLaw, nuclear_cusp
 from hamfit.particles.electrons.tails import tail_constant
 from hamfit.particles.imaging.cloud import filled
@@ -46,8 +47,9 @@ def invert_electrons(
         raise HamfitError("Kohn-Sham inversion works in bohr and hartree, with the mass left at 1.")
     if len(data.axes) > 1:
         raise HamfitError(
-            "Kohn-Sham inversion needs a 1D or a spherical density (columns r,density). "
-            "For two electrons on a grid, --regime single gives the Kohn-Sham potential."
+            "Kohn-Sham inversion needs a 1D or a spherical density (columns r,density). For a "
+            "molecule, use KS-pies or n2v, which work in its own basis set. For two electrons on "
+            "a grid, `regime=single` gives the Kohn-Sham potential."
         )
     x, count = data.x, electrons.count
     density = filled(data.values - (background or 0)) / (data.volumes if data.counts else 1)
@@ -64,13 +66,17 @@ def invert_electrons(
         return outside + (1 - 1 / count) * guess(points)
 
     law = KohnShamLaw(count, known, charge, stated, data.radial)
-    found = invert_density(data, law, blur, background, progress)
+    bare_atom = name == "coulomb" and electrons.external is None and not blur.any()
+    in_basis = None
+    if bare_atom and round(charge) and not data.counts:
+        in_basis = invert_atom(x, density, count, charge if stated else round(charge), guess)
+    found = in_basis or invert_density(data, law, blur, background, progress)
     reliable = reliable_region(found, frame)
     meaning = f"{count} Kohn-Sham electron{'s' * (count > 1)}"
     if external is None or name is None or not reliable.any():
         warning = (
             "The exchange-correlation potential needs the external potential and the interaction: "
-            "pass --nuclear-charge or --external, and in 1D --interaction."
+            "pass `nuclear_charge` or `external`. In 1D, pass `interaction` too."
         )
         found = replace(
             found,
@@ -81,16 +87,18 @@ def invert_electrons(
         )
         return conclude(found, frame, model, data, meaning)
 
-    hartree = _hartree(x, found.density, count, name, data.radial)(x)
+    hartree = (guess if in_basis else _hartree(x, found.density, count, name, data.radial))(x)
     outside = external(np.maximum(x, 1e-9 * x[-1]) if data.radial else x)
     xc = found.potential - outside - hartree
-    if electrons.ionisation_energy is None:
-        offset, constant = tail_constant(found, frame, reliable, xc, hartree, count)
-        shift = -offset
-    else:
+    if electrons.ionisation_energy is not None:
         shift = -electrons.ionisation_energy - found.level
         constant = "The constant is set so that the highest level is minus the ionisation energy."
-    if stated and law.one_orbital:
+    elif in_basis:
+        shift, constant = 0.0, found.constant
+    else:
+        offset, constant = tail_constant(found, frame, reliable, xc, hartree, count)
+        shift = -offset
+    if stated and law.one_orbital and not in_basis:
         cusp = _cusp(x[reliable], xc[reliable], found.error[reliable], charge)
         found = found.checked([nuclear_cusp], cusp) if cusp else found
     found = replace(
@@ -102,7 +110,7 @@ def invert_electrons(
     potential = rest + outside + (1 - 1 / count) * hartree
     if charge and x[0] == 0:
         potential[0] = potential[1]
-    doubt = _hartree_noise(data, found.noise, count, name)
+    doubt = _hartree_noise(data, None if in_basis else found.noise, count, name)
     if found.flawless is not None:
         # The solver may have taken its Hartree potential from either density.
         gap = _hartree(x, found.flawless, count, name, data.radial)(x) - hartree
@@ -126,10 +134,9 @@ def _check_count(data: Density, density: Array, count: int) -> None:
     total = float(CubicSpline(x, area * density).integrate(x[0], x[-1]))
     noise = np.sqrt(((np.diff(density, 4) * data.volumes[2:-2]) ** 2).sum() / 70)
     if abs(total - count) > min(0.02 * count + 3 * noise, 0.45):
-        hint = " The column must be ρ itself, not 4πr²ρ." if data.radial else ""
         raise HamfitError(
             f"The density integrates to {total:.4g} electrons, not the {count} that were stated. "
-            f"Correct --electrons or the normalisation, or widen the grid.{hint}"
+            "Correct `electrons` or the normalisation, or widen the grid."
         )
 
 
@@ -138,7 +145,8 @@ def _cusp_charge(r: Array, density: Array) -> float:
     inner = np.flatnonzero(np.logical_and.accumulate(density > 0.3 * density[:3].max()))
     if len(inner) < 4:
         return 0.0
-    _, slope, bend = np.polynomial.polynomial.polyfit(r[inner], np.log(density[inner]), 2)
+    weights = np.gradient(r)[inner] ** 0.5
+    bend, slope, _ = np.polyfit(r[inner], np.log(density[inner]), 2, w=weights)
     return float(-slope / 2) if -slope > 2 * abs(bend) * r[inner[-1]] else 0.0
 
 
@@ -156,7 +164,7 @@ def _interaction(electrons: Electrons, radial: bool) -> str | None:
         if not radial and electrons.nuclear_charge:
             raise HamfitError(
                 "In 1D a nucleus pulls with the electrons' own interaction. "
-                "Pass --interaction exponential or --interaction soft-coulomb."
+                "Pass `interaction=exponential` or `interaction=soft-coulomb`."
             )
         return "coulomb" if radial else None
     name = electrons.interaction.lower().replace("_", "-").replace("softc", "soft-c")
@@ -174,7 +182,7 @@ def _external(electrons: Electrons, name: str | None, data: Density) -> Function
     if charge is None and given is None:
         return None
     if charge and name == "none" and not data.radial:
-        raise HamfitError("With no interaction a 1D nucleus has no pull. Pass --external instead.")
+        raise HamfitError("With no interaction a 1D nucleus has no pull. Pass `external` instead.")
     pull = INTERACTIONS["coulomb" if data.radial else name or "none"]
     other = given if callable(given) else np.zeros_like if given is None else _table(*given, data)
     return lambda points: other(points) - (charge * pull(points) if charge else 0)

@@ -13,6 +13,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.grids import Axes
 from hamfit.fitting.prior_averaging import Posterior
 from hamfit.particles.electrons.grid_errors import Flaw, grid_errors
+from hamfit.particles.electrons.tails import local_exchange
 from hamfit.particles.imaging.cloud import Picture
 from hamfit.particles.inversion.computed import solver_gap
 from hamfit.particles.inversion.problem import Inversion
@@ -213,7 +214,7 @@ class KohnSham(_Cusped):
         density = self.electrons * self.guess**2 / (self.guess**2 @ self.mesh.volumes)
         x = np.zeros(self.basis.size)
         if self.mesh.radial:
-            exchange = -0.5 * (3 * density / np.pi) ** (1 / 3)
+            exchange = local_exchange(density) / 2
             x = self._match(exchange, np.full(len(density), 10 * self.roughness), None)
         potential = self.columns @ x + self.reference(self.mesh.axes)
         levels = shells(self.mesh, potential, 5 if self.mesh.radial else 1)

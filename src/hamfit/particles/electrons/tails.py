@@ -3,28 +3,32 @@
 import numpy as np
 
 from hamfit.core.arrays import Array
+from hamfit.core.grids import point_volumes
 from hamfit.particles.inversion.problem import Inversion
-from hamfit.particles.inversion.verdict import Frame
+from hamfit.particles.inversion.regions import Grid
 
 _FREE = "The potential is known up to a constant. It is set so that exchange and correlation "
+# The share of the electrons beyond the tail's two ends. Further out it may feel a solver's wall.
+_TAIL = (0.1, 1e-4)
+# Over a short range the exact potential looks local too, so a local form must win by this factor.
+_DECISIVE = 5
 
 
 def tail_constant(
-    found: Inversion, frame: Frame, reliable: Array, xc: Array, hartree: Array, count: int
+    found: Inversion, frame: Grid, reliable: Array, xc: Array, hartree: Array, count: int
 ) -> tuple[float, str]:
     """The value of `xc` at infinity, and what was assumed to find it.
 
     The exact potential ends as minus one electron's Hartree potential. That of a local functional
     dies as the cube root of the density.
     """
-    shares = frame.shares(found.density)
+    volumes = point_volumes(frame.axes, frame.radial)
+    density = count * found.density / (found.density @ volumes)
+    shares = density * volumes / count
     beyond = np.cumsum(shares[::-1])[::-1]
     self_repulsion, weights = hartree / count, (found.error + 1e-4) ** -2
     if frame.radial:
-        # The very end of the tail may feel the wall of a solver's box.
-        outer = reliable & (beyond < 0.1) & (beyond > 1e-4)
-        (r,) = frame.axes
-        density = count * found.density / np.trapezoid(4 * np.pi * r**2 * found.density, r)
+        outer = reliable & (beyond < _TAIL[0]) & (beyond > _TAIL[1])
         offset = _local_constant(density[outer], xc[outer], self_repulsion[outer])
         if offset is not None:
             return offset, _FREE + "die away with the density, as this tail shows a local form."
@@ -36,18 +40,19 @@ def tail_constant(
 
 
 def _local_constant(density: Array, xc: Array, self_repulsion: Array) -> float | None:
-    """The constant, if local exchange, with or without correlation, is by far the better form.
-
-    Over a short range the exact potential looks local too, so a mere edge is not enough.
-    """
+    """The constant, if local exchange, with or without correlation, is by far the better form."""
     if len(density) < 8:
         return None
-    exchange = -((3 * density / np.pi) ** (1 / 3))
-    rest = min(xc - exchange, xc - exchange - _correlation(density), key=np.std)
-    return float(rest.mean()) if 5 * np.std(rest) < np.std(xc + self_repulsion) else None
+    rest = xc - local_exchange(density)
+    rest = min(rest, rest - local_correlation(density), key=np.std)
+    return float(rest.mean()) if _DECISIVE * np.std(rest) < np.std(xc + self_repulsion) else None
 
 
-def _correlation(density: Array) -> Array:
+def local_exchange(density: Array) -> Array:
+    return -((3 * density / np.pi) ** (1 / 3))
+
+
+def local_correlation(density: Array) -> Array:
     """The uniform gas's correlation potential, from Chachiyo's formula for its energy."""
     a, b = (np.log(2) - 1) / (2 * np.pi**2), 20.4562557
     inverse_radius = (4 * np.pi * density / 3) ** (1 / 3)

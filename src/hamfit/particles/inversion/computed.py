@@ -5,15 +5,51 @@ from itertools import product
 
 import numpy as np
 from scipy import ndimage
+from scipy.integrate import simpson
 
 from hamfit.core.arrays import Array
 from hamfit.core.density import Density
+from hamfit.core.errors import HamfitError
 from hamfit.core.grids import Axes, point_volumes
 from hamfit.fitting.stencils import local_noise
+from hamfit.particles.electrons.basis_gap import basis_gap
 from hamfit.particles.imaging.cloud import Picture, quantum
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.regions import between
 from hamfit.particles.numerics.states import Interaction
+
+# A sum within this of a whole number is taken to count particles.
+_WHOLE = 0.02
+# A potential is the simpler one if its high differences are under this share of the other's.
+_SIMPLER = 0.1
+
+
+def as_density(data: Density) -> Density:
+    """ρ itself, where a radial density was given as its distribution 4πr²ρ."""
+    present = np.isfinite(data.values)
+    if not data.radial or data.counts or (present & (data.x > 0)).sum() < 8:
+        return data
+    r, values = data.x[present], data.values[present]
+    shells = np.where(data.x > 0, 4 * np.pi * data.x**2, np.nan)
+    plain, weighted = (simpson(values * factor, x=r) for factor in (1, 4 * np.pi * r**2))
+    if values[0] > values.max() / 2 or _is_whole(weighted):
+        return data
+    if _is_whole(plain):
+        warning = f"The values sum to {plain:.3g} over r, so they were taken as 4πr²ρ, and not ρ."
+        error = None if data.error is None else data.error / shells
+        warnings = (*data.warnings, warning)
+        return replace(data, values=data.values / shells, error=error, warnings=warnings)
+    (near, far), heights = r[r > 0][:2], values[r > 0][:2]
+    if (heights > 0).all() and 1 < np.log(heights[1] / heights[0]) / np.log(far / near) < 2.1:
+        raise HamfitError(
+            "The values rise from the centre as r², so they may be 4πr²ρ, or ρ of a p state. To "
+            "tell which, scale them to a whole number of particles."
+        )
+    return data
+
+
+def _is_whole(total: float) -> bool:
+    return total > 0.5 and abs(total - round(total)) < _WHOLE
 
 
 def unrounded(data: Density) -> Density:
@@ -69,7 +105,9 @@ def solver_gap(
     *,
     only_kinks: bool = False,
 ) -> Array | float:
-    """The distance to a three-point solver's potential, if one seems to have made the data."""
+    """How far a Gaussian basis or a three-point solver has moved the potential, if at all."""
+    if not interaction and np.any(gap := basis_gap(found, picture, core)):
+        return gap
     weight = picture.axes[0] if picture.radial else 1
     with np.errstate(all="ignore"):
         solved = _three_point(picture.axes, weight * np.sqrt(found.density), between(core))
@@ -79,8 +117,14 @@ def solver_gap(
         solved = np.where(np.isfinite(found.error + solved), solved, np.nan)
         line = np.unravel_index(np.argmax(found.density), core.shape)[:-1]
         size = weight * np.abs(picture.values[line]) ** (1 if picture.signed else 0.5)
-        suspect = _ends_at_wall(size) or _is_simpler(
-            solved[line], found.potential[line], core[line]
+        # The two equations differ most in the tails, where a potential is also plainest.
+        cloud = between(core[line])
+        labels, n_tails = ndimage.label(
+            (found.error < abs(solved - found.potential))[line] & ~cloud
+        )
+        spans = cloud, *(labels == 1 + tail for tail in range(n_tails))
+        suspect = _ends_at_wall(size) or any(
+            _is_simpler(solved[line][span], found.potential[line][span]) for span in spans
         )
     # A fixed number of decimals hides both signs.
     suspect = suspect or quantum(picture.values) > 1e-12
@@ -118,27 +162,26 @@ def _three_point(axes: Axes, size: Array, inside: Array) -> Array:
 
 def _ends_at_wall(size: Array) -> bool:
     """Whether a tail reaches zero just where the grid ends, as in a solver's box."""
-    for first, second, third, fourth in (size[:4], size[:-5:-1]):
-        # The value before `first`, if the equation of `second` holds there too.
-        before = first * (first + third) / second - second
-        if 0 < second < third < fourth < 0.1 * np.nanmax(size) and (
-            first == 0 or abs(before) < 0.2 * first**2 / second
-        ):
+    for tail in (size[:5], size[:-6:-1]):
+        # The value before the first, if the three-point equation holds there as it does further in.
+        ratios = (tail[:-2] + tail[2:]) / tail[1:-1]
+        before = tail[0] * (ratios @ [3, -3, 1]) - tail[1]
+        rising = (np.diff(tail) > 0).all() and tail[3] < 0.1 * np.nanmax(size)
+        if rising and (tail[0] == 0 or abs(before) < 0.2 * tail[0] ** 2 / tail[1]):
             return True
     return False
 
 
-def _is_simpler(potential: Array, other: Array, core: Array) -> bool:
+def _is_simpler(potential: Array, other: Array) -> bool:
     """Whether polynomials of some degree follow `potential` far better than they follow `other`.
 
     The wrong equation adds a term in the potential's square, which has twice its detail.
     """
-    span = np.flatnonzero(between(core))
-    strides = {max(len(span) // n, 1) for n in (20, 40, 80)}
+    strides = {max(len(other) // n, 1) for n in (20, 40, 80)}
     for order, stride in product((3, 5, 7, 9, 13), strides):
-        rough = [np.abs(np.diff(each[span][::stride], order)) for each in (potential, other)]
+        rough = [np.abs(np.diff(each[::stride], order)) for each in (potential, other)]
         ratios = rough[0] / rough[1]
         ratios = ratios[np.isfinite(ratios)]
-        if len(ratios) >= 8 and np.median(ratios) < 0.1:
+        if len(ratios) >= 8 and np.median(ratios) < _SIMPLER:
             return True
     return False
