@@ -6,7 +6,7 @@ from .api.inspection import inspect
 from .api.joint import fit_jointly
 from .api.models import read_model
 from .api.potentials_qpnn import learn_potential, run_paper
-from .api.reading import read
+from .api.reading import read, read_by_field
 from .api.simulation import simulate
 from .api.storage import load, save
 from .api.training import paper_studies, train
@@ -58,6 +58,7 @@ __all__ = [
     "load",
     "paper_studies",
     "read",
+    "read_by_field",
     "read_density",
     "read_model",
     "run_paper",

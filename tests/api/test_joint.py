@@ -34,7 +34,6 @@ def test_a_uniform_chain_needs_no_sites_and_shows_its_gaps():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({}, "say which coincide"),
         ({"sites": [(1, 2)]}, "2 measurements, and a list of sites for 1"),
         ({"sites": [(1, 1), (1, 2, 3)]}, "Measurement 1 has 2 spectra"),
         ({"sites": [(0, 1), (1, 2, 3)]}, "from 1 up"),

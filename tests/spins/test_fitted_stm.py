@@ -5,12 +5,9 @@ import pytest
 
 import hamfit as hf
 from benchmarks import foreign
-from hamfit.core.progress import silent
-from hamfit.spins.fit.experiment import Experiment
+from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.rebuild import rebuild
-from hamfit.spins.fit.refine import refine
-from hamfit.spins.fit.search import search_near
-from hamfit.spins.model.unknowns import Unknowns
+from hamfit.spins.fit.refine import solve_near
 from hamfit.spins.stm.effect import Stated
 from hamfit.spins.stm.fitted import FittedSTM
 
@@ -20,11 +17,10 @@ COUPLINGS = np.array([36.0, 42, 33])
 def fitted(**stated):
     data = foreign.realistic(COUPLINGS, np.random.default_rng(3))
     dip = 0.1 * np.ptp(data.didv, axis=1, keepdims=True) * (data.bias < 3.5)
-    data, unknowns = hf.Spectra(data.bias, data.didv - dip), Unknowns(hf.Chain(4))
-    experiment = Experiment.of(
-        unknowns.model, data, unknowns.coefficients, "auto", stated=Stated(**stated)
+    problem = Problem.of(
+        hf.Chain(4), hf.Spectra(data.bias, data.didv - dip), "auto", Stated(**stated)
     )
-    state = refine(search_near(unknowns, [experiment], [COUPLINGS]), silent).state
+    state = solve_near(problem, [COUPLINGS]).state
     return hf.Chain(4, state.values), rebuild(state)
 
 

@@ -24,14 +24,11 @@ def test_a_ring_is_named():
 
 
 @pytest.mark.parametrize("second", [-6, 4])
-def test_a_second_neighbour_is_named_and_the_remedy_works(second):
-    data = hf.simulate(hf.Chain(8, 38, J2=second), STM)
-    result = hf.fit(data)
-    assert result.status == "unreliable"
+def test_a_second_neighbour_is_fitted_and_named(second):
+    result = hf.fit(hf.simulate(hf.Chain(8, 38, J2=second), STM))
+    assert result.status == "ok"
     assert "second neighbour" in result.message
-    wider = hf.fit(hf.Chain(8, J2=hf.Free(period=1)), data)
-    assert wider.status == "ok"
-    assert wider["J2"].value[0] == pytest.approx(second, abs=3 * wider["J2"].error[0])
+    assert result["J2"].value[0] == pytest.approx(second, abs=3 * result["J2"].error[0])
 
 
 def test_no_model_is_chosen_for_a_chain_of_other_spins():

@@ -5,35 +5,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-import numpy as np
-
-from hamfit.api.networks import network_fit, predict_folded
+from hamfit.api.networks import beside, checked_against, guess_for, hints_from, network_fit
 from hamfit.api.potentials import fit_potential
-from hamfit.core.arguments import as_path, listener, number, site_list
+from hamfit.api.spin_settings import SpinSettings, check_choice, model_for
+from hamfit.core.arguments import as_path, listener
 from hamfit.core.errors import HamfitError
-from hamfit.core.parameters import Estimate
 from hamfit.core.progress import Progress
 from hamfit.core.results import Result
 from hamfit.core.spectra import Spectra
 from hamfit.core.waves import Measurement
-from hamfit.networks.prediction import Prediction
 from hamfit.runtime.tuning import small_matrices
-from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.plausibility import checked, rejected
-from hamfit.spins.fit.refine import refine
-from hamfit.spins.fit.search import search
-from hamfit.spins.fit.summary import summarise
+from hamfit.spins.fit.answer import Answer
+from hamfit.spins.fit.problem import Problem
+from hamfit.spins.fit.refine import solve
+from hamfit.spins.fit.summary import checked_fit
 from hamfit.spins.model.chain import Chain
-from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.result import SpinFit
-from hamfit.spins.stm.instrument import check_condition
 
 if TYPE_CHECKING:
     from hamfit.particles.model import Particle
     from hamfit.particles.result import PotentialFit
-
-# In per cent. The measured chains stay below 1.3.
-_MIDDLING_MISFIT = 1.6
 
 
 @overload
@@ -71,134 +62,68 @@ def fit_spins(
     temperature: float | None = None,
     modulation: float | None = None,
     skip_sites: int | Iterable[int] = (),
+    tip_gap: float | None = None,
+    sample_gap: float | None = None,
+    overshoot: str = "empirical",
+    without: str | Iterable[str] = (),
+    solver: str = "auto",
     method: str = "fit",
     network: str | Path | None = None,
-    solver: str = "auto",
-    overshoot: str = "empirical",
     progress: Progress | None = None,
 ) -> SpinFit:
     """Fit a spin model to one dI/dV spectrum per site.
 
-    `max_bias` (mV) limits the window. `temperature` (K) and `modulation` (peak mV) override the
-    file's; with neither, the steps' width is fitted and nothing is assumed. `skip_sites` stay in
-    the chain, unmeasured. `overshoot="third-order"` takes the steps' overshoot and the Kondo
-    peak from perturbation theory. A network's answer is one of the fit's starts: the shipped one,
-    or the file `network`. `method="network"` returns that answer alone.
+    Site n shows a step at each excitation, dI/dV ∝ Σ_if p_i Σ_α |⟨f|S_n^α|i⟩|² Θ(|eV| − E_f + E_i),
+    through a line shape and a background that are fitted too.
+
+    Args:
+        model: By default, an open chain of spins 1/2 with every bond free.
+        data: From `read` or `simulate`.
+        max_bias: The window, in mV.
+        temperature: In K, in place of the file's. With neither, the steps' width is fitted.
+        modulation: The lock-in's peak amplitude in mV, likewise.
+        skip_sites: These stay in the chain, unmeasured.
+        tip_gap: A superconducting tip's gap in meV. By default the fit looks for one.
+        sample_gap: The same for the sample.
+        overshoot: "third-order" takes it and the Kondo peak from perturbation theory.
+        without: The names of effects of the measurement that are switched off.
+        solver: "exact" or "mps". By default the chain's size decides.
+        method: "network" returns a trained network's couplings, which otherwise start the fit.
+        network: A file from `train`, in place of the shipped network.
+        progress: Called with the stage and the fraction done.
+
+    >>> import hamfit as hf
+    >>> data = hf.simulate(hf.Chain(4, J=[36, 41, 38]), hf.STM(range(100), width=1.5))
+    >>> hf.fit(data)["J"].value.round()
+    array([36., 41., 38.])
     """
+    settings = SpinSettings(
+        max_bias,
+        temperature,
+        modulation,
+        skip_sites,
+        tip_gap,
+        sample_gap,
+        overshoot,
+        without,
+        solver,
+    )
     check_choice("method", method, ("fit", "network"))
-    check_choice("overshoot", overshoot, ("empirical", "third-order"))
-    progress, skip_sites = listener(progress), sorted(set(site_list("skip_sites", skip_sites)))
+    progress, data = listener(progress), settings.prepared(data)
     network = None if network is None else as_path("network", network)
-    data = prepared(data, max_bias, temperature, modulation).skipping(skip_sites)
-    unknowns = Unknowns(checked_model(model, data))
-    if not len(unknowns):
-        raise HamfitError("The model has no Free parameter, so there is nothing to fit.")
-    if method == "fit":
-        result = _fitted(unknowns, data, network, solver, overshoot == "third-order", progress)
-    elif _suits_a_network(unknowns) and len(unknowns) == data.n_sites - 1:
-        result = network_fit(data, network)
-    else:
-        raise HamfitError("A network only gives a chain's bonds, all free. Use --method fit.")
-    settings = {
-        "max_bias": max_bias,
-        "temperature": data.temperature,
-        "modulation": data.modulation,
-        "skip_sites": skip_sites,
-        "method": method,
-        "network": None if network is None else str(network),
-        "solver": solver,
-        "overshoot": overshoot,
-    }
-    return replace(result, settings=settings)
+    model = model_for(model, data)
 
+    def fitted(model: Chain) -> SpinFit:
+        problem = Problem.of(model, data, solver, settings.stated)
+        guess = guess_for(problem, network)
+        solution = solve(problem, hints_from(guess, problem), progress)
+        progress("Checking", 0.8)
+        return beside(checked_fit(Answer.of(solution)), guess)
 
-def _fitted(
-    unknowns: Unknowns,
-    data: Spectra,
-    network: str | Path | None,
-    solver: str,
-    third_order: bool,
-    progress: Progress,
-) -> SpinFit:
-    experiment = Experiment.of(unknowns.model, data, unknowns.coefficients, solver)
-    experiment = replace(experiment, third_order=third_order)
     with small_matrices():
-        guess, hints = None, []
-        if _suits_a_network(unknowns) or (network and unknowns.is_coupling.all()):
-            guess = predict_folded(experiment.folded, network)
-            bonds = unknowns.incidence["J"]
-            hints = [guess.couplings @ bonds / bonds.sum(axis=0)]
-        solution = refine(search(unknowns, [experiment], hints, progress), progress)
-        progress("Checking", 0.95)
-        result = checked(summarise(solution), solution.state)
-    if guess and guess.is_no_chain and network is None:
-        result = _doubted(result, guess)
-    return _beside(result, guess) if guess and len(unknowns) == data.n_sites - 1 else result
-
-
-def _suits_a_network(unknowns: Unknowns) -> bool:
-    only_bonds = unknowns.is_coupling.all() and np.isnan(unknowns.given).all()
-    return unknowns.model.is_heisenberg_chain and bool(only_bonds)
-
-
-def _doubted(result: SpinFit, guess: Prediction) -> SpinFit:
-    """Neither a middling misfit nor the shipped network's alarm condemns a fit, but both do."""
-    misfit = result.instrument["misfit beyond noise"].value
-    if result.status != "ok" or misfit < _MIDDLING_MISFIT:
-        return result
-    return rejected(
-        result,
-        f"it misses them by {misfit:.1f}% of their rise, and to the network {guess.unfamiliar}. "
-        "Check the order and number of the sites.",
-    )
-
-
-def _beside(result: SpinFit, guess: Prediction) -> SpinFit:
-    """The fit with the network's answer next to it, and a warning where the two disagree."""
-    apart = np.abs(result.couplings.value - guess.couplings)
-    disagreeing = int(np.sum(apart > 2 * np.hypot(result.couplings.error, guess.errors)))
-    warnings = result.warnings
-    if disagreeing > 0.1 * len(apart):
-        why = f", as {guess.unfamiliar}" if guess.unfamiliar else ""
-        warnings += (
-            f"The network and the fit disagree on {disagreeing} of {len(apart)} couplings by more "
-            f"than two combined errors{why}. Only the fit was checked against the data.",
-        )
-    return replace(
-        result, network=Estimate(guess.couplings, guess.errors, "meV"), warnings=warnings
-    )
-
-
-def prepared(
-    data: Spectra, max_bias: float | None, temperature: float | None, modulation: float | None
-) -> Spectra:
-    """The spectra within the window, under the stated conditions."""
-    if data.not_a_chain:
-        raise HamfitError(data.not_a_chain)
-    if temperature is not None:
-        check_condition("temperature", temperature, 1000, "K")
-        data = replace(data, temperature=temperature)
-    if modulation is not None:
-        check_condition("modulation", modulation, 1000, "mV")
-        data = replace(data, modulation=modulation)
-    return data if max_bias is None else data.within(number("max_bias", max_bias))
-
-
-def checked_model(model: Chain | None, data: Spectra) -> Chain:
-    if model is None and data.n_sites < 2:
-        raise HamfitError(
-            "There is one spectrum, and a chain needs one per site. Give the folder or table "
-            "that holds all sites, or describe a single spin with --model."
-        )
-    model = model or Chain(data.n_sites)
-    if model.n_sites != data.n_sites:
-        raise HamfitError(
-            f"The model has {model.n_sites} sites and the data have {data.n_sites}. "
-            "A site that was not measured needs a row of NaN."
-        )
-    return model
-
-
-def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise HamfitError(f"The {name} is {value!r}; choose {' or '.join(choices)}.")
+        if method == "fit":
+            result = fitted(model)
+        else:
+            result = checked_against(network_fit(data, network, model), model, fitted)
+    chosen = {"method": method, "network": network and str(network)}
+    return replace(result, settings=settings.to_dict(data) | chosen)

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from hamfit.api.fitting import prepared
+from hamfit.api.networks import guess_for, hints_from
+from hamfit.api.spin_settings import SpinSettings, field_of
 from hamfit.core.arguments import listener
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.core.spectra import Spectra
 from hamfit.runtime.tuning import small_matrices
-from hamfit.spins.fit.joint import JointProblem, Measurement
+from hamfit.spins.fit.joint import fit_aligned, fit_placed
+from hamfit.spins.fit.problem import Placement, Problem
 from hamfit.spins.joint import JointFit
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.model.unknowns import Unknowns
@@ -30,15 +32,27 @@ def fit_jointly(
     max_bias: float | None = None,
     temperature: float | None = None,
     modulation: float | None = None,
+    skip_sites: int | Iterable[int] = (),
+    tip_gap: float | None = None,
+    sample_gap: float | None = None,
+    overshoot: str = "empirical",
+    without: str | Iterable[str] = (),
     solver: str = "auto",
     progress: Progress | None = None,
 ) -> JointFit:
     """Fit one model to several measurements, each with its own gains, widths and noise.
 
-    `sites` lists, for each measurement, which of the model's sites its spectra belong to. The
-    other sites carry no spin in it. `fields` gives each its field in tesla, in place of the
-    model's. With no model, the measurements are parts of a chain with every bond free. The
-    other options are those of `fit`.
+    The likelihood is the product of the measurements' own. `sites` lists, for each, which of the
+    model's sites its spectra belong to; the others carry no spin in it. Without `sites`, chains of
+    different lengths are placed within the longest by their couplings. `fields` gives each its
+    field in tesla, in place of the model's or the file's. With no model, the measurements are parts
+    of a chain with every bond free. The other options are those of `fit`, and hold for each.
+
+    >>> import hamfit as hf
+    >>> stm = hf.STM(range(100), width=1.5, noise=0.002)
+    >>> chains = hf.Chain(4, [31, 44, 36]), hf.Chain(6, [40, 34, 36, 44, 31])
+    >>> hf.fit_jointly([hf.simulate(chain, stm) for chain in chains]).sites[0]
+    (6, 5, 4, 3)
     """
     given, spectra = (None, model) if data is None else (model, data)
     if not (
@@ -48,34 +62,39 @@ def fit_jointly(
     ):
         raise HamfitError("fit_jointly takes a Chain, and a list of Spectra (from hamfit.read).")
     progress = listener(progress)
-    check_count(len(spectra))
+    if not 2 <= len(spectra) <= MAX_MEASUREMENTS:
+        raise HamfitError(
+            f"A joint fit takes 2 to {MAX_MEASUREMENTS} measurements, not {len(spectra)}."
+        )
     if (total := sum(each.n_sites for each in spectra)) > MAX_SPECTRA:
         raise HamfitError(f"These are {total} spectra, and a joint fit takes {MAX_SPECTRA}.")
-    spectra = [prepared(each, max_bias, temperature, modulation) for each in spectra]
-    covered = _covered(sites, spectra)
-    whole = given or Chain(max(2, *map(max, covered)))
-    _check_sites(whole, covered, stated=sites is not None)
-    applied = (
-        [whole.field] * len(spectra) if fields is None else _one_each(fields, spectra, "field")
+    settings = SpinSettings(
+        max_bias,
+        temperature,
+        modulation,
+        skip_sites,
+        tip_gap,
+        sample_gap,
+        overshoot,
+        without,
+        solver,
     )
-    measurements = [Measurement(*parts) for parts in zip(spectra, covered, applied, strict=True)]
-    problem = JointProblem(whole, measurements, solver)
-    if not len(problem.unknowns):
-        raise HamfitError("The model has no Free parameter, so there is nothing to fit.")
+    spectra = [settings.prepared(each) for each in spectra]
+    covered = _covered(sites, spectra)
+    last = max(map(max, covered))
+    whole = given.sized(last) if given else Chain(max(2, last))
+    if last > whole.n_sites:
+        raise HamfitError(f"A measurement reaches site {last}, and the model has {whole.n_sites}.")
+    if fields is None:
+        fields = [field_of(whole, each) for each in spectra]
+    placements = list(map(Placement, covered, _one_each(fields, spectra, "field")))
+    problem = Problem.joint(whole, spectra, placements, solver, settings.stated)
     with small_matrices():
-        result = problem.solve(progress)
-    settings = {
-        "max_bias": max_bias,
-        "temperature": temperature,
-        "modulation": modulation,
-        "solver": solver,
-    }
-    return replace(result, settings=settings)
-
-
-def check_count(count: int) -> None:
-    if not 2 <= count <= MAX_MEASUREMENTS:
-        raise HamfitError(f"A joint fit takes 2 to {MAX_MEASUREMENTS} measurements, not {count}.")
+        if sites is None and _needs_aligning(whole, covered):
+            result = fit_aligned(problem, lambda own: hints_from(guess_for(own), own), progress)
+        else:
+            result = fit_placed(problem, progress)
+    return replace(result, settings=settings.to_dict())
 
 
 def _one_each(values: Any, spectra: list[Spectra], noun: str) -> list[Any]:
@@ -104,18 +123,22 @@ def _covered(sites: Any, spectra: list[Spectra]) -> list[tuple[int, ...]]:
     return covered
 
 
-def _check_sites(model: Chain, covered: list[tuple[int, ...]], *, stated: bool) -> None:
-    if (last := max(map(max, covered))) > model.n_sites:
-        raise HamfitError(f"A measurement reaches site {last}, and the model has {model.n_sites}.")
-    if stated or all(len(sites) == model.n_sites for sites in covered):
-        return
-    # In a chain that is the same all along, it does not matter where a piece lies.
+def _needs_aligning(model: Chain, covered: list[tuple[int, ...]]) -> bool:
+    lengths = list(map(len, covered))
+    if min(lengths) == model.n_sites:
+        return False
     unknowns = Unknowns(model)
-    spread = unknowns.spread(np.sqrt(np.arange(2, len(unknowns) + 2)))
-    differs = any(len(set(values)) > 1 for values in (model.spins, *spread.values()))
-    if differs or model.shape != "chain":
-        raise HamfitError(
-            "The measurements hold different sites, so say which coincide: give each its site "
-            "numbers in the whole chain, as in --covers 3-6 --covers 1-8, or "
-            "sites=[range(3, 7), range(1, 9)]."
-        )
+    spread = unknowns.spread(np.sqrt(np.arange(2, len(unknowns) + 2))) | {"spin": model.spins}
+    varying = {name for name, values in spread.items() if len(set(values)) > 1}
+    is_found = (
+        max(lengths) == model.n_sites
+        and min(lengths) > 1
+        and unknowns.incidence["J"].any(axis=1).all()
+    )
+    # In a chain that is the same all along, it does not matter where a piece lies.
+    if model.shape == "chain" and (not varying or (varying == {"J"} and is_found)):
+        return bool(varying)
+    raise HamfitError(
+        "The measurements hold different sites, so say which coincide: give each its site numbers "
+        "in the whole model, with `covers`."
+    )

@@ -1,5 +1,7 @@
 """Couplings from a trained network, at once. Neither JAX nor xarray is loaded."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -7,18 +9,18 @@ import numpy as np
 
 from hamfit.core.arguments import as_path
 from hamfit.core.arrays import Array
+from hamfit.core.checks import Finding, rule, run_checks, verdict
 from hamfit.core.errors import HamfitError
-from hamfit.core.parameters import Estimate
+from hamfit.core.parameters import Estimate, Free
 from hamfit.core.spectra import Spectra
 from hamfit.networks import files
 from hamfit.networks.network import Card, Network
 from hamfit.networks.prediction import Prediction, prediction
-from hamfit.runtime.tuning import small_matrices
+from hamfit.spins.checks.precision import loose
 from hamfit.spins.excitations import Window
-from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.rivals import MOST_IMITATED, better_hamiltonian
+from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.symmetrisation import Folded, fold
-from hamfit.spins.fit.verdict import POOR
+from hamfit.spins.fit.weak_terms import SECOND_NEIGHBOUR, unweighed
 from hamfit.spins.model.chain import MAX_SITES, Chain
 from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.result import SpinFit
@@ -27,6 +29,8 @@ from hamfit.spins.solvers import exact
 # Sixteen spins 1/2, which take a few hundredths of a second.
 _QUICK_STATES = 4000
 _MOST_POINTS = 2000
+# Twice the share of couplings that two errors leave out by chance.
+_DISAGREEING = 0.1
 
 
 def predict(data: Spectra, network: str | Path | None = None) -> Prediction:
@@ -48,30 +52,110 @@ def network_card(network: str | Path | None = None) -> Card:
     return _loaded(network).card
 
 
-def network_fit(data: Spectra, network: str | Path | None = None) -> SpinFit:
-    """The network's answer as a result, with no rebuilt spectra."""
+def network_fit(
+    data: Spectra, network: str | Path | None = None, model: Chain | None = None
+) -> SpinFit:
+    """The network's answer as a result, held to the network's own checks alone."""
+    if model and not (_suits(own := Unknowns(model)) and len(own) == data.n_sites - 1):
+        raise HamfitError("A network only gives a chain's bonds, all free. Use `method=fit`.")
     folded = _folded(data)
     found = predict_folded(folded, network)
-    model = Chain(data.n_sites, J=found.couplings, **network_card(network).recipe["model"])
-    couplings = Estimate(found.couplings, found.errors, "meV")
-    gap, solver = _gap(model, found.errors)
-    fault = _fault(model, found) or _imitation(model, data, folded)
+    fitted = Chain(data.n_sites, J=found.couplings, **network_card(network).recipe["model"])
+    gap, solver = _gap(fitted, found.errors)
     # The network gives each bond's error alone, so the correlations are unknown and not zero.
     covariance = np.full((len(found.errors),) * 2, np.nan)
     np.fill_diagonal(covariance, found.errors**2)
+    good_news = (
+        "The data are like the network's training set. It assumes an open chain of spins "
+        f"{Fraction(fitted.spins[0])}."
+    )
     return SpinFit(
-        status="unreliable" if fault else "ok",
-        message=fault or _good_news(model),
+        **verdict(found.checks + run_checks([_loose], found), good_news),
         source=data.source,
         warnings=(*data.warnings, *folded.warnings),
-        parameters={"J": couplings, "gap": gap},
-        model=model,
+        parameters={"J": Estimate(found.couplings, found.errors, "meV"), "gap": gap},
+        model=fitted,
         data=data,
         rebuilt=None,
-        labels=tuple(f"J {first}-{second}" for first, second in model.bonds),
+        labels=tuple(f"J {first}-{second}" for first, second in fitted.bonds),
         covariance=covariance,
         solver=solver,
     )
+
+
+@rule("network_loose", loose.threshold)
+def _loose(found: Prediction) -> Finding:
+    """The network's largest error, over the typical coupling."""
+    bond = int(np.argmax(found.errors))
+    return Finding(
+        found.errors[bond] / np.sqrt(np.mean(found.couplings**2)),
+        f"The data do not fix J {bond + 1}-{bond + 2}.",
+        "Measure to a higher bias or at more sites. Or use `method=fit`.",
+    )
+
+
+def checked_against(answer: SpinFit, model: Chain, fitted: Callable[[Chain], SpinFit]) -> SpinFit:
+    """A network's answer with the verdict and model errors of a fit, where one is quick.
+
+    A network knows no other system than its own, so it cannot tell how far they imitate that.
+    """
+    if answer.status != "ok":
+        return answer
+    stated = {name: getattr(model, name) for name in ("J2", "field") if model.states(name)}
+    assumed, couplings = answer.model.replace(J=Free(), **stated), answer.couplings
+    if answer.solver:
+        fit = fitted(assumed)
+        if fit.parameters.keys() - answer.parameters.keys():
+            return fit  # It needed a further term, which the network lacks.
+        # Whatever else moved the fit's answer, such as a gap or a vibration, the network ignores.
+        apart = (fit.couplings.value - couplings.value) ** 2 - fit.couplings.error**2
+        excess = np.nan_to_num(apart - couplings.error**2).mean().clip(0)
+        extra, checks = np.sqrt(fit.coupling_model_errors**2 + excess), fit.checks
+        news = f"{answer.message} A fit of that model passes its checks."
+    else:
+        allowed = unweighed(couplings.value, SECOND_NEIGHBOUR).covariance
+        extra, checks = np.diag(allowed) ** 0.5 * (not model.states("J2")), ()
+        news = f"{answer.message} A chain this long is not checked against other systems."
+    errors = np.hypot(couplings.error, np.nan_to_num(extra))
+    return replace(
+        answer,
+        **verdict(answer.checks + checks, news),
+        parameters=answer.parameters | {"J": replace(couplings, error=errors)},
+        covariance=np.where(np.eye(len(errors)), errors**2, np.nan),
+        model_errors={"J": extra},
+    )
+
+
+def guess_for(problem: Problem, network: str | Path | None = None) -> Prediction | None:
+    """The network's couplings, for a model of the kind that it knows."""
+    if _suits(problem.unknowns) or (network and problem.unknowns.is_coupling.all()):
+        return predict_folded(problem.experiments[0].folded, network)
+    return None
+
+
+def hints_from(guess: Prediction | None, problem: Problem) -> list[Array]:
+    return [problem.unknowns.gather({"J": guess.couplings})] if guess else []
+
+
+def beside(result: SpinFit, guess: Prediction | None) -> SpinFit:
+    """The fit with the network's answer next to it, and a warning where the two disagree."""
+    if not guess or len(result.labels) != len(guess.couplings):
+        return result
+    apart = np.abs(result.couplings.value - guess.couplings)
+    disagreeing = int(np.sum(apart > 2 * np.hypot(result.couplings.error, guess.errors)))
+    warnings = result.warnings
+    if disagreeing > _DISAGREEING * len(apart):
+        warnings += (
+            f"The network and the fit disagree on {disagreeing} of {len(apart)} couplings by more "
+            "than two combined errors. Only the fit was checked against the data.",
+        )
+    network = Estimate(guess.couplings, guess.errors, "meV")
+    return replace(result, network=network, warnings=warnings)
+
+
+def _suits(unknowns: Unknowns) -> bool:
+    only_bonds = unknowns.is_coupling.all() and np.isnan(unknowns.given).all()
+    return bool(only_bonds) and unknowns.model.replace(field=0.0).is_heisenberg_chain
 
 
 def _loaded(network: str | Path | None) -> Network:
@@ -86,41 +170,6 @@ def _folded(data: Spectra) -> Folded:
             f"A network takes chains of 2 to {MAX_SITES} sites, and the data have {data.n_sites}."
         )
     return fold(data)
-
-
-def _good_news(model: Chain) -> str:
-    return (
-        f"The data are like the network's training set. It assumes an open chain of spins "
-        f"{Fraction(model.spins[0])}, and only --method fit checks that against the data."
-    )
-
-
-def _fault(model: Chain, found: Prediction) -> str:
-    if found.unfamiliar:
-        return (
-            f"The data are unlike the network's training set: {found.unfamiliar}. Check the "
-            "channel and the order of the sites, or use --method fit."
-        )
-    loose = np.flatnonzero(found.errors > POOR * np.sqrt(np.mean(found.couplings**2)))
-    if len(loose):
-        first, second = model.bonds[loose[0]]
-        more = f" and {len(loose) - 1} more" if len(loose) > 1 else ""
-        return (
-            f"The data do not fix J {first}-{second}{more}. Measure to a higher bias or at more "
-            "sites, or use --method fit."
-        )
-    return ""
-
-
-def _imitation(model: Chain, data: Spectra, folded: Folded) -> str:
-    """A short chain of spins 1 has spectra that look familiar to the network."""
-    if not model.is_heisenberg_chain or model.n_sites > MOST_IMITATED:
-        return ""
-    unknowns = Unknowns(Chain(model.n_sites))
-    experiment = Experiment.of(unknowns.model, data, unknowns.coefficients, "exact", folded)
-    with small_matrices():
-        better = better_hamiltonian(experiment, np.array(model.J))
-    return f"The data fit much better if {better} Use it with --method fit." if better else ""
 
 
 def _gap(model: Chain, errors: Array) -> tuple[Estimate, str]:

@@ -1,6 +1,6 @@
 """Checks on a fit, and the verdict that follows from them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
@@ -76,3 +76,8 @@ def verdict(checks: tuple[Check, ...], good_news: str) -> dict[str, Any]:
     failed = next((check for check in checks if not check.passed), None)
     message = f"{failed.cause} {failed.advice}".rstrip() if failed else good_news
     return {"status": "unreliable" if failed else "ok", "message": message, "checks": checks}
+
+
+def listed(items: Sequence[str], separator: str = ", ", most: int = 6) -> str:
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return separator.join(items[:most]) + rest

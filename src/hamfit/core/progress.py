@@ -66,3 +66,8 @@ def size_in_words(size: float) -> str:
     units = {"TB": 1e12, "GB": 1e9}
     name = next((name for name, unit in units.items() if size >= unit), "MB")
     return f"{float(f'{size / units.get(name, 1e6):.2g}'):,g} {name}"
+
+
+def within(progress: Progress, first: float, last: float) -> Progress:
+    """For a part of a job, which runs from the fraction `first` of the whole to `last`."""
+    return lambda stage, fraction: progress(stage, first + (last - first) * fraction)

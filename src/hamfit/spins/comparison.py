@@ -48,6 +48,7 @@ class ModelComparison(Result):
         return cls(
             status=fit.status,
             message=_statement(best, fits, probabilities) if fit.status == "ok" else failure,
+            checks=fit.checks,
             source=fit.source,
             warnings=fit.warnings,
             parameters=fit.parameters,

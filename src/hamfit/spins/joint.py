@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hamfit.core.arrays import Array, from_json, to_json
+from hamfit.core.parameters import Estimate
 from hamfit.core.results import Table
 from hamfit.spins.result import FittedModel, SpinFit
 
@@ -70,6 +71,12 @@ class JointFit(FittedModel):
     """The shared answer as each measurement sees it, with sites counted as in its data."""
     sites: tuple[tuple[int, ...], ...]
     """The model's sites that each measurement holds."""
+    alignment_probability: float = np.nan
+    """Of `sites`, where they were found from the data."""
+    separate: tuple[Estimate | None, ...] = ()
+    """The couplings that each measurement gives when it is fitted alone."""
+    drift: Estimate | None = None
+    """In a length series, by how much those exceed the same bonds in the longest chain."""
     agreement: float = np.nan
     """The chance that one Hamiltonian would give separate fits that differ as much as these."""
     gaps: GapSeries | None = None
@@ -85,6 +92,9 @@ class JointFit(FittedModel):
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
             "sites": [list(sites) for sites in self.sites],
+            "alignment_probability": to_json(self.alignment_probability),
+            "separate": [x and x.to_dict() for x in self.separate],
+            "drift": self.drift and self.drift.to_dict(),
             "agreement": to_json(self.agreement),
             "gaps": self.gaps.to_dict() if self.gaps else None,
             "fits": [fit.to_dict() for fit in self.fits],
@@ -95,6 +105,9 @@ class JointFit(FittedModel):
         return super()._fields_from(stored) | {
             "fits": tuple(map(SpinFit.from_dict, stored["fits"])),
             "sites": tuple(map(tuple, stored["sites"])),
+            "alignment_probability": float(from_json(stored.get("alignment_probability"))),
+            "separate": tuple(x and Estimate.from_dict(x) for x in stored.get("separate", ())),
+            "drift": stored.get("drift") and Estimate.from_dict(stored["drift"]),
             "agreement": float(from_json(stored["agreement"])),
             "gaps": GapSeries.from_dict(stored["gaps"]) if stored["gaps"] else None,
         }

@@ -10,6 +10,7 @@ from hamfit.core.parameters import Estimate, plus_minus
 from hamfit.core.results import Result, Table
 from hamfit.core.spectra import Spectra
 from hamfit.spins.model.chain import Chain
+from hamfit.spins.stm.fitted import FittedSTM
 
 if TYPE_CHECKING:
     import xarray
@@ -22,8 +23,12 @@ class FittedModel(Result):
     model: Chain
     """The model with every free parameter replaced by its fitted value."""
     labels: tuple[str, ...]
-    """The independent fitted parameters, such as "J 1-2", in the order of `covariance`."""
+    """The free parameters that were asked for, such as "J 1-2", in the order of `covariance`."""
     covariance: Array
+    model_errors: dict[str, Array] = field(default_factory=dict)
+    """The part of each parameter's error that comes from what the model does not name."""
+    unnamed: dict[str, Estimate] = field(default_factory=dict)
+    """Terms that were left at zero, each with the size that the errors allow for."""
 
     @property
     def correlation(self) -> Array:
@@ -34,6 +39,11 @@ class FittedModel(Result):
     def couplings(self) -> Estimate:
         """J on every bond of `model.bonds`."""
         return self.parameters.get("J", Estimate(np.empty(0), np.empty(0), "meV"))
+
+    @property
+    def coupling_model_errors(self) -> Array:
+        """NaN in a result that was stored without them."""
+        return self.model_errors.get("J", np.full(len(self.couplings.value), np.nan))
 
     def coupling_range(self) -> str:
         """J in a few words: one or two values with their errors, or else the extremes."""
@@ -76,6 +86,9 @@ class FittedModel(Result):
         return super().to_dict() | {
             "couplings_mev": to_json(self.couplings.value),
             "errors_mev": to_json(self.couplings.error),
+            "model_errors_mev": to_json(self.coupling_model_errors),
+            "model_errors": {name: to_json(x) for name, x in self.model_errors.items()},
+            "unnamed": {name: x.to_dict() for name, x in self.unnamed.items()},
             "hamiltonian": self.model.to_dict(),
             "labels": list(self.labels),
             "covariance": to_json(self.covariance),
@@ -86,6 +99,8 @@ class FittedModel(Result):
         n_free = len(stored["labels"])
         return super()._fields_from(stored) | {
             "model": Chain.from_dict(stored["hamiltonian"]),
+            "model_errors": {k: from_json(x) for k, x in stored.get("model_errors", {}).items()},
+            "unnamed": {k: Estimate.from_dict(x) for k, x in stored.get("unnamed", {}).items()},
             "labels": tuple(stored["labels"]),
             "covariance": from_json(stored["covariance"]).reshape(n_free, n_free),
         }
@@ -109,6 +124,8 @@ class SpinFit(FittedModel):
     """The chance that a uniform chain would give couplings at least this unequal."""
     instrument: dict[str, Estimate] = field(default_factory=dict)
     """What was learnt about the measurement: widths, overshoot, bias offset, noise."""
+    stm: FittedSTM | None = None
+    """That instrument: `simulate(result.model, result.stm)` gives the rebuilt spectra."""
     solver: str = ""
     network: Estimate | None = None
     """The network's own couplings, where one was used."""
@@ -120,6 +137,7 @@ class SpinFit(FittedModel):
             "second_site": second,
             "coupling_meV": self.couplings.value,
             "error_meV": self.couplings.error,
+            "model_error_meV": self.coupling_model_errors,
         }
         rebuilt = {} if self.rebuilt is None else {"model": self.rebuilt.ravel()}
         return {"couplings": couplings, **super().tables(), "spectra": self.data.table() | rebuilt}
@@ -148,6 +166,7 @@ class SpinFit(FittedModel):
             "solver": self.solver,
             "correlation": to_json(self.correlation),
             "instrument": {name: value.to_dict() for name, value in self.instrument.items()},
+            "stm": self.stm and self.stm.to_dict(),
             "network": self.network.to_dict() if self.network else None,
             **self.data.to_dict(),
             "model": None if self.rebuilt is None else to_json(self.rebuilt),
@@ -163,5 +182,6 @@ class SpinFit(FittedModel):
             "uniform_p_value": float(from_json(stored["uniform_p_value"])),
             "instrument": {k: Estimate.from_dict(v) for k, v in stored["instrument"].items()},
             "solver": stored["solver"],
+            "stm": stored.get("stm") and FittedSTM.from_dict(stored["stm"]),
             "network": Estimate.from_dict(stored["network"]) if stored["network"] else None,
         }

@@ -15,6 +15,17 @@ SOLVER = Option(
     advanced=True,
 )
 
+GAPS = (
+    Option(
+        "tip_gap",
+        float,
+        "Tip's gap",
+        "Of a superconducting tip. A fit finds it unasked.",
+        unit="meV",
+    ),
+    Option("sample_gap", float, "Sample's gap", "Of a superconducting sample.", unit="meV"),
+)
+
 MODEL = Group(
     "Model",
     ("fit", "compare", "joint", "simulate"),
@@ -51,7 +62,8 @@ SERIES = Group(
         "covers",
         lists.site_ranges,
         "Sites covered",
-        "The whole chain's sites that a measurement holds, such as 3-6. Once for each.",
+        "The whole chain's sites that a measurement holds, such as 3-6. Once for each. "
+        "By default they are found.",
         metavar="SITES",
         repeated=True,
     ),
@@ -93,7 +105,16 @@ FIT = Group(
         repeated=True,
         advanced=True,
         spelling="--skip-site",
-        verbs=("fit", "compare"),
+    ),
+    *GAPS,
+    Option(
+        "without",
+        str,
+        "Effects switched off",
+        "Leave this effect out of the measurement model, such as dip or pickup.",
+        metavar="EFFECT",
+        repeated=True,
+        advanced=True,
     ),
     Option(
         "overshoot",
@@ -103,7 +124,6 @@ FIT = Group(
         choices={"empirical": "Fitted shapes", "third-order": "Third-order theory"},
         default="empirical",
         advanced=True,
-        verbs=("fit",),
     ),
     Option(
         "method",

@@ -21,12 +21,24 @@ class SpinRecipe(FileRecipe):
     example = EXAMPLES / "simulated_chain.csv"
 
     def read(self, path: Path) -> Any:
-        return hamfit.read(path, **self.keywords(READING))
+        """Spectra, or a list of them if the files were taken at several fields."""
+        each = self._read_by_field(path)
+        return each if len(each) > 1 else each[0]
+
+    def _read_by_field(self, path: Path) -> list[Spectra]:
+        return hamfit.read_by_field(path, **self.keywords(READING))
 
     def solve(self, data: Any, progress: Progress) -> Result:
         from hamfit.api.fitting import fit_spins
 
-        return fit_spins(self._model_for(data), data, progress=progress, **self._fit_keywords())
+        if isinstance(data, Spectra):
+            return fit_spins(self._model_for(data), data, progress=progress, **self._fit_keywords())
+        if own := self.given.keys() & {"field", "method", "network"}:
+            raise HamfitError(
+                f"The files have several fields and get a joint fit. Drop `{min(own)}`."
+            )
+        model = self._model_for(data[0])
+        return hamfit.fit_jointly(model, data, progress=progress, **self._fit_keywords())
 
     def _fit_keywords(self) -> dict[str, Any]:
         keywords = self.keywords(FIT)
@@ -62,14 +74,19 @@ class SpinRecipe(FileRecipe):
         return model.replace(field=given["field"]) if "field" in given else model
 
 
-class InspectRecipe(SpinRecipe):
+class _OneFieldRecipe(SpinRecipe):
+    def read(self, path: Path) -> Spectra:
+        return hamfit.read(path, **self.keywords(READING))
+
+
+class InspectRecipe(_OneFieldRecipe):
     verb = "inspect"
 
     def solve(self, data: Spectra, progress: Progress) -> Result:
         return hamfit.inspect(data)
 
 
-class CompareRecipe(SpinRecipe):
+class CompareRecipe(_OneFieldRecipe):
     verb = "compare"
 
     def solve(self, data: Spectra, progress: Progress) -> Result:
@@ -81,7 +98,7 @@ class JointRecipe(SpinRecipe):
     verb = "joint"
 
     def read(self, *paths: Path) -> list[Spectra]:
-        return [SpinRecipe.read(self, path) for path in paths]
+        return [data for path in paths for data in self._read_by_field(path)]
 
     def solve(self, data: list[Spectra], progress: Progress) -> Result:
         series = self.keywords(SERIES)

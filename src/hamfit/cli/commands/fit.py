@@ -41,12 +41,14 @@ def fit(
 def _summary(result: Any) -> dict[str, Any]:
     import numpy as np
 
-    row: dict[str, Any] = {"sites": result.data.n_sites}
+    row: dict[str, Any] = {"sites": result.model.n_sites}
     if (values := result.couplings.value).size:
         row["J (meV)"] = f"{np.fmin.reduce(values):#.3g} to {np.fmax.reduce(values):#.3g}"
         row["median error"] = f"{np.median(result.couplings.error):#.2g}"
     others = (name for name in result.parameters if name not in ("J", "gap"))
     row |= {name: str(estimate) for name in others if (estimate := result.rows().get(name))}
+    if "gap" not in result.parameters:  # A folder of several fields.
+        return row
     return row | {
         "gap (meV)": f"{result['gap'].value:#.4g}",
         "gap error": f"{result['gap'].error:#.2g}",

@@ -11,15 +11,13 @@ from hamfit.cli.terminal import parameter_table
 def joint(context: Context, paths: Annotated[list[Path], MEASUREMENTS], **options: Any) -> None:
     """Fit one Hamiltonian to a chain at several lengths or fields.
 
-    hamfit joint short.csv long.csv --covers 3-6 --covers 1-8
+    hamfit joint short.csv long.csv
 
     hamfit joint 0T.csv 3T.csv --model atom.toml --field 0 --field 3
     """
-    from hamfit.api.joint import check_count
     from hamfit.api.recipes.spins import JointRecipe
     from hamfit.cli.runner import run_together
 
-    check_count(len(paths))
     run_together(
         context,
         paths,

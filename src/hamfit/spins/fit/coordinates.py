@@ -15,6 +15,7 @@ _TAIL = 4
 _FIRST_SPREAD = 0.35
 # The log evidence that a ferromagnetic bond must bring, where no start gave it that sign.
 _REVERSAL = 6.0
+_SQUARED = ("E", "DMx", "DMy", "DMz", "theta")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +51,14 @@ class Coordinates:
 
     @cached_property
     def units(self) -> Array:
-        return np.where(self.unknowns.is_energy, self.scale, 1.0)
+        return self.unknowns.units(self.scale)
 
     def bend(self, x: Array, gradient: Array) -> Array:
         """The curvature that Gauss-Newton misses where a term enters by its square.
 
         Without it a descent overshoots that term's zero again and again, and stalls.
         """
-        squared = np.isin(self.unknowns.names, ("E", "DMx", "DMy", "DMz")) & (gradient * x > 0)
+        squared = np.isin(self.unknowns.names, _SQUARED) & (gradient * x > 0)
         return np.diag(squared * np.abs(gradient) / np.maximum(np.abs(x), 1e-3))
 
     @property

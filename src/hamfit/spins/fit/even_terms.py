@@ -35,14 +35,14 @@ def with_even_terms(solution: Solution, even: Array) -> Solution:
     if not len(at := at[np.abs(state.unknown[at]) < _NEAR * size]):
         return solution
     rates = state.coordinates.rates(state.unknown)
-    trade = _through(covariance, at) * np.outer(rates, rates)
+    trade = through(covariance, at) * np.outer(rates, rates)
     return replace(
         solution,
-        covariance=solution.covariance - _through(solution.covariance, at) + trade,
-        data_covariance=solution.data_covariance - _through(solution.data_covariance, at) + trade,
+        covariance=solution.covariance - through(solution.covariance, at) + trade,
+        data_covariance=solution.data_covariance - through(solution.data_covariance, at) + trade,
     )
 
 
-def _through(covariance: Array, at: Array) -> Array:
+def through(covariance: Array, at: Array) -> Array:
     """The part of a covariance that would vanish if the unknowns `at` were known."""
     return covariance[:, at] @ np.linalg.solve(covariance[np.ix_(at, at)], covariance[at])

@@ -1,114 +1,102 @@
 """One set of unknowns fitted to several measurements."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from hamfit.core.arrays import Array
+from hamfit.core.checks import run_checks, verdict
 from hamfit.core.parameters import Free
-from hamfit.core.progress import Progress, silent
-from hamfit.core.spectra import Spectra
+from hamfit.core.progress import Progress, within
+from hamfit.spins.checks.case import Case
+from hamfit.spins.checks.rules import RULES
 from hamfit.spins.fit import series
-from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.plausibility import checked
-from hamfit.spins.fit.refine import Solution, refine
-from hamfit.spins.fit.search import search, search_near
-from hamfit.spins.fit.summary import Answer, summarise
-from hamfit.spins.joint import GapSeries, JointFit
-from hamfit.spins.model.chain import Chain
-from hamfit.spins.model.unknowns import Unknowns
-from hamfit.spins.result import SpinFit
+from hamfit.spins.fit.alignment import align
+from hamfit.spins.fit.answer import Answer
+from hamfit.spins.fit.problem import Placement, Problem, posed
+from hamfit.spins.fit.refine import solve, solve_near
+from hamfit.spins.fit.summary import added_terms, fitted_fields, summarise
+from hamfit.spins.joint import JointFit
+
+# A drift is worth a sentence from this many errors on.
+_CLEAR_DRIFT = 3.0
 
 
-@dataclass(frozen=True, eq=False)
-class Measurement:
-    data: Spectra
-    sites: tuple[int, ...]
-    field: float | Sequence[float]
+def fit_placed(problem: Problem, progress: Progress) -> JointFit:
+    """Where each measurement's sites are known."""
+    answer, alone = Answer.of(solve(problem, (), within(progress, 0, 0.7))), []
+    named = answer.named
+    for index in range(len(problem.experiments)):
+        progress("Fitting each alone", 0.6 + 0.3 * index / len(problem.experiments))
+        alone.append(Answer.of(solve_near(named.problem.alone(index), [named.state.values])))
+    return _result(Case(answer, alone, series.agreement(answer, alone)))
 
 
-class JointProblem:
-    def __init__(self, model: Chain, measurements: list[Measurement], solver: str) -> None:
-        self._measurements, self._solver = measurements, solver
-        self.unknowns = Unknowns(model)
-        self._parts = [self.unknowns.part(x.sites, x.field) for x in measurements]
-        self.experiments = [
-            Experiment.of(part.model, measurement.data, part.coefficients, solver)
-            for part, measurement in zip(self._parts, measurements, strict=True)
-        ]
+def fit_aligned(
+    problem: Problem, hints_for: Callable[[Problem], Sequence[Array]], progress: Progress
+) -> JointFit:
+    """Where the measurements are pieces of the longest, at places that their couplings show."""
+    alone, count = [], len(problem.experiments)
+    for index, (part, experiment) in enumerate(
+        zip(problem.parts, problem.experiments, strict=True)
+    ):
+        own = posed(part.model.replace(J=Free()), [experiment], None, problem.solver)
+        share = within(progress, 0.7 * index / count, 0.7 * (index + 1) / count)
+        alone.append(Answer.of(solve(own, hints_for(own), share)))
+    progress("Fitting all together", 0.7)
+    bonds = problem.unknowns.incidence["J"]
+    found = align([series.couplings_alone(x) for x in alone], bonds.argmax(axis=1).tolist())
+    pairs = zip(found.sites, problem.placements or (), strict=True)
+    placements = [Placement(sites, old.field) for sites, old in pairs]
+    experiments = [x.named.problem.experiments[0] for x in alone]
+    problem = posed(problem.model, experiments, placements, problem.solver)
+    longest = max(alone, key=lambda x: x.named.problem.model.n_sites).named
+    start = longest.problem.unknowns.spread(longest.state.values) | {"J": found.couplings}
+    answer = Answer.of(solve_near(problem, [problem.unknowns.gather(start)]))
+    mean = np.linalg.pinv(answer.solution.problem.unknowns.incidence["J"])
+    answer = replace(answer, covariance=answer.covariance + mean @ found.scatter @ mean.T)
+    return _result(Case(answer, alone, series.agreement(answer, alone), found))
 
-    def solve(self, progress: Progress) -> JointFit:
-        def first_part(stage: str, fraction: float) -> None:
-            progress(stage, 0.6 * fraction)
 
-        solution = refine(search(self.unknowns, self.experiments, [], first_part), first_part)
-        answer = Answer.of(solution)
-        fits = tuple(
-            checked(summarise(solution, n, part, answer), solution.state, n)
-            for n, part in enumerate(self._parts)
+def _result(case: Case) -> JointFit:
+    answer, problem, checks = case.answer, case.solution.problem, run_checks(RULES, case)
+    fits = tuple(summarise(case, checks, index) for index in range(len(problem.parts)))
+    sites = tuple(x.sites for x in problem.placements or ())
+    is_length_series = len(set(map(len, sites))) > 1 and problem.unknowns.is_coupling.any()
+    drift = series.drift(problem, case.alone) if is_length_series else None
+    news = [
+        f"One Hamiltonian describes all {len(fits)} measurements, each to "
+        f"{max(fit.map_error for fit in fits):.1%} of its spectra's rise or better.",
+        *added_terms(answer),
+    ]
+    if found := case.alignment:
+        news.append(
+            f"Their alignment was found from the data, with probability {found.probability:.0%}."
         )
-        alone = []
-        # The search may have left a zero-bias feature out, and these fits must see the same.
-        for done, experiment in enumerate(block.experiment for block in solution.state.blocks):
-            progress("Fitting each alone", 0.6 + 0.25 * done / len(fits))
-            minima = search_near(self.unknowns, [experiment], [solution.state.values])
-            alone.append(refine(minima, silent))
-        agreement = series.agreement(solution, alone)
-        progress("Comparing the gaps", 0.85)
-        fault = _fault(fits, answer, agreement)
-        worst = max(fit.map_error for fit in fits)
-        good_news = (
-            f"One Hamiltonian describes all {len(fits)} measurements, each to {worst:.1%} of its "
-            "spectra's rise or better."
-        )
-        warnings = [
-            f"{_name(fit, number)}: {warning}"
-            for number, fit in enumerate(fits, 1)
-            for warning in fit.warnings
-            if warning not in answer.warnings
-        ]
-        return JointFit(
-            status="unreliable" if fault else "ok",
-            message=fault or good_news,
-            source=", ".join(dict.fromkeys(fit.source for fit in fits if fit.source)),
-            warnings=(*warnings, *answer.warnings),
-            parameters=answer.estimates(self.unknowns),
-            model=self.unknowns.fixed_at(answer.values),
-            fits=fits,
-            sites=tuple(measurement.sites for measurement in self._measurements),
-            labels=self.unknowns.labels,
-            covariance=answer.covariance,
-            agreement=agreement,
-            gaps=self._gaps(solution, alone),
-        )
-
-    def _gaps(self, solution: Solution, alone: list[Solution]) -> GapSeries | None:
-        lengths = np.array([len(measurement.sites) for measurement in self._measurements])
-        if not np.ptp(lengths) or not self.unknowns.is_coupling.any():
-            return None
-        model = self.unknowns.model.replace(J=Free(period=1))
-        plain = JointProblem(model, self._measurements, self._solver)
-        start = plain.unknowns.gather(self.unknowns.spread(solution.state.values))
-        uniform = refine(search_near(plain.unknowns, plain.experiments, [start]), silent).state
-        gaps = np.array([[x.excitations.gap for x in y.points] for y in (uniform, solution.state)])
-        pairs = zip(self.experiments, gaps.T, strict=True)
-        measured = np.array([series.first_step(x.folded, near) for x, near in pairs])
-        separate = np.array([each.state.points[0].excitations.gap for each in alone])
-        return GapSeries(lengths, measured, gaps[0], gaps[1], separate, float(uniform.values[0]))
-
-
-def _fault(fits: tuple[SpinFit, ...], answer: Answer, agreement: float) -> str | None:
-    for number, fit in enumerate(fits, 1):
-        if fit.status != "ok" and fit.message != answer.fault:
-            return f"{_name(fit, number)}: {fit.message}"
-    if agreement < series.DISAGREEMENT_LEVEL:
-        return (
-            "The model does not describe the data: fitted alone, the measurements give values "
-            f"that disagree ({f'p = {agreement:.1g}' if agreement > 1e-9 else 'p < 1e-9'}). Check "
-            "which sites coincide and each field, or fit them one by one."
-        )
-    return answer.fault
-
-
-def _name(fit: SpinFit, number: int) -> str:
-    return f"Measurement {number}" + (f" ({fit.source})" if fit.source else "")
+        if found.probability < 0.9 * found.same_bonds:
+            news.append("The others, such as a mirrored piece, are allowed for in the errors.")
+    shortest = int(np.argmin(list(map(len, sites))))
+    if drift and abs(drift.value[shortest]) > _CLEAR_DRIFT * drift.error[shortest]:
+        change = replace(drift, value=-drift.value[shortest], error=drift.error[shortest])
+        news.append(f"From the shortest chain to the longest, the same bonds change by {change}.")
+    warnings = [
+        f"{case.name(index)}: {warning}"
+        for index, fit in enumerate(fits)
+        for warning in fit.warnings
+        if warning not in answer.warnings
+    ]
+    separate = (x.estimates(x.solution.problem.parts[0]).get("J") for x in case.alone)
+    return JointFit(
+        **verdict(checks, " ".join(news)),
+        **fitted_fields(answer, problem.unknowns),
+        source=", ".join(dict.fromkeys(fit.source for fit in fits if fit.source)),
+        warnings=(*warnings, *answer.warnings),
+        fits=fits,
+        sites=sites,
+        alignment_probability=found.probability if found else np.nan,
+        agreement=case.agreement,
+        separate=tuple(separate),
+        drift=drift,
+        gaps=series.gaps(answer, case.alone) if is_length_series else None,
+    )

@@ -1,53 +1,113 @@
 """From rough minima to the full fit and its covariance."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from hamfit.core.arrays import Array
-from hamfit.core.progress import Progress
-from hamfit.spins.fit.posterior import State
+from hamfit.core.progress import Progress, silent, within
+from hamfit.spins.fit.experiment import Experiment
+from hamfit.spins.fit.posterior import Block, State
+from hamfit.spins.fit.problem import Problem
+from hamfit.spins.fit.search import search, search_near
 from hamfit.spins.fit.stages import detailed_state
+from hamfit.spins.fit.trials import extended, other_readings, unproven
 
-# Evidence from a model that is never quite right overstates its case by about this power.
-_DOUBT = 3.0
-# A bond of the other sign than the rest loses a tie, but keeps its weight as a rival.
+# Rough minima are refined while their cost is within this factor and margin of the best one's.
+_CLOSE_FACTOR, _CLOSE_MARGIN = 1.25, 6.0
+# Learning the variances and descending take turns, until a turn gains less than `_SETTLED`.
+_MOST_TURNS, _SETTLED = 8, 0.15
+# A minimum this far behind in log evidence cannot catch up.
+_HOPELESS = 30.0
+# Between minima the likelihood's tails decide, which are heavier than a Gaussian's by this power.
+_TEMPERING = 3.0
+# A bond of the other sign than the rest loses a tie, but keeps its weight as an alternative.
 _ODD_SIGN = 3.0
+# Another minimum is an alternative answer from this many errors away.
+_DISTANT = 4.0
+# The precision of a prior that only keeps the unknowns finite.
+_VAGUE = 0.25
+
+_Minima = list[tuple[float, State]]
+"""Each with its cost."""
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    problem: Problem
     state: State
+    cost: float
+    """Minus the log evidence."""
     covariance: Array
-    """Of the unknowns, in their own units, with the pull of rival minima."""
+    """Of the unknowns, in their own units, with the pull of other minima."""
+    data_values: Array
     data_covariance: Array
     """The same from the data alone, without the prior that bonds are alike."""
-    data_values: Array
-    rival: Array | None
-    """Other values that describe the data about as well."""
+    others: _Minima
+
+    @property
+    def alternative(self) -> tuple[float, Array]:
+        """The probability and values of the likeliest distant minimum; 0 if there is none."""
+        minima = [(self.cost, self.state), *self.others]
+        distant = _shares(minima) * [_distance(x, self.state) > _DISTANT for _, x in minima]
+        return float(distant.max()), minima[int(np.argmax(distant))][1].values
 
 
-def refine(minima: list[State], progress: Progress) -> Solution:
-    close = [x for x in minima if x.cost < 1.25 * minima[0].cost + 6]
-    finished: list[tuple[float, State]] = []
-    for done, rough in enumerate(close):
+def solve(problem: Problem, hints: Sequence[Array] = (), progress: Progress = silent) -> Solution:
+    """Search for the best fit, trying `hints` first."""
+    minima = search(problem.unknowns, problem.experiments, hints, progress)
+    finished = _finished(minima, progress, None)
+    for start in other_readings(min(finished, key=lambda pair: pair[0])[1]):
+        finished += _settled(start, finished, silent)
+    return _combined(problem, finished)
 
-        def report(fraction: float, done: int = done) -> None:
-            progress("Fitting", 0.4 + 0.55 * (done + fraction) / len(close))
 
-        state = detailed_state(rough, finished[0][1] if finished else None).descended(1.0, 8)
-        for round_ in range(8):
-            report(min(round_ / 4, 0.95))
-            cost, before = state.learn(0.2), state
-            state = state.descended(0.01, 12)
-            repeats = any(_distance(state, other) < 1 for _, other in finished)
-            hopeless = round_ and finished and cost > min(x for x, _ in finished) + 30
-            if repeats or hopeless or before.cost - state.cost < 0.15:
-                break
-        state.converged |= _distance(before, state) < 0.3
-        if not repeats:
-            finished.append((cost, state))
-    return _combined(sorted(finished, key=lambda pair: pair[0] + _ODD_SIGN * _odd_signs(pair[1])))
+def solve_near(problem: Problem, starts: Sequence[Array]) -> Solution:
+    """For a model that an earlier fit has all but solved."""
+    return refine(problem, search_near(problem.unknowns, problem.experiments, starts))
+
+
+def refine(
+    problem: Problem, minima: list[State], progress: Progress = silent, like: State | None = None
+) -> Solution:
+    """`like` is a fit of as many unknowns, whose grids and variances these start from."""
+    return _combined(problem, _finished(minima, progress, like))
+
+
+def _finished(minima: list[State], progress: Progress, like: State | None) -> _Minima:
+    close = [x for x in minima[1:] if x.cost < _CLOSE_FACTOR * minima[0].cost + _CLOSE_MARGIN]
+    finished: _Minima = []
+    for done, rough in enumerate([minima[0], *close]):
+        share = within(progress, *(0.4 + 0.4 * np.array([done, done + 1]) / (1 + len(close))))
+        start = detailed_state(rough, finished[0][1] if finished else like)
+        finished += _settled(start, finished, share)
+    return finished
+
+
+def _settled(start: State, known: _Minima, progress: Progress) -> _Minima:
+    """The minimum below `start`, unless it is known."""
+    state = start.descended(1.0, 8)
+    for turn in range(_MOST_TURNS):
+        progress("Fitting", min(turn / 4, 0.95))
+        cost, before = state.learn(0.2), state
+        wider = extended(state)
+        state = wider.descended(0.01, 12)
+        if any(_distance(state, other) < 1 for _, other in known):
+            return []
+        hopeless = turn and known and cost > min(x for x, _ in known) + _HOPELESS
+        if hopeless or (wider is before and before.cost - state.cost < _SETTLED):
+            break
+    state.converged |= _distance(before, state) < 0.3
+    return [(cost, state)]
+
+
+def unshrunk(state: State) -> tuple[Array, Array]:
+    """Where the data alone put the unknowns, by one linear step, and their covariance."""
+    information, pull = state.information()
+    rates, covariance = state.coordinates.rates(state.unknown), _covariance(state, alike=False)
+    return state.values + covariance @ ((pull - information @ state.unknown) / rates), covariance
 
 
 def _odd_signs(state: State) -> int:
@@ -65,7 +125,7 @@ def _covariance(state: State, *, alike: bool = True) -> Array:
     rates = coordinates.rates(state.unknown)
     # A prior on log J would claim to know a weak bond to a fraction of its own small size.
     loosened = np.minimum(np.abs(rates) / coordinates.units * 1.5, 1)
-    prior = coordinates.precision if alike else 0.25 * np.eye(len(rates))
+    prior = coordinates.precision if alike else _VAGUE * np.eye(len(rates))
     precision = state.information()[0] + prior * np.outer(loosened, loosened)
     return np.linalg.inv(precision) * np.outer(rates, rates)
 
@@ -84,19 +144,29 @@ def _threshold_doubt(state: State) -> Array:
     return np.outer(energies, energies) * (np.mean(shifts) / state.coordinates.scale) ** 2
 
 
-def _combined(finished: list[tuple[float, State]]) -> Solution:
+def _shares(minima: _Minima) -> Array:
+    return softmax([-cost / _TEMPERING for cost, _ in minima])
+
+
+def _combined(problem: Problem, finished: _Minima) -> Solution:
+    finished = sorted(finished, key=lambda pair: pair[0] + _ODD_SIGN * _odd_signs(pair[1]))
     least, best = finished[0]
-    shares = np.array([np.exp((least - cost) / _DOUBT) for cost, _ in finished])
-    shares /= shares.sum()
     apart = np.array([state.values - best.values for _, state in finished])
-    disagreement = (apart.T * shares) @ apart
-    rivals = [
-        state.values
-        for share, (_, state) in zip(shares, finished, strict=True)
-        if share > 0.1 and _distance(state, best) > 4
-    ]
-    information, pull = best.information()
-    rates, alone = best.coordinates.rates(best.unknown), _covariance(best, alike=False)
-    unshrunk = best.values + alone @ ((pull - information @ best.unknown) / rates)
-    covariance = _covariance(best) + disagreement + _threshold_doubt(best)
-    return Solution(best, covariance, alone + disagreement, unshrunk, next(iter(rivals), None))
+    disagreement = (apart.T * _shares(finished)) @ apart + unproven(best)
+    values, alone = unshrunk(best)
+    return Solution(
+        replace(problem, experiments=list(map(_as_seen, best.blocks))),
+        best,
+        least,
+        _covariance(best) + disagreement + _threshold_doubt(best),
+        values,
+        alone + disagreement,
+        finished[1:],
+    )
+
+
+def _as_seen(block: Block) -> Experiment:
+    """With the points and effects that this fit saw, so that a later fit's evidence compares."""
+    folded = block.experiment.folded
+    seen = folded if folded.measured else replace(block.data, found=folded.found)
+    return replace(block.experiment, folded=seen)

@@ -1,35 +1,36 @@
-"""What only several measurements together can show: whether they agree, and the gap's trend."""
+"""What only several measurements together can show: whether they agree, and trends with length."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from scipy.special import chdtrc
 
 from hamfit.core.arrays import Array
+from hamfit.core.parameters import Estimate, Free
+from hamfit.spins.fit.answer import Answer
+from hamfit.spins.fit.equality import chance
 from hamfit.spins.fit.posterior import State
-from hamfit.spins.fit.refine import Solution
+from hamfit.spins.fit.problem import Problem
+from hamfit.spins.fit.refine import Solution, solve_near
 from hamfit.spins.fit.symmetrisation import Folded
-
-DISAGREEMENT_LEVEL = 1e-4
-# Differences in χ² are divided by this, since a model is never quite right.
-_DOUBT = 2.0
+from hamfit.spins.joint import GapSeries
 
 
-def agreement(together: Solution, alone: list[Solution]) -> float:
+def agreement(answer: Answer, answers: Sequence[Answer]) -> float:
     """The chance that one Hamiltonian would give separate fits that differ this much.
 
-    It is a likelihood ratio, with each measurement's noise and shortfall as its own fit learnt
-    them: the joint fit would have learnt to excuse the disagreement.
+    It is a likelihood ratio, with each measurement's noise and model discrepancy as its own fit
+    learnt them: the joint fit would have learnt to excuse the disagreement.
     """
-    chi2 = 0.0
+    chi2, together, alone = 0.0, answer.solution, [x.solution for x in answers]
     for shared, own in zip(together.state.points, alone, strict=True):
         state = own.state
         held = replace(state.blocks[0], held=(shared.excitations, shared.triples))
         forced = State(state.coordinates, [held], state.x).descended(0.05, 20)
         chi2 += 2 * max(forced.points[0].cost - state.points[0].cost, 0)
     surplus = sum(map(_n_fixed, alone)) - _n_fixed(together)
-    return float(chdtrc(surplus, chi2 / _DOUBT)) if surplus > 0 else np.nan
+    return chance(chi2, surplus)
 
 
 def _n_fixed(solution: Solution) -> int:
@@ -37,7 +38,56 @@ def _n_fixed(solution: Solution) -> int:
     return int(np.sum(np.linalg.eigvalsh(solution.state.information()[0]) > 0.3**-2))
 
 
-def first_step(data: Folded, near: Array) -> float:
+def couplings_alone(answer: Answer, *, with_model: bool = True) -> tuple[Array, Array]:
+    """J on the bonds of one measurement, from its data alone, and their covariance."""
+    solution = answer.solution
+    bonds, covariance = solution.problem.parts[0].incidence["J"], solution.data_covariance
+    if with_model:
+        covariance = covariance + answer.covariance - solution.covariance
+    values = solution.problem.parts[0].spread(solution.data_values)["J"]
+    return values, bonds @ covariance @ bonds.T
+
+
+def drift(problem: Problem, alone: Sequence[Answer]) -> Estimate:
+    """By how much each measurement's own couplings exceed the same bonds in the longest.
+
+    The errors are the measurements' alone, since this is what the model's errors stand for.
+    """
+    n_bonds, count = len(problem.model.bonds), len(alone)
+    row_of = {frozenset(bond): row for row, bond in enumerate(problem.model.bonds)}
+    longest = np.argmax([part.model.n_sites for part in problem.parts])
+    information, pull = 1e-9 * np.eye(n_bonds + count), np.zeros(n_bonds + count)
+    for index, (answer, placed) in enumerate(zip(alone, problem.placements or (), strict=True)):
+        values, covariance = couplings_alone(answer, with_model=False)
+        own = answer.solution.problem.parts[0].model.bonds
+        rows = [row_of[frozenset(placed.sites[site - 1] for site in bond)] for bond in own]
+        design = np.eye(n_bonds + count)[rows]
+        design[:, n_bonds + index] = index != longest
+        weighted = design.T @ np.linalg.pinv(covariance, 1e-10, hermitian=True)
+        information, pull = information + weighted @ design, pull + weighted @ values
+    inverse = np.linalg.inv(information)[n_bonds:]
+    errors = np.diag(inverse, n_bonds) ** 0.5 * (np.arange(count) != longest)
+    return Estimate(inverse @ pull, errors, "meV")
+
+
+def gaps(answer: Answer, alone: Sequence[Answer]) -> GapSeries:
+    problem, state = answer.named.problem, answer.named.state
+    plain = problem.recast(problem.model.replace(J=Free(period=1)))
+    start = plain.unknowns.gather(problem.unknowns.spread(state.values))
+    uniform, resolved = solve_near(plain, [start]).state, answer.solution.state
+    models = np.array([[x.excitations.gap for x in y.points] for y in (uniform, resolved)])
+    pairs = zip(problem.experiments, models.T, strict=True)
+    return GapSeries(
+        np.array([part.model.n_sites for part in problem.parts]),
+        np.array([_first_step(x.folded, near) for x, near in pairs]),
+        models[0],
+        models[1],
+        np.array([x.solution.state.points[0].excitations.gap for x in alone]),
+        float(uniform.values[0]),
+    )
+
+
+def _first_step(data: Folded, near: Array) -> float:
     """The steepest point of the site-averaged spectrum, or NaN if there is no step.
 
     The models' gaps, `near`, only say where to look: a zero-bias dip also has a steep edge.

@@ -1,0 +1,1 @@
+"""The rules that give a spin fit its verdict."""

@@ -1,0 +1,142 @@
+"""Does the model describe the data, and with a plausible instrument?
+
+A flexible measurement model can fit the wrong system rather well, but only with odd effects.
+"""
+
+import numpy as np
+
+from hamfit.core.checks import Finding, rule
+from hamfit.spins.checks.case import MISFITS, each_measurement
+from hamfit.spins.fit.posterior import BlockPoint
+from hamfit.spins.fit.rebuild import Comparison
+
+# The measured chains miss by up to this fraction of the rise.
+USUAL_MISFIT = 0.011
+
+
+def typical_misfit(seen: Comparison) -> float:
+    return float(np.sqrt(np.nanmean(seen.misfits**2)))
+
+
+def _what_to_check(point: BlockPoint) -> str:
+    model = point.block.experiment.model
+    advice = "Check `channel`. Check `model`."
+    if model.n_sites > 2:
+        advice = f"Check the order and number of the sites. {advice}"
+    if not model.field_vector.any() and (model.n_sites <= 2 or max(model.spins) > 0.5):
+        advice = f"If the spectra were taken in a field, state it. {advice}"
+    return advice
+
+
+@rule("no_steps", 1.0)
+@each_measurement
+def no_steps(point: BlockPoint, seen: Comparison) -> Finding:
+    """The model's squared error against a parabola's, over the ratio that chance allows."""
+    # Noise adds to both squared errors, so many points make a smaller gain significant.
+    chance = np.clip(1 - 250 / np.isfinite(seen.rebuilt).sum(), 0.8, 0.88)
+    return Finding(
+        seen.against_parabola / chance,
+        f"{MISFITS} a parabola through each spectrum fits about as well as its steps do.",
+        f"Check the bias range. {_what_to_check(point)}",
+    )
+
+
+def _least_misfits(seen: Comparison) -> np.ndarray:
+    # A nearly free spin has next to no steps, and its own rise is too small a yardstick.
+    return seen.least_misfits / np.maximum(0.3 * seen.point.step_shares, 1)
+
+
+@rule("misfit", 0.03)
+@each_measurement
+def misfit(point: BlockPoint, seen: Comparison) -> Finding:
+    """How far the rebuilt spectra miss the data beyond the noise, as a fraction of their rise."""
+    return Finding(
+        np.sqrt(np.nanmean(_least_misfits(seen) ** 2)),
+        f"{MISFITS} beyond the noise it misses the spectra by {typical_misfit(seen):.1%} of "
+        "their rise.",
+        f"{_what_to_check(point)} Check any stated temperature or modulation. Try a lower "
+        "`max_bias`.",
+    )
+
+
+@rule("site_misfit", 0.055)
+@each_measurement
+def site_misfit(point: BlockPoint, seen: Comparison) -> Finding:
+    """The same at the worst site."""
+    site = int(np.nanargmax(misfits := _least_misfits(seen)))
+    return Finding(
+        misfits[site],
+        f"{MISFITS} beyond the noise it misses site {site + 1} by {seen.misfits[site]:.1%} of "
+        "its rise.",
+        f"{_what_to_check(point)} Try `skip_sites={site + 1}`.",
+        {"skip_sites": [site + 1]},
+    )
+
+
+@rule("inverted_site", 0.0)
+@each_measurement
+def inverted_site(point: BlockPoint, seen: Comparison) -> Finding:
+    """Minus the smallest gain of any site, with the sign that most sites have counted positive."""
+    gains = seen.point.effects["gain"][:, 0]
+    gains = np.where(np.isfinite(seen.misfits), gains * np.sign(gains.sum()), np.inf)
+    site = int(np.argmin(gains)) + 1
+    return Finding(
+        -gains.min(),
+        f"{MISFITS} site {site} has no steps, or steps of the opposite sign to the others'.",
+        f"Try `skip_sites={site}`.",
+        {"skip_sites": [site]},
+    )
+
+
+@rule("step_width", 0.5)
+@each_measurement
+def step_width(point: BlockPoint, seen: Comparison) -> Finding:
+    """The steps' half-width over the energy scale. Wider steps add up to any smooth curve."""
+    return Finding(
+        seen.half_width / point.block.grid.conditions.scale,
+        f"{MISFITS} its steps would have to be over half as wide as they are far from zero bias.",
+        f"Check the bias range. {_what_to_check(point)}",
+    )
+
+
+@rule("step_shape", 2.6)
+@each_measurement
+def step_shape(point: BlockPoint, seen: Comparison) -> Finding:
+    """The free correction to the line shape, over its usual size. Measured chains reach 1.5."""
+    return Finding(
+        point.block.learnt_size("shape"),
+        f"{MISFITS} its steps would need a shape far from any step's.",
+        _what_to_check(point),
+    )
+
+
+@rule("pickup", 0.5)
+@each_measurement
+def pickup(point: BlockPoint, seen: Comparison) -> Finding | None:
+    """The largest share of a neighbour's spectrum in a site's. Measured chains reach 0.3."""
+    if "site_pickup" not in point.effects:
+        return None
+    shares = np.abs(point.effects["site_pickup"]).max(axis=1)
+    return Finding(
+        shares.max(),
+        f"{MISFITS} site {np.argmax(shares) + 1} looks as much like its neighbour as like itself.",
+        _what_to_check(point),
+    )
+
+
+@rule("step_share", 1.0)
+@each_measurement
+def step_share(point: BlockPoint, seen: Comparison) -> Finding:
+    """The least share of a spectrum's rise that steps should make up, over the share they do."""
+    shares = point.step_shares
+    typical, site = np.nanmedian(shares), int(np.nanargmin(shares))
+    # Measured chains have typical shares from 0.8. A steep background leaves the steps a small
+    # share too, but they then fit closely.
+    overall = min(0.5, typical_misfit(seen) / USUAL_MISFIT) / (typical + 1e-9)
+    weakest = min(typical, 0.8) / 4 / (shares[site] + 1e-9)
+    where = "the spectra's rise" if overall > weakest else f"the rise at site {site + 1}"
+    return Finding(
+        max(overall, weakest),
+        f"{MISFITS} its steps account for little of {where}.",
+        _what_to_check(point),
+    )

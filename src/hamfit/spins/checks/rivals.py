@@ -1,0 +1,190 @@
+"""Other systems that an open S = 1/2 chain imitates rather well, each tried against the data."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.core.checks import Finding, rule
+from hamfit.core.errors import HamfitError
+from hamfit.core.parameters import Free
+from hamfit.core.spectra import Spectra
+from hamfit.spins.checks.case import MISFITS, Case
+from hamfit.spins.checks.description import USUAL_MISFIT, typical_misfit
+from hamfit.spins.excitations import Window
+from hamfit.spins.fit.answer import Answer
+from hamfit.spins.fit.posterior import State
+from hamfit.spins.fit.problem import Problem, posed
+from hamfit.spins.fit.rebuild import Comparison
+from hamfit.spins.fit.refine import Solution, refine
+from hamfit.spins.fit.search import plain_start
+from hamfit.spins.fit.stages import rough_blocks, rough_state
+from hamfit.spins.fit.valleys import descended
+from hamfit.spins.hamiltonian import heisenberg_chain
+from hamfit.spins.model.chain import Chain
+from hamfit.spins.solvers.exact import solve
+from hamfit.spins.stm.signal import Signal
+
+# Beyond these numbers of sites a rival would take longer than the fit.
+_MAX_REORDERED, _MAX_PADDED, _MAX_RING, _MAX_SPIN_ONE = 16, 14, 12, 8
+# Up to this many sites, spins 1 or a ring can pass for the chain with no sign of trouble.
+_MOST_IMITATED = 6
+# Steps make up less than this share of no measured chain's rise.
+_USUAL_SHARE = 0.65
+# The rough model lacks line shapes, so it only picks the rivals that are worth a full fit: those
+# within this factor of the chain's own rough cost.
+_WORTH_FITTING, _MOST_FITTED = 0.9, 2
+# A rival is dropped if its first steps leave it this many times above that cost.
+_FIRST_STEPS, _HOPELESS = 4, 2.5
+# In log evidence.
+_CLEAR = 3.0
+
+_tried: WeakKeyDictionary[Spectra, dict[bool, list[tuple[float, "_Rival"]]]] = WeakKeyDictionary()
+"""The rivals' gains for each measurement, which all the models of a comparison share."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Rival:
+    model: Chain
+    rows: Array
+    """The measured site at each place in `model`, or −1."""
+    finding: str
+    advice: str
+    remedy: dict[str, Any] = field(default_factory=dict)
+
+
+@rule("other_system", 10.0)
+def other_system(case: Case) -> Finding | None:
+    """The log evidence by which another order or number of sites, a ring or spins 1 do better."""
+    return case.worst(list(map(_best_rival, case.alone or [case.answer], case.seen)))
+
+
+def _best_rival(answer: Answer, seen: Comparison) -> Finding | None:
+    solution, model = answer.named, answer.named.problem.parts[0].model
+    if model.n_sites > _MAX_REORDERED or not _is_plain_chain(model):
+        return None
+    # A weak term that is needed may stand in for another system.
+    is_suspect = not answer.is_named.all() or _is_suspect(solution, seen)
+    if model.n_sites > _MOST_IMITATED and not is_suspect:
+        return None
+    tried = _tried.setdefault(solution.problem.experiments[0].data, {})
+    if is_suspect not in tried:
+        tried[is_suspect] = _gains(solution, is_suspect)
+    gain, rival = max(tried[is_suspect], key=lambda pair: pair[0], default=(0.0, None))
+    if rival is None:
+        return Finding(gain, "")
+    # Such a term explains the gain away only if it does clearly better than the rival.
+    gain = min(
+        gain, gain - (solution.cost - answer.solution.cost) + other_system.threshold + _CLEAR
+    )
+    cause = f"{MISFITS} they fit much better if {rival.finding}."
+    return Finding(gain, cause, rival.advice, rival.remedy)
+
+
+def _is_plain_chain(model: Chain) -> bool:
+    return bool(model.bonds) and model.replace(J2=0.0, field=0.0).is_heisenberg_chain
+
+
+def _is_suspect(solution: Solution, seen: Comparison) -> bool:
+    state = solution.state
+    return (
+        typical_misfit(seen) > USUAL_MISFIT
+        or np.nanmin(state.points[0].step_shares) < _USUAL_SHARE
+        # A spin 1 is two spins 1/2 in parallel, so strong ferromagnetic terms imitate it closely.
+        or state.values.min() < -0.3 * state.coordinates.scale
+    )
+
+
+def _gains(solution: Solution, is_suspect: bool) -> list[tuple[float, _Rival]]:
+    """Over the better of this fit and a chain with every bond free."""
+    part, state = solution.problem.parts[0], solution.state
+    bonds = part.spread(state.values)["J"]
+    chain = _Rival(Chain(len(bonds) + 1), np.arange(len(bonds) + 1), "", "")
+    present = _rough(solution, chain, np.inf, bonds)
+    bound = present[1].cost
+    roughs = []
+    for rival in [
+        *_other_hamiltonians(len(bonds) + 1),
+        *(_other_sites(state) if is_suspect else ()),
+    ]:
+        with suppress(HamfitError):  # Too many of its levels may be occupied for the solver.
+            roughs.append((*_rough(solution, rival, _HOPELESS * bound), rival))
+    roughs.sort(key=lambda rough: rough[1].cost)
+    close = [x for x in roughs[:_MOST_FITTED] if x[1].cost < _WORTH_FITTING * bound]
+    if not close:
+        return []
+    is_free = np.sum(part.acting & part.is_coupling) == len(bonds)
+    least = solution.cost if is_free else min(solution.cost, refine(present[0], [present[1]]).cost)
+    gains = []
+    for other, rough, rival in close:
+        with suppress(HamfitError):
+            gains.append((least - refine(other, [rough]).cost, rival))
+    return gains
+
+
+def _rough(
+    solution: Solution, rival: _Rival, bound: float, start: Array | None = None
+) -> tuple[Problem, State]:
+    """On the points that the fit saw, so that the evidences compare."""
+    experiment, rows = solution.problem.experiments[0], rival.rows
+    data = experiment.data
+    data = replace(data, didv=np.where(rows[:, None] < 0, np.nan, data.didv[rows]), noise=None)
+    experiment = replace(experiment, data=data, folded=experiment.folded.rows(rows))
+    problem = posed(rival.model.replace(field=experiment.model.field), [experiment], None, "auto")
+    unknowns, experiments = problem.unknowns, problem.experiments
+    blocks = rough_blocks(unknowns, experiments, solution.state.coordinates.scale)
+    start = plain_start(unknowns, experiments) if start is None else start
+    state = rough_state(unknowns, blocks, start).descended(0.5, _FIRST_STEPS)
+    return problem, descended(state, []) if state.cost < bound else state
+
+
+def _other_hamiltonians(n_sites: int) -> Iterator[_Rival]:
+    sites, remedy = np.arange(n_sites), "Pass a `model` that says"
+    if 2 < n_sites <= _MAX_SPIN_ONE:
+        model = Chain(n_sites, spin=1, beta=Free(period=1))
+        advice = f'{remedy} spin = 1 and beta = "shared".'
+        yield _Rival(model, sites, "the sites are spins 1", advice, {"model": {"spin": 1}})
+    if 2 < n_sites <= _MAX_RING:
+        finding, advice = "the chain is closed to a ring", f"{remedy} ring = true."
+        yield _Rival(Chain(n_sites, ring=True), sites, finding, advice, {"model": {"ring": True}})
+
+
+def _other_sites(state: State) -> Iterator[_Rival]:
+    n_sites = state.blocks[0].experiment.model.n_sites
+    sites = np.arange(n_sites)
+    if not np.array_equal(order := _likeliest_order(state), sites):
+        finding = f"the sites are in another order, such as {', '.join(map(str, order + 1))}"
+        remedies = {"order": (order + 1).tolist()}
+        yield _Rival(Chain(n_sites), order, finding, "Check their numbering.", remedies)
+    for count in range(1, min(2, _MAX_PADDED - n_sites) + 1):
+        more = f"{count} more site{'s' if count > 1 else ''}"
+        for where, ends in (("before the first", (count, 0)), ("after the last", (0, count))):
+            rows = np.pad(sites, ends, constant_values=-1)
+            finding = f"the chain has {more} {where} spectrum"
+            advice = f"Add the spectra. Or pass `order={','.join(map(str, rows + 1))}`."
+            yield _Rival(Chain(len(rows)), rows, finding, advice, {"order": (rows + 1).tolist()})
+
+
+def _likeliest_order(state: State) -> Array:
+    """The spectra matched one to one with the sites of a uniform chain."""
+    from scipy.optimize import linear_sum_assignment
+
+    point, block = state.points[0], state.blocks[0]
+    n_sites = block.experiment.model.n_sites
+    typical = np.median(np.abs(state.coordinates.unknowns.spread(state.values)["J"]))
+    uniform = solve(
+        heisenberg_chain(np.full(n_sites - 1, typical)),
+        Window(block.data.bias[-1], block.resolution),
+    )
+    shape = {name: point.effects[name] for name in ("width", "lorentz")}
+    curves = Signal(block.grid, block.layout, shape, uniform).linear["gain"]
+    misfits = np.zeros((n_sites, n_sites))
+    for site, (values, seen) in enumerate(zip(block.data.values, block.data.observed, strict=True)):
+        if seen.any():
+            misfits[:, site] = 1 - np.corrcoef(curves[:, seen], values[seen])[-1, :-1] ** 2
+    # Mirror sites match equally well, and then the present place wins.
+    return linear_sum_assignment(misfits * (1 - 0.2 * np.eye(n_sites)))[1]

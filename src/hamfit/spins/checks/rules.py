@@ -1,0 +1,26 @@
+"""Every rule that a spin fit is held to, whichever route led to it."""
+
+from hamfit.core.checks import Rule
+from hamfit.spins.checks import description, precision, rivals, series, ties
+from hamfit.spins.checks.case import Case
+
+RULES: tuple[Rule[Case], ...] = (
+    series.alignment,
+    description.no_steps,
+    rivals.other_system,
+    ties.tie,
+    description.misfit,
+    description.site_misfit,
+    description.inverted_site,
+    series.agreement,
+    precision.unfixable,
+    precision.loose,
+    precision.few_steps,
+    precision.alternative,
+    precision.drifting,
+    description.step_width,
+    description.step_shape,
+    description.pickup,
+    description.step_share,
+)
+"""In the order in which their causes are worth telling."""

@@ -1,0 +1,186 @@
+"""Terms that the model does not name, but that such a sample may well have.
+
+Each is absent, or small with a heavy tail. The data weigh those two. A term that they clearly need
+is fitted, and any other leaves the answer alone and adds its mean square pull to the errors.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
+from hamfit.core.parameters import Free
+from hamfit.spins.fit.dressing import COMMON, dressing
+from hamfit.spins.fit.refine import Solution
+from hamfit.spins.fit.widening import Widened
+from hamfit.spins.model.chain import UNITS, Chain
+
+# The prior chance that a term is absent. Otherwise it is Gaussian, with one of these widths times
+# the term's `size`.
+_ABSENT = 0.35
+_WIDTHS = np.array([0.25, 0.5, 1.0, 2.0])
+# In units of `size`. A grid that is even in the logarithm suits data of any precision.
+_GRID = np.geomspace(1e-4, 10, 400)
+# A fit without the term has learnt to excuse some of it, so from this chance on it is tried.
+_WORTH_FITTING = 0.75
+_NEEDED = 0.97
+# A dressed spin system imitates a weak term this many times the common error of its couplings.
+_MIMIC = 2.0
+# Anisotropy costs a solver its symmetries, and past this effort more time than the fit took.
+_MOST_EFFORT = 2000
+
+
+@dataclass(frozen=True)
+class WeakTerm:
+    name: str
+    meaning: str
+    size: float
+    """A typical value, as a fraction of the energy scale if it is an energy."""
+    applies: Callable[[Chain], bool]
+    is_even: bool = False
+    """Whether a small one only widens the steps, so that the spectra see its square."""
+
+
+SECOND_NEIGHBOUR = WeakTerm("J2", "a second neighbour", 0.08, lambda x: bool(x.places["J2"]))
+WEAK_TERMS = (
+    SECOND_NEIGHBOUR,
+    WeakTerm("beta", "a biquadratic exchange", 0.05, lambda x: bool(x.bonds) and min(x.spins) == 1),
+    WeakTerm("D", "an axial anisotropy", 0.02, lambda x: min(x.spins) > 0.5, is_even=True),
+    WeakTerm("E", "a rhombic anisotropy", 0.02, lambda x: x.has("D") and x.n_sites <= 3, True),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Ray:
+    """A Gaussian likelihood for the term's strength: its value over `unit`, or that squared."""
+
+    values: Array
+    """The grid, on one side of zero."""
+    strengths: Array
+    best: float
+    error: float
+    trade: Array
+    """How the unknowns move with the strength."""
+
+
+@dataclass(frozen=True, eq=False)
+class Allowance:
+    """What one term that was left out could do to the answer."""
+
+    term: WeakTerm
+    probability: float
+    likeliest: float
+    """The term's mean value, if it is there and on its likelier side."""
+    bound: float
+    """Its root mean square."""
+    covariance: Array
+    """The mean square move of the unknowns."""
+    shift: Array
+    spread: Array
+    """The mean and covariance of that move, if the term is there."""
+
+
+def with_weak_terms(
+    solution: Solution, *, may_add: bool = True
+) -> tuple[Solution, list[Allowance]]:
+    """The solution with the terms that the data need, and the allowances for the others."""
+    allowances = []
+    for term in WEAK_TERMS:
+        model = solution.problem.model
+        if model.states(term.name) or not term.applies(model):
+            continue
+        try:
+            allowance, wider = _weighed(solution, term, may_add)
+        except HamfitError:
+            # No solver takes the wider model, so the prior must speak alone.
+            couplings = solution.state.values * solution.problem.unknowns.is_coupling
+            allowance, wider = unweighed(couplings, term), None
+        if wider and allowance.probability > _NEEDED:
+            return with_weak_terms(wider)
+        allowances.append(allowance)
+    return solution, allowances
+
+
+def _weighed(
+    solution: Solution, term: WeakTerm, may_add: bool
+) -> tuple[Allowance, Solution | None]:
+    model = solution.problem.model.replace(**{term.name: Free(period=1)})
+    wide = solution.problem.recast(model)
+    if term.is_even and any(x.solver.effort > _MOST_EFFORT for x in wide.experiments):
+        raise HamfitError("The wider model is too large to try.")
+    at = list(wide.unknowns.names).index(term.name)
+    size = term.size * wide.unknowns.units(solution.state.coordinates.scale)[at]
+    rays = []
+    for probe in (0.5 * size, -0.5 * size) if term.is_even else (0.0,):
+        values, covariance = Widened.of(solution, model, **{term.name: probe}).step()
+        error, trade = covariance[at, at] ** 0.5, np.delete(covariance[at] / covariance[at, at], at)
+        # The strength and its rate of change, at the probe.
+        strength, rate = ((probe / size) ** 2, 2 * probe / size**2) if probe else (0, 1 / size)
+        best = strength + rate * (values[at] - probe)
+        for sign in [np.sign(probe)] if probe else (1, -1):
+            strengths = _GRID**2 if probe else sign * _GRID
+            blurred = np.hypot(error * rate, _imitated(solution, term))
+            rays.append(_Ray(sign * size * _GRID, strengths, best, blurred, trade / rate))
+    allowance = _averaged(term, rays)
+    if may_add and allowance.probability > _WORTH_FITTING:
+        with suppress(HamfitError):
+            start = allowance.likeliest if term.is_even else 0.0
+            wider = Widened.of(solution, model, **{term.name: start}).refitted()
+            return _averaged(term, _secants(solution, wider, term, at, size)), wider
+    return allowance, None
+
+
+def _secants(narrow: Solution, wide: Solution, term: WeakTerm, at: int, size: float) -> list[_Ray]:
+    """The rays through both fits, which have the two fits' own ratio of evidence."""
+    value, power = wide.state.values[at], 1 + term.is_even
+    occam = 0.5 * np.log(wide.state.coordinates.units[at] ** 2 / wide.data_covariance[at, at])
+    significance = np.sqrt(2 * max(narrow.cost - wide.cost + occam, 0.5))
+    best = (value / size) ** power
+    trade = (np.delete(wide.state.values, at) - narrow.state.values) / best
+    error = np.hypot(best / significance, _imitated(wide, term))
+    return [_Ray(x * size, x**power, best, error, trade) for x in (_GRID, -_GRID)]
+
+
+def _imitated(solution: Solution, term: WeakTerm) -> float:
+    """The strength that the data could seem to have, with no such term."""
+    return 0.0 if term.is_even else _MIMIC * COMMON * dressing(solution) / term.size
+
+
+def _prior() -> Array:
+    """Of each point of the grid, on one side of zero."""
+    density = np.sum(np.exp(-0.5 * (_GRID[:, None] / _WIDTHS) ** 2) / _WIDTHS, axis=1) * _GRID
+    return (1 - _ABSENT) / 2 * density / density.sum()
+
+
+def _averaged(term: WeakTerm, rays: list[_Ray]) -> Allowance:
+    gains = [x.strengths * (x.best - x.strengths / 2) / x.error**2 for x in rays]
+    weights = softmax(np.append(np.log(_prior() + 1e-300) + gains, np.log(_ABSENT)))[:-1]
+    probability = float(weights.sum())
+    given = softmax(np.log(_prior() + 1e-300) + gains)
+    strengths, trades = np.array([x.strengths for x in rays]), np.array([x.trade for x in rays])
+    shift = np.sum(given * strengths, axis=1) @ trades
+    square = trades.T * np.sum(given * strengths**2, axis=1) @ trades
+    side = int(np.argmax(given.sum(axis=1)))
+    return Allowance(
+        term,
+        probability,
+        likeliest=float(given[side] @ rays[side].values / given[side].sum()),
+        bound=float(np.sqrt(probability * given.sum(axis=0) @ rays[0].values ** 2)),
+        covariance=probability * square,
+        shift=shift,
+        spread=square - np.outer(shift, shift),
+    )
+
+
+def unweighed(couplings: Array, term: WeakTerm) -> Allowance:
+    """The prior's allowance. A weak term moves the couplings by about its own size."""
+    size = term.size * (np.abs(couplings).max() if UNITS[term.name] else 1)
+    rays = [
+        _Ray(x * size, x ** (1 + term.is_even), 0.0, np.inf, term.size * couplings)
+        for x in (_GRID, -_GRID)
+    ]
+    return _averaged(term, rays)
