@@ -34,7 +34,7 @@ def _diffuses(values: Array) -> bool:
     growth = moves[1:] / moves[:-1]
     # A sharp edge also grows as the root, but in a few large steps.
     is_steady = moves[0] < 1.5 * np.abs(np.diff(values)).mean()
-    return bool(is_steady and 1.7 < growth[0] < 2.3 and 1.4 < growth[1] < 2.6)
+    return bool(is_steady and 1.5 < growth[0] < 2.3 and 1.4 < growth[1] < 1.2 * growth[0])
 
 
 def _wanders(values: Array, low: float, span: float) -> bool:
