@@ -48,7 +48,7 @@ class SpinSettings:
     @property
     def stated(self) -> Stated:
         third_order = self.overshoot == "third-order"
-        return Stated(self.tip_gap, self.sample_gap, third_order, tuple(self.without))
+        return Stated(self.tip_gap, self.sample_gap, third_order, without=tuple(self.without))
 
     def prepared(self, data: Spectra) -> Spectra:
         """The spectra within the window, under the stated conditions."""

@@ -26,7 +26,7 @@ def agreement(answer: Answer, answers: Sequence[Answer]) -> float:
     chi2, together, alone = 0.0, answer.solution, [x.solution for x in answers]
     for shared, own in zip(together.state.points, alone, strict=True):
         state = own.state
-        held = replace(state.blocks[0], held=(shared.excitations, shared.triples))
+        held = replace(state.blocks[0], held=(shared.excitations, shared.elements))
         forced = State(state.coordinates, [held], state.x).descended(0.05, 20)
         chi2 += 2 * max(forced.points[0].cost - state.points[0].cost, 0)
     surplus = sum(map(_n_fixed, alone)) - _n_fixed(together)
