@@ -1,4 +1,4 @@
-"""A real scheduler and two worker processes, on the loopback interface."""
+"""A real scheduler that lacks hamfit, and two worker processes, on the loopback interface."""
 
 import json
 import subprocess
@@ -12,6 +12,8 @@ import xarray
 from hamfit.api.datasets import generate
 
 RECIPE = f"[[chains]]\ncount = 160\nsites = {[8] * 40}\nJ = [30, 45]\n"
+DASK = "from dask.__main__ import main; main()"
+WITHOUT_HAMFIT = "import sys; sys.modules['hamfit'] = None; "
 
 
 @pytest.fixture
@@ -20,14 +22,22 @@ def cluster(tmp_path):
     card = tmp_path / "scheduler.json"
     with ExitStack() as stack:
 
-        def start(*words):
+        def start(*words, before=""):
             local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            command = [sys.executable, "-m", "dask", *words, *local, "--scheduler-file", card]
+            command = [
+                sys.executable,
+                "-c",
+                before + DASK,
+                *words,
+                *local,
+                "--scheduler-file",
+                card,
+            ]
             process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
             stack.callback(process.kill)
             return process
 
-        scheduler = start("scheduler", "--port", "0")
+        scheduler = start("scheduler", "--port", "0", before=WITHOUT_HAMFIT)
         while not (card.exists() and card.read_text().endswith("}")):
             assert scheduler.poll() is None
             time.sleep(0.1)
@@ -60,3 +70,8 @@ def test_sets_and_fits_run_on_the_cluster_and_outlive_a_worker(cluster, hamfit, 
     generate("own.toml", "hurt.nc", scheduler=address, progress=lambda *_: workers[0].kill())
     assert workers[0].wait(10)
     xarray.testing.assert_identical(xarray.load_dataset("hurt.nc"), expected)
+
+    client.run(exec, WITHOUT_HAMFIT)
+    refused = hamfit("generate", "own.toml", "--out", "none.nc", "--scheduler", address)
+    assert refused.status == 2
+    assert "Install hamfit" in refused.err.splitlines()[-1]

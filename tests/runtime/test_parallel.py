@@ -43,9 +43,10 @@ def test_a_lost_task_is_tried_again_and_a_fatal_one_stops_no_other(tmp_path):
     assert answers == {"unlucky": "unlucky", "fine": "fine"}
 
 
-def test_a_dask_cluster_does_the_work(dask):
+def test_a_dask_cluster_does_the_work(dask, monkeypatch):
     from distributed import get_worker
 
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
     answers = as_finished(lambda _: get_worker().name, range(5), scheduler=dask.scheduler_address)
     assert dict(answers) == dict.fromkeys(range(5), 0)
 

@@ -23,7 +23,7 @@ def save(result: Result, folder: str | os.PathLike[str], *, force: bool = False)
         raise wrong("The first argument of save", result, "a result, as from fit or inspect")
     folder = as_path("folder", folder)
     files = storage.written_out(result)
-    inputs = Inputs(filter(os.path.isfile, [Path(result.source)]))
+    inputs = Inputs([Path(result.source)] if result.source else [])
     fingerprint = sha256(files[storage.RECORD]).hexdigest()
     destination = storage.Destination(folder, force, inputs, fingerprint)
     if not destination.check():

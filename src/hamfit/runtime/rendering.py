@@ -1,13 +1,17 @@
-"""Drawing a report in a second process, which loads Matplotlib while the fit runs."""
+"""Drawing a report on the pool, whose workers load Matplotlib while the fit runs."""
 
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from importlib import import_module
 
 from hamfit.core.results import Result
 from hamfit.runtime.pool import Pool, WorkerLostError
-from hamfit.runtime.storage import Files, drawn, render, written_out
+from hamfit.runtime.storage import REPORT, Files, render, written_out
+
+# The figures are dealt into shares, and each share goes to the first worker that is free.
+_WORKERS, _SHARES = 2, 3
 
 
 @contextmanager
@@ -18,23 +22,38 @@ def renderer_on_standby() -> Iterator[Callable[[Result], Files]]:
         return
 
     def render_there(result: Result) -> Files:
-        drawing = pool.submit(drawn, result)
+        shares = [pool.submit(_figures, result, share) for share in range(_SHARES)]
         files = written_out(result)
         try:
-            return drawing.result() | files
+            figures = {name: x for share in shares for name, x in share.result().items()}
+            return files | figures | {REPORT: pool.submit(_page, result, figures).result()}
         except WorkerLostError:
-            return drawn(result) | files
+            return render(result)
 
-    with closing(Pool(1, warm_up)) as pool:
-        pool.prepare()
+    with closing(Pool(_WORKERS)) as pool:
+        first = pool.submit(warm_up)
+        # Held at its start until the first is ready, so that the fit keeps a core to itself.
+        pool.submit(lambda progress: warm_up(), progress=lambda *_: first.result())
         yield render_there
 
 
 def warm_up() -> None:
     """Load all that drawing needs."""
-    from hamfit.report import frame
+    import_module("hamfit.report.spin_fit")
+    import_module("hamfit.report.frame").warm_up()
 
-    frame.warm_up()
+
+def _figures(result: Result, share: int) -> Files:
+    from hamfit.report.frame import describe, figure_files
+
+    plots = [plot for section in describe(result).sections for plot in section.plots]
+    return {name: x for plot in plots[share::_SHARES] for name, x in figure_files(plot).items()}
+
+
+def _page(result: Result, figures: Files) -> bytes:
+    from hamfit.report.frame import describe, page
+
+    return page(result, describe(result), figures).encode(errors="replace")
 
 
 def _cores() -> int | None:
