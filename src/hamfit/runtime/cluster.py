@@ -1,6 +1,8 @@
 """A Dask cluster in the place of the pool."""
 
+import logging
 import pickle
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
@@ -38,6 +40,9 @@ class Cluster:
         self._address, self._last_worker_seen = address, time.monotonic()
         # Dask drops a task once nothing refers to it.
         self._unfinished: set[Any] = set()
+        self._fetching = threading.Lock()
+        # It would log a lost scheduler as tracebacks, which `_dropped` says in a line.
+        logging.getLogger(Client.__module__).disabled = True
 
     @property
     def size(self) -> int:
@@ -70,13 +75,19 @@ class Cluster:
         return task
 
     def close(self) -> None:
+        # A fetch from a closing client never returns, and would keep the process from ending.
+        with self._fetching:
+            self._unfinished.clear()
         self._client.close()
+        logging.getLogger(type(self._client).__module__).disabled = False
 
     def _fetch(self, task: Future[Any], remote: Any) -> None:
         from distributed import KilledWorker
 
         try:
-            task.set_result(remote.result())
+            with self._fetching:
+                if remote in self._unfinished:
+                    task.set_result(remote.result())
         except KilledWorker:
             task.set_exception(WorkerLostError())
         except ImportError as error:

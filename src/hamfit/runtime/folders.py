@@ -24,14 +24,14 @@ Files = dict[str, bytes]
 """Contents by file name."""
 
 
-def read_record(record: Path) -> tuple[set[str], str]:
-    """The names of the files that a record lists, and its fingerprint. A damaged one has none."""
+def listed_in(record: Path) -> set[str]:
+    """The names of the files that a record lists. A damaged one has none."""
     try:
         # They come last, after what may be millions of numbers.
-        stored = json.loads(b'{"files":' + record.read_bytes().rpartition(b'"files":')[2])
-        return set(stored["files"]), stored.get("fingerprint", "")
-    except (OSError, ValueError, KeyError, TypeError):
-        return set(), ""
+        ending = record.read_bytes().rpartition(b'"files":')[2]
+        return set(json.loads(b'{"files":' + ending)["files"])
+    except (OSError, ValueError, TypeError):
+        return set()
 
 
 def swap_in(files: Files, folder: Path, replaced: set[str]) -> bool:
@@ -73,7 +73,7 @@ def finish_moving(folder: Path) -> None:
         return
     if (ready / RECORD).exists() and (folder / RECORD).exists():
         (folder / RECORD).replace(ready / _RETIRED)
-    retired, _ = read_record(ready / _RETIRED)
+    retired = listed_in(ready / _RETIRED)
     for file in list(folder.iterdir()):
         if file.name in retired and file.is_file():
             file.unlink()

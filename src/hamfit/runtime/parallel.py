@@ -1,11 +1,8 @@
 """Many independent tasks: in this process, on the pool, or on a Dask cluster."""
 
-import os
-import signal
-import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, suppress
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
@@ -59,26 +56,3 @@ def as_finished(
                     start(item, attempt + 1)
                 else:
                     yield item, error
-
-
-@contextmanager
-def deaf_children() -> Iterator[None]:
-    """Processes started here never hear Ctrl-C, which reaches them all, and leave it to this one.
-
-    One that is pressed meanwhile takes effect afterwards. Start multiprocessing's resource tracker
-    beforehand if they need it, since its start unblocks the signal.
-    """
-    if os.name != "posix":
-        yield
-        return
-    with ExitStack() as undo:
-        afterwards = undo.enter_context(ExitStack())
-        if threading.current_thread() is threading.main_thread():
-            # The mask is this thread's alone, and any other may take the signal.
-            handler = signal.signal(
-                signal.SIGINT, lambda number, _: afterwards.callback(signal.raise_signal, number)
-            )
-            undo.callback(signal.signal, signal.SIGINT, handler)
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
-        yield

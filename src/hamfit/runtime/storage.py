@@ -80,7 +80,7 @@ class Destination:
             return self._to_replace() is None
 
     def write(self, files: Files) -> None:
-        """Write what `render` made. result.json gains the fingerprint and the list of files."""
+        """Write what `render` made. result.json gains the list of the other files."""
         with writing(self.folder):
             _recover(self.folder)
             replaced = self._to_replace()
@@ -98,9 +98,9 @@ class Destination:
         nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
         if not nearest.is_dir():
             raise HamfitError(f"{nearest} is a file, not a folder. Name another folder with `out`.")
-        listed, fingerprint = folders.read_record(folder / RECORD)
+        listed = folders.listed_in(folder / RECORD)
         present = {x.name for x in folder.glob("*") if x.name in listed and x.is_file()}
-        is_same = bool(fingerprint) and fingerprint == self.fingerprint
+        is_same = bool(listed) and self._is_stamped()
         if is_same and present == listed and not self.force:
             return None
         if not os.access(nearest, os.W_OK | os.X_OK):
@@ -117,16 +117,26 @@ class Destination:
             )
         return {*main, *present}
 
+    @property
+    def _stamp(self) -> bytes:
+        """The report's last line. There it leaves result.json as the command prints it."""
+        return f"\n<!-- fingerprint {self.fingerprint} -->\n".encode() if self.fingerprint else b""
+
+    def _is_stamped(self) -> bool:
+        with suppress(OSError):
+            return bool(self._stamp) and (self.folder / REPORT).read_bytes().endswith(self._stamp)
+        return False
+
     def _named(self, files: Files, replaced: set[str]) -> Files:
         """A name is numbered if one of the user's files has it: their data may be spectra.csv."""
         named = {}
         for name in files.keys() - {RECORD}:
             paths = _numbered(self.folder / name)
             free = next(x for x in paths if x.name in replaced or not os.path.lexists(x))
-            named[free.name] = files[name]
-        added = json.dumps({"files": sorted(named), "fingerprint": self.fingerprint})
+            named[free.name] = files[name] + (self._stamp if name == REPORT else b"")
         # Joined as text, since a volume's numbers are slow to write out again.
-        return named | {RECORD: files[RECORD][:-1] + f", {added[1:]}\n".encode()}
+        ending = f', "files": {json.dumps(sorted(named))}}}\n'
+        return named | {RECORD: files[RECORD][:-1] + ending.encode()}
 
     def write_summary(self, table: Table) -> None:
         """The table of a batch. It replaces an earlier one if it has a row for each of its own."""
