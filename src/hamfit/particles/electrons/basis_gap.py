@@ -11,7 +11,7 @@ from hamfit.particles.inversion.problem import Inversion
 # One orbital spans no more nuclei than this, each of whose peaks has this share of the highest.
 _MAX_NUCLEI, _PEAK = 4, 0.2
 # Screened nuclei leave less than this share of an atom's or a molecule's potential unexplained.
-_COULOMBIC = 0.25
+_COULOMBIC = 0.4
 # The charge within a radius, r²V′, turns this often or more where a basis ripples.
 _TURNS = 4
 _FITTED_POINTS = 3000
@@ -45,7 +45,7 @@ def basis_gap(found: Inversion, picture: Picture, core: Array) -> Array | float:
     if len(used) < 4 * (1 + nuclei.size):
         return 0.0
     sample, values = points.reshape(-1, len(grids))[used], potential.flat[used]
-    weights = 1 / (found.error.flat[used] + np.median(np.abs(values)) * density.flat[used] ** 0.5)
+    weights = 1 / (found.error.flat[used] + np.median(np.abs(values)) / 10)
 
     def terms(x: Array, at: Array) -> Array:
         """A constant, and for each nucleus its pull and the push of a 1s cloud round it."""
