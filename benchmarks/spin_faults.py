@@ -1,6 +1,7 @@
 """The default spin fit on data that break its assumptions."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from scipy.special import expit
@@ -116,4 +117,55 @@ def faults(count=30, seed=SEED):
         truths = [foreign.couplings("even", rng) for _ in range(count)]
         cases = [(truth, spoilt(foreign.realistic(truth, rng), rng)) for truth in truths]
         rows.append(score_line(name, each(scored, cases)))
+    return rows
+
+
+def _with_second_neighbour(rng, uniform):
+    n_sites = rng.choice([4, 6, 8, 10, 12])
+    bonds = (
+        np.full(n_sites - 1, rng.uniform(30, 45)) if uniform else rng.uniform(30, 45, n_sites - 1)
+    )
+    model = hf.Chain(n_sites, bonds, J2=rng.choice([1, -1]) * rng.uniform(1, 8))
+    if rng.random() < 0.6:
+        return bonds, foreign.measured(model, rng)
+    noise, seed = rng.uniform(0.0005, 0.003), int(rng.integers(2**31))
+    return bonds, hf.simulate(
+        model, hf.STM(foreign.BIAS, temperature=4.5, width=1.5, noise=noise, seed=seed)
+    )
+
+
+def _allowed_for(case):
+    truth, data, model, method = case
+    result = hf.fit(model, data, method=method)
+    misses = np.abs(result["J"].value - truth)
+    is_fitted = "J2" in result.parameters
+    return misses, result["J"].error, result.status == "ok", is_fitted, bool(result.unequal_bonds)
+
+
+def second_neighbour(count=50, seed=SEED):
+    rng, sets = np.random.default_rng([seed, 20]), {}
+    for label, uniform in (("unequal bonds and J2", False), ("equal bonds and J2", True)):
+        sets[label] = [(*_with_second_neighbour(rng, uniform), None, "fit") for _ in range(count)]
+    sets["unequal bonds and J2, by the network"] = [
+        (*x[:3], "network") for x in sets["unequal bonds and J2"][::2]
+    ]
+    truths = [foreign.couplings("even", rng) for _ in range(count)]
+    stated = [(x, foreign.realistic(x, rng), hf.Chain(len(x) + 1, J2=0), "fit") for x in truths]
+    rows = []
+    for label, cases in (sets | {"no J2, and J2 = 0 stated": stated}).items():
+        misses, errors, ok, fitted, unequal = zip(*each(_allowed_for, cases), strict=True)
+        scores = [miss / error for miss, error in zip(misses, errors, strict=True)]
+        rows.append(
+            {
+                "Chains": label,
+                "Number": len(cases),
+                "ok": sum(ok),
+                "J2 fitted": sum(fitted),
+                "Within one error": f"{np.mean(np.concatenate(scores) < 1):.0%}",
+                "Within two": f"{np.mean(np.concatenate(scores) < 2):.0%}",
+                "ok and 4 errors off": sum(x.max() > 4 for x in compress(scores, ok)),
+                "Median error (meV)": f"{np.nanmedian(np.concatenate(errors)):.2f}",
+                "Called unequal": sum(unequal),
+            }
+        )
     return rows

@@ -57,7 +57,8 @@ class _Rival:
     remedy: dict[str, Any] = field(default_factory=dict)
 
 
-@rule("other_system", 10.0)
+# Users mostly know their sample, so a rival starts at odds of 1 to 20.
+@rule("other_system", 3.0)
 def other_system(case: Case) -> Finding | None:
     """The log evidence by which another order or number of sites, a ring or spins 1 do better."""
     return case.worst(list(map(_best_rival, case.alone or [case.answer], case.seen)))
@@ -81,7 +82,7 @@ def _best_rival(answer: Answer, seen: Comparison) -> Finding | None:
     gain = min(
         gain, gain - (solution.cost - answer.solution.cost) + other_system.threshold + _CLEAR
     )
-    cause = f"{MISFITS} they fit much better if {rival.finding}."
+    cause = f"{MISFITS} they fit better if {rival.finding}."
     return Finding(gain, cause, rival.advice, rival.remedy)
 
 
