@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_solve, cholesky
+from scipy.linalg.lapack import dtrtri
 
 from hamfit.core.arrays import Array
 
@@ -31,12 +32,31 @@ class Minimum(Generic[P]):
     converged: bool
 
 
+class Positive:
+    """A positive matrix, factorised. Its rows may differ in scale by many decades."""
+
+    def __init__(self, matrix: Array) -> None:
+        self._scale = scale = 1 / np.sqrt(np.diag(matrix))
+        balanced = matrix * scale
+        balanced *= scale[:, None]
+        balanced.flat[:: len(scale) + 1] += 1e-13
+        self._factor = cholesky(balanced.T, lower=True, overwrite_a=True, check_finite=False)
+
+    @property
+    def log_determinant(self) -> float:
+        return 2 * float(np.log(np.diag(self._factor) / self._scale).sum())
+
+    def solve(self, right: Array) -> Array:
+        solved = cho_solve((self._factor, True), (right.T * self._scale).T, check_finite=False)
+        return (solved.T * self._scale).T
+
+    def inverse(self) -> Array:
+        root = dtrtri(self._factor, lower=True)[0] * self._scale
+        return root.T @ root
+
+
 def solve_positive(matrix: Array, right: Array) -> Array:
-    """Solve with a positive matrix whose rows may differ in scale by many decades."""
-    scale = 1 / np.sqrt(np.diag(matrix))
-    balanced = matrix * scale * scale[:, None] + 1e-13 * np.eye(len(scale))
-    factor = cho_factor(balanced, lower=True, check_finite=False)
-    return (cho_solve(factor, (right.T * scale).T, check_finite=False).T * scale).T
+    return Positive(matrix).solve(right)
 
 
 def minimise(

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.fitting.least_squares import minimise, solve_positive
+from hamfit.fitting.least_squares import Positive, minimise
 from hamfit.fitting.noise import RowNoise
 
 # A row's noise variance is expected within this factor, as a logarithm, of the common one.
@@ -59,6 +59,8 @@ class VarianceModel:
     """Parameter × group: true where the group's variance multiplies the parameter's prior one."""
     ceilings: Array
     """For each kernel and group, the variance beyond which it is implausible."""
+    row_means: Array | float = 0.0
+    """Where each row's log scale is expected."""
 
     def split(self, logs: Array) -> list[Array]:
         """The rows' scales are relative, or together they would undo the floor."""
@@ -101,9 +103,9 @@ class Evidence:
         self._design = design = Design(noise.whiten(fit.design.columns), fit.design.n_shared)
         self._variance = variance = fit.prior_variance * model.prior_factors(logs)
         residual = noise.whiten(fit.residual[:, None]).transpose(0, 2, 1)
-        self._curvature = design.gram() + np.diag(1 / variance)
+        self._curvature = Positive(design.gram() + np.diag(1 / variance))
         pull = design.project(residual) - (fit.deviation / variance)[:, None]
-        step = solve_positive(self._curvature, pull)
+        step = self._curvature.solve(pull)
         self._misfit = (residual - design.apply(step))[..., 0]
         self.deviation = fit.deviation + step[:, 0]
 
@@ -114,14 +116,14 @@ class Evidence:
             + self.deviation**2 @ (1 / variance)
             + noise.log_determinant
             + np.log(variance).sum()
-            + np.linalg.slogdet(self._curvature)[1]
+            + self._curvature.log_determinant
             + np.sum(self._crowding - sizes)
-            + np.sum((rows / _ROW_SPREAD) ** 2)
+            + np.sum(((rows - model.row_means) / _ROW_SPREAD) ** 2)
         )
 
     @cached_property
     def posterior(self) -> Array:
-        return solve_positive(self._curvature, np.eye(self._design.size))
+        return self._curvature.inverse()
 
     @property
     def determined(self) -> Array:
@@ -161,7 +163,7 @@ class Evidence:
         information = axes * np.maximum(sizes, 0) @ axes.T
         gradient = np.concatenate([by_kernel, by_group, by_row @ relative])
         prior_slope = np.concatenate(
-            [self._crowding - 1, 2 * self._logs[n_sizes:] / _ROW_SPREAD**2]
+            [self._crowding - 1, 2 * (self._logs[n_sizes:] - model.row_means) / _ROW_SPREAD**2]
         )
         prior_bend = np.concatenate([self._crowding + 0.05, np.full(n_rows, 2 / _ROW_SPREAD**2)])
         bend = np.maximum(gradient, 0) + prior_bend

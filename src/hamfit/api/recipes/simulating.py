@@ -25,9 +25,16 @@ class SimulateRecipe(Recipe):
             chain = hamfit.Chain(len(given["couplings"]) + 1, J=given["couplings"])
         if "field" in given:
             chain = chain.replace(field=given["field"])
-        max_bias = given["max_bias"] if "max_bias" in given else bias_reach(chain)
+        conditions = self.keywords(INSTRUMENT)
+        gaps = conditions.get("tip_gap", 0) + conditions.get("sample_gap", 0)
+        max_bias = given["max_bias"] if "max_bias" in given else bias_reach(chain) + 2 * gaps
         if not max_bias > 0:
             raise HamfitError(f"`max_bias` must be a positive number of mV, not {max_bias:g}.")
-        bias = np.linspace(0, max_bias, given.get("points", SWEEP["points"].default))
-        stm = hamfit.STM(bias, **self.keywords(INSTRUMENT))
+        is_odd = conditions.get("polarisation") or (
+            conditions.get("scattering") and conditions.get("kondo")
+        )
+        bias = np.linspace(
+            -max_bias if is_odd else 0, max_bias, given.get("points", SWEEP["points"].default)
+        )
+        stm = hamfit.STM(bias, **conditions)
         return hamfit.simulate(chain, stm, progress=progress, **self.keywords(SOLVING))

@@ -1,12 +1,11 @@
-import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Context, Option
 
 from hamfit.cli.options import declared, flag_wording
-from hamfit.cli.terminal import progress_display, tell
-from hamfit.core.errors import HamfitError
+from hamfit.cli.terminal import progress_display, say, tell
 
 
 @declared
@@ -23,23 +22,18 @@ def simulate(
     The CSV has the columns site, bias_meV and didv, and `hamfit fit` reads it.
     """
     from hamfit.api.recipes.simulating import SimulateRecipe
-    from hamfit.core.files import atomic_path
+    from hamfit.core.files import output_file
     from hamfit.runtime.storage import as_csv
 
-    if out and out.exists():
-        if not out.is_file():
-            raise HamfitError(f"--out names a CSV file, and {out} is not a file.")
-        if out.stat().st_size and not force:
-            raise HamfitError(f"{out} exists. Pass --force to replace it, or name another file.")
-    with progress_display("simulate") as progress:
-        spectra = SimulateRecipe(options).spectra(progress)
-    content = as_csv(spectra.table())
-    for warning in spectra.warnings:
-        tell(f"warning. {flag_wording(context.command, options).text(warning)}")
-    if out is None:
-        sys.stdout.write(content.decode())
-        return
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_path(out) as scratch:
+    inputs = [Path(options["model"])] if options.get("model") else []
+    with output_file(out, inputs=inputs, force=force) if out else nullcontext() as scratch:
+        with progress_display("simulate") as progress:
+            spectra = SimulateRecipe(options).spectra(progress)
+        for warning in spectra.warnings:
+            tell(f"warning. {flag_wording(context.command, options).text(warning)}")
+        content = as_csv(spectra.table())
+        if not scratch:
+            return say(content.decode().removesuffix("\n"))
         scratch.write_bytes(content)
-    tell(f"Wrote {spectra.n_sites} sites, 0 to {spectra.bias[-1]:g} mV, to {out}")
+    first, last = spectra.bias[[0, -1]]
+    return tell(f"Wrote {spectra.n_sites} sites, {first:g} to {last:g} mV, to {out}")

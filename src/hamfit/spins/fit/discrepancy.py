@@ -38,13 +38,22 @@ def variance_model(
         groups[n_unknowns:, column] = layout.pack({name: 1.0}) > 0
     ceilings = np.append(np.tile(np.repeat([0.3, 0.05], 3) ** 2, 2), np.ones(len(layout.learnt)))
     floor = _FLOOR**2 + sampling_variance(data.bias, data.values, data.unresolved)
-    model = VarianceModel(np.array(kernels), floor, data.observed, groups, ceilings)
+    rows = _relative_noise(data)
+    model = VarianceModel(np.array(kernels), floor, data.observed, groups, ceilings, rows)
 
     white = max(point_noise(data) ** 2, 1e-7)
     guess = np.tile([white / 2, white / 2, white / 2, 4e-6, 3e-5, 1e-4], 2)
     # Free corrections start small, or they take on what the widths and overshoots should explain.
     shares = np.full(len(layout.learnt), 0.003)
-    return model, np.log(np.concatenate([guess, shares, np.ones(len(data.values))]))
+    return model, np.append(np.log(np.append(guess, shares)), rows)
+
+
+def _relative_noise(data: Folded) -> Array:
+    """Each site's log variance over the typical one's, from the scatter between its sweeps."""
+    known = data.observed.any(axis=1) & (data.noise[:, 0] > 0)
+    logs = np.zeros(len(known))
+    logs[known] = np.log((data.noise / data.rises)[known, 0] ** 2 + _FLOOR**2)
+    return np.where(known, logs - logs.sum() / max(known.sum(), 1), 0)
 
 
 def fixed_variances(

@@ -28,7 +28,6 @@ class Experiment:
     solver: Solver
     temperature: float
     modulation: float
-    third_order: bool = False
     stated: Stated = Stated()  # noqa: RUF009
 
     @classmethod
@@ -46,8 +45,8 @@ class Experiment:
         template = Hamiltonian(model.spins, model.terms, np.ones(len(model.terms)))
         chosen = Solver(template, Window(1.0, 1.0), solver, EXACT_FIT_UP_TO)
         stated = stated or Stated()
-        conditions = temperature, modulation, stated.third_order, stated
-        return cls(model, data, folded or fold(data, stated), coefficients, chosen, *conditions)
+        folded = folded or fold(data, stated)
+        return cls(model, data, folded, coefficients, chosen, temperature, modulation, stated)
 
     def solve(
         self, unknowns: Array, resolution: float, *, cold: bool = False, rough: bool = False

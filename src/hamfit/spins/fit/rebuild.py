@@ -53,7 +53,7 @@ class Comparison:
 
 def rebuild(state: State, index: int = 0) -> Comparison:
     """The measurement `index` of a finished fit."""
-    point, found = state.points[index], compare(physical_point(state, index))
+    point, found = state.points[index], _compared(physical_point(state, index))
     layout, conditions = point.block.layout, point.block.grid.conditions
     curvature = state.normal_equations()[1]
     units = np.eye(len(curvature))[:, state.places[index]]
@@ -93,7 +93,7 @@ def _sloped(
     return {label: (float(value), unit, slopes[label]) for label, (value, unit) in here.items()}
 
 
-def compare(point: BlockPoint) -> Comparison:
+def _compared(point: BlockPoint) -> Comparison:
     block = point.block
     data, folded = block.experiment.data, block.experiment.folded
     signed = data.bias - folded.offset
@@ -122,7 +122,9 @@ def compare(point: BlockPoint) -> Comparison:
         # The Hamiltonian answers for the even part alone.
         even = (residuals + mirrored(residuals, signed)) / 2
         even = np.where(np.isfinite(even), np.where(signed < 0, np.nan, even), residuals)
-        errors[:, site] = np.nanmean(np.abs(residuals[0])), _noise(even[0])
+        # Sweeps show slow noise too, which neighbouring points share. Two polarities halve it.
+        swept = folded.noise[site, 0] / rise * (np.isfinite(even[0]).sum() / known.sum()) ** 0.5
+        errors[:, site] = np.nanmean(np.abs(residuals[0])), np.fmax(_noise(even[0]), swept)
         squares[:, site], counts[site] = np.nanmean(even**2, axis=1), np.isfinite(even[0]).sum()
     misfits = np.sqrt(np.maximum(squares[0] - errors[1] ** 2, 0))
     ratio = np.nansum(squares[0]) / max(np.nansum(squares[1]), 1e-300)

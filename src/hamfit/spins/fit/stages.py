@@ -10,7 +10,7 @@ from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.discrepancy import fixed_variances, point_noise, variance_model
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.posterior import Block, BlockPoint, State
-from hamfit.spins.fit.symmetrisation import LEAST_BLUR_UNDER_GAP, MAX_POINTS, Folded
+from hamfit.spins.fit.symmetrisation import LEAST_BLUR_UNDER_GAP, Folded
 from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.stm.effect import Detail, Setting, Values
 from hamfit.spins.stm.effects.third_order import FEW_LEVELS
@@ -124,10 +124,10 @@ def _width(point: BlockPoint) -> float:
 
 def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     experiment = point.block.experiment
-    data = (experiment.folded.measured or experiment.folded).binned(MAX_POINTS, 2 * scale)
     width = float(
         np.hypot(_width(point), blur_width(experiment.temperature, experiment.modulation))
     )
+    data = (experiment.folded.measured or experiment.folded).resolving(width, 2 * scale)
     grid = _grid(experiment, data, scale, width, least=0.0)
     layout = _layout(experiment, grid, "full")
     # The rough stage cannot see how much sharper than its own blur the steps are.
@@ -149,10 +149,9 @@ def _layout(experiment: Experiment, grid: Grid, detail: Detail) -> Layout:
     folded = experiment.folded
     # On one or two sites a foreign step would excuse any level that the model lacks.
     tells_foreign = folded.observed.any(axis=1).sum() > (1 if model.is_heisenberg_chain else 2)
-    stated = replace(experiment.stated, third_order=experiment.third_order)
     few_levels = model.n_sites <= 2 and count_states(model.spins) <= FEW_LEVELS
     shown = elastic, folded.offset_unknown, tells_foreign, few_levels, folded.found
-    return Layout(Setting(detail, grid, model.n_sites, stated, *shown))
+    return Layout(Setting(detail, grid, model.n_sites, experiment.stated, *shown))
 
 
 def _grid(experiment: Experiment, data: Folded, scale: float, width: float, least: float) -> Grid:

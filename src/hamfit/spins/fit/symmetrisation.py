@@ -14,6 +14,8 @@ from hamfit.spins.stm.effect import Stated, Values
 from hamfit.spins.stm.grid import Conditions
 
 MIN_POINTS, MAX_POINTS = 12, 240
+# A fit's time goes as the square of its points, and wide steps lose nothing in bins.
+_POINTS_A_WIDTH, _FEWEST_BINS = 2.0, 100
 # A polarity that covers less of the other's range says too little about their asymmetry.
 _LEAST_OVERLAP = 0.6
 # How much the odd part must grow on either side of a bias offset.
@@ -41,6 +43,10 @@ class Folded:
     """The points' spacing in mV, where the steps were sharper than that and have been blurred."""
     rises: Array | float = 1.0
     """What each site was divided by, as site × 1."""
+    noise: Array = field(default_factory=lambda: np.full((1, 1), np.nan))
+    """The standard error of a measured point from repeated sweeps, as site × 1, or NaN."""
+    is_final: bool = False
+    """Whether a fit has settled on these points, so that its rivals must see the same."""
     found: Values = field(default_factory=dict)
     """First values of the effects that these data have shown, such as a superconducting gap."""
     measured: "Folded | None" = None
@@ -68,6 +74,7 @@ class Folded:
             self,
             values=np.where(rows[:, None] < 0, np.nan, self.values[rows]),
             rises=np.broadcast_to(self.rises, (len(self.values), 1))[rows],
+            noise=np.broadcast_to(self.noise, (len(self.values), 1))[rows],
             found={name: x[rows] if x.ndim == 2 else x for name, x in self.found.items()},
             measured=self.measured and self.measured.rows(rows),
         )
@@ -87,6 +94,18 @@ class Folded:
         stretched = np.arcsinh(self.bias / knee)
         edges = np.linspace(stretched[0], stretched[-1], max_points, endpoint=False)
         starts = np.unique(np.searchsorted(stretched, edges))
+        return self._merged(starts)
+
+    def resolving(self, width: float, knee: float) -> "Folded":
+        """With no more points than steps of this width need, and final."""
+        if self.is_final:
+            return self
+        needed = max(_POINTS_A_WIDTH * np.ptp(self.bias) / width, _FEWEST_BINS)
+        size = int(len(self.bias) / needed)
+        merged = self._merged(np.arange(0, len(self.bias), size)) if size > 1 else self
+        return replace(merged.binned(MAX_POINTS, knee), is_final=True)
+
+    def _merged(self, starts: Array) -> "Folded":
         sizes = np.diff(starts, append=len(self.bias))
         # A bin that is partly empty would sit at another bias than its neighbours' do.
         filled = _bridged(self.bias, self.values)
@@ -128,7 +147,7 @@ def _under_gap(folded: Folded, data: Spectra, stated: Stated) -> Folded | None:
     conditions = Conditions(1.0, 1.0, least, data.temperature or 0.0, data.modulation or 0.0)
     if not (gap := find_gap(binned.bias, (sites.T / sizes).mean(axis=1), conditions, stated)):
         return None
-    measured = replace(binned._at(~gap.in_gap), found=gap.values)
+    measured = replace(binned._at(~gap.in_gap), found=gap.values, is_final=True)
     if gap.in_gap.any():
         end = float(measured.bias[0])
         warning = f"States inside the gap were left out: the fit starts at {end:.2g} mV."
@@ -167,7 +186,16 @@ def _averaged(data: Spectra, cleaned: Array) -> Folded:
         raise HamfitError(_too_few(int(kept.sum())))
     used = np.isfinite(folded).any(axis=0)
     bias, values = np.abs(bias[kept][used]), folded[:, used]
-    return Folded(bias, values, np.ones(len(bias)), offset, warnings, offset_unknown=unknown)
+    noise = np.full(data.n_sites, np.nan) if data.noise is None else np.asarray(data.noise)
+    return Folded(
+        bias,
+        values,
+        np.ones(len(bias)),
+        offset,
+        warnings,
+        offset_unknown=unknown,
+        noise=noise[:, None],
+    )
 
 
 def without_spikes(values: Array, *, peaks: bool = False) -> Array:
