@@ -81,9 +81,9 @@ class StandIn:
     def release(self):
         self._gate.unlink(missing_ok=True)
 
-    def advise(self, remedy):
+    def advise(self, remedy, advice=""):
         gate = self._gate
-        checks = (Check("made_up", 1, 0, False, "Odd.", "Try `order`.", remedy),) if remedy else ()
+        checks = (Check("made_up", 1, 0, False, "Odd.", advice, remedy),) if remedy else ()
 
         class Recipe(SpinRecipe):
             def solve(self, data, progress):

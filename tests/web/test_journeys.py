@@ -130,7 +130,7 @@ def test_files_that_cannot_be_read_here_get_their_cause_or_their_place(page, cha
 def test_a_folder_of_real_instrument_files(page, shared_data, tmp_path):
     folder = shutil.copytree(shared_data / "instruments", tmp_path / "lab")
     page.set_input_files("#folder", folder)
-    expect(page.locator(".measurement [role=alert]")).to_be_visible()
+    expect(page.locator(".measurement")).to_contain_text("Left out z-ramp.VERT")
     expect(page.locator("#data")).not_to_contain_text(re.compile("--|`|workspace|itself failed"))
 
     (line := tmp_path / "line").mkdir()

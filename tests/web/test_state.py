@@ -106,12 +106,14 @@ def test_a_skip_stays_with_its_file(page, stand_in, spectra):
 
 
 def test_advice_is_a_button_that_respects_the_order_in_use(page, stand_in, spectra):
-    stand_in.advise({"order": [0, 1, 2, 3], "model": {"spin": 1}})
+    stand_in.advise({"order": [0, 1, 2, 3], "model": {"spin": 1}}, "Pass `order=0,1,2,3`.")
     drop(page, site_files(spectra, [1, 2, 3, 4]))
     press(page, "Remove site 1")
     page.get_by_label("Skip site 3").check()
     run(page)
-    expect(report(page)).to_contain_text("Try “Order of the sites”.")
+    expect(report(page)).to_contain_text(
+        "Set “Order of the sites: 0,2,3,4” with “Skipped sites: 4”."
+    )
     stand_in.advise(None)
     run(page, page.locator(".advice").click)
     expect(command(page)).to_contain_text(re.compile("--skip-site 4 .*--order 0,2,3,4"))

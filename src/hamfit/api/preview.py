@@ -17,6 +17,11 @@ DECIMALS = 3
 
 def preview(data: Any) -> dict[str, Any]:
     """Notes, warnings, and either `curves` along `x` or an `image`, scaled to 0..1."""
+    if isinstance(data, list):
+        shown = preview(data[0])
+        fields = "; ".join(str(np.asarray(each.field).tolist()) for each in data)
+        shown["notes"].insert(0, f"The files have {len(data)} fields, in T: {fields}. The first:")
+        return shown | {"field": None}
     shown = _spectra(data) if isinstance(data, Spectra) else _field(data)
     return shown | {"warnings": list(data.warnings)}
 

@@ -134,11 +134,15 @@ class Task:
         if option.type is Path:
             files = list(map(self._workspace.file, typed if isinstance(typed, list) else [typed]))
             return files if option.repeated else files[0]
+        if option.repeated and option.type is str and isinstance(typed, str):
+            typed = typed.replace(",", " ").split()
         value = option.parse(typed)
         return value if option.type in (bool, int, float) and not option.repeated else typed
 
     def _model(self) -> dict[str, Any]:
         controls, options = self.form.model, options_of(self.form.verb)
+        if self.form.verb == "simulate" and not controls:
+            controls = {"J": ""}
         if not controls or "model" not in options:
             return {}
         if blank := [key for key, text in controls.items() if not text.strip()]:

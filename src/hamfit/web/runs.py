@@ -172,7 +172,7 @@ def _typed(remedy: dict[str, Any]) -> dict[str, Any]:
 
 
 def _text(value: Any) -> str:
-    """None empties a control. A list of one is that one, as an option is typed."""
-    if isinstance(value, list | tuple) and len(value) == 1:
-        return _text(value[0])
+    """As it would be typed. None empties a control."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(_text, value))
     return "" if value is None else value if isinstance(value, str) else control_text(value)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from hamfit.api.options import options_of
+from hamfit.api.recipes.site_advice import on_top_of
 from hamfit.core.errors import HamfitError
 from hamfit.core.options import Group
 from hamfit.core.progress import Progress
@@ -70,4 +71,7 @@ class FileRecipe(Recipe, ABC):
 
     def analysis(self, wording: Wording) -> Analysis:
         flags = {options_of(self.verb)[name].flag: value for name, value in self.given.items()}
-        return Analysis(self.verb, self.read, self.solve, flags, wording)
+        return Analysis(self.verb, self.read, self._solve_and_advise, flags, wording)
+
+    def _solve_and_advise(self, data: Any, progress: Progress) -> Result:
+        return on_top_of(self.given, self.solve(data, progress))

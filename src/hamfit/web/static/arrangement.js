@@ -42,17 +42,3 @@ export function carriedOver(options, before, after) {
   });
   return optionsFor(sites, after.length);
 }
-
-/** Advice counts the sites as they were fitted, so it applies on top of the arrangement in use. */
-export function advised(options, { order, skip_sites }) {
-  const [rows, skipped] = [
-    numbers(options.order),
-    [options.skip_sites, skip_sites].flatMap((x) => numbers(x)),
-  ];
-  if (!order) return { skip_sites: [...new Set(skipped)].join() };
-  const row = (place) => (place && rows.length ? rows[place - 1] : place);
-  return optionsFor(
-    numbers(order).map((x) => ({ row: row(x), skipped: skipped.includes(x) })),
-    0,
-  );
-}

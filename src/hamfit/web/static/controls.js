@@ -1,13 +1,14 @@
 // A control for any declared option, with the messages that are about it.
 import { button, h, select, textbox } from "./dom.js";
-import { folderOf, formOf, inWords, setOptions, settingsOf } from "./draft.js";
+import { folderOf, formOf, forms, inWords, setOptions, settingsOf } from "./draft.js";
 import { runOf, same, state } from "./state.js";
 import { onChosen, send } from "./upload.js";
 
 /** Why the draft was refused, failed or cannot be read. A cause goes with the advice after it. */
 export function faults() {
   const run = runOf(state.open);
-  const failed = run?.status === "error" && same(run.form, formOf()) ? run.remarks : [];
+  const failed =
+    run?.status === "error" && forms().some((form) => same(form, run.form)) ? run.remarks : [];
   const unread = formOf().inputs.flatMap((input) => state.readings[input]?.refusal?.remarks ?? []);
   const remarks = [state.refusals, unread, failed ?? []].find((each) => each.length) ?? [];
   return remarks.reduce((joined, remark) => {

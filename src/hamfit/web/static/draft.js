@@ -40,6 +40,13 @@ export function formOf(draft = state.draft) {
   };
 }
 
+/** A series is one fit, and otherwise each measurement is. */
+export function forms() {
+  const form = formOf();
+  const isOne = form.verb === "joint" || form.inputs.length < 2;
+  return isOne ? [form] : form.inputs.map((input) => ({ ...form, inputs: [input] }));
+}
+
 /** A copy with these changes, in which null removes a key. */
 export const changed = (values, changes) =>
   Object.fromEntries(Object.entries({ ...values, ...changes }).filter(([, x]) => x !== null));

@@ -100,9 +100,11 @@ function plain(key, label, hint) {
 function termControls({ name, label, unit, neutral }) {
   const { patterns } = state.catalogue.model;
   const isJ = name === "J";
-  const text = state.draft.model[name] ?? (state.draft.verb === "simulate" ? "" : "free");
+  const isSimulated = state.draft.verb === "simulate";
+  const text = state.draft.model[name] ?? (isSimulated ? "" : "free");
   const isPattern = Object.hasOwn(patterns, text);
-  const choices = [...Object.entries(patterns), ["fixed", "Fixed, or listed"]];
+  const fitted = isSimulated && !isPattern ? [] : Object.entries(patterns);
+  const choices = [...fitted, ["fixed", "Fixed, or listed"]];
   const choose = (x) =>
     setModel({ [name]: x === "fixed" ? (isJ ? "" : neutral) : isJ && x === "free" ? null : x });
   const remove = () => {
@@ -122,10 +124,9 @@ function termControls({ name, label, unit, neutral }) {
     isTyped &&
       textbox(text, (x) => setModel({ [name]: x }), { id, "aria-label": `Value of ${name}` }),
   ];
-  const mixed =
-    state.draft.verb === "simulate"
-      ? ""
-      : " In a list, free is fitted, and so is a name that places share.";
+  const mixed = isSimulated
+    ? ""
+    : " In a list, free is fitted, and so is a name that places share.";
   const hint = isTyped ? `One number, or a list: 36, 41, 38.${mixed}` : "";
   return field(`model-${name}`, unit ? `${label}, ${unit}` : label, control, { hint });
 }

@@ -1,6 +1,6 @@
 // The open result, and one beside it: progress, failure or report, and what to do next.
 import { button, h, select } from "./dom.js";
-import { formOf, inWords, settingsOf } from "./draft.js";
+import { forms, inWords, settingsOf } from "./draft.js";
 import { describe, differing, distinctions, nameOf, timeOf } from "./results.js";
 import { cancel, focusOn, followed, isActive, remove, rename, startAgain } from "./runs.js";
 import { go, runOf, same, state, update } from "./state.js";
@@ -47,8 +47,7 @@ function differences(runs) {
 
 function pane(run) {
   const isMain = run.id === state.open;
-  const isOutdated =
-    isMain && run.form && !same(run.form, { ...formOf(), inputs: run.form.inputs });
+  const isOutdated = isMain && run.form && !forms().some((form) => same(form, run.form));
   const name = h("input", {
     "aria-label": "Name of this result",
     title: "Type to rename",
@@ -136,6 +135,8 @@ function outcome(run) {
   const next = [
     advice(run),
     canRepeat && button("Run it again", () => startAgain(run.form)),
+    run.status === "error" &&
+      button("Change the settings", () => focusOn("form [aria-invalid]", "#start")),
     ...sequels(run),
   ];
   return [

@@ -1,6 +1,5 @@
 // Starts fits, follows them, and changes their records.
-import { advised } from "./arrangement.js";
-import { changed, formOf } from "./draft.js";
+import { changed, forms } from "./draft.js";
 import { readNow } from "./readings.js";
 import { ask } from "./server.js";
 import { go, guarded, runOf, same, state, update } from "./state.js";
@@ -27,44 +26,39 @@ export function show(id) {
   document.getElementById("result")?.scrollIntoView();
 }
 
-/** A series is one fit, and otherwise each measurement is. */
 export const start = guarded(async () => {
   if (state.starting) return;
   update({ starting: true, problem: "", refusals: [] });
   try {
     await readNow();
-    const form = formOf();
-    const apart = form.verb !== "joint" && form.inputs.length > 1;
     const ids = [];
-    for (const inputs of apart ? form.inputs.map((input) => [input]) : [form.inputs]) {
-      ids.push(await ask("results", { ...form, inputs }));
-    }
+    for (const form of forms()) ids.push(await ask("results", form));
     await refresh();
     go({ open: ids[0], beside: null });
     focusOn("#result");
   } catch (error) {
     if (!error.remarks) throw error;
     update({ refusals: error.remarks });
-    focusOn("form [aria-invalid], #refusals");
+    focusOn("#refusals", "form [aria-invalid]", "[aria-invalid]");
   } finally {
     update({ starting: false });
   }
 });
 
-export function focusOn(selector) {
-  const node = document.querySelector(selector);
+/** Move to the first of these that is on the page. */
+export function focusOn(...selectors) {
+  const node = selectors.map((selector) => document.querySelector(selector)).find(Boolean);
   node?.focus({ preventScroll: true });
-  node?.scrollIntoView({ block: selector === "#result" ? "start" : "center" });
+  node?.scrollIntoView({ block: node.id === "result" ? "start" : "center" });
 }
 
 /** The form of a fit, with a piece of advice carried out. */
 export function followed(form, { model = {}, ...changes }) {
   const emptied = (values) =>
     Object.fromEntries(Object.entries(values).map(([name, text]) => [name, text || null]));
-  const sites = "order" in changes || "skip_sites" in changes ? advised(form.options, changes) : {};
   return {
     ...form,
-    options: changed(form.options, emptied({ ...changes, ...sites })),
+    options: changed(form.options, emptied(changes)),
     model: changed(form.model, emptied(model)),
   };
 }

@@ -1,7 +1,7 @@
 // The form: the task, the button that starts it, and a control for each option.
 import { faults, faultsOf, field, optionField } from "./controls.js";
 import { h, select } from "./dom.js";
-import { VERBS, applies, formOf, groupsOf, isSet, setVerb, side } from "./draft.js";
+import { VERBS, applies, forms, groupsOf, isSet, setVerb, side } from "./draft.js";
 import { modelControls, modelFileButtons } from "./model.js";
 import { start } from "./runs.js";
 import { state } from "./state.js";
@@ -10,9 +10,9 @@ import { state } from "./state.js";
 const IN_THE_MODEL = ["bonds", "model", "couplings"];
 
 export function settings() {
-  const { verb, inputs } = formOf();
+  const { verb } = state.draft;
   const tasks = Object.entries(VERBS).filter(([, x]) => x.side === side() && x.task);
-  const times = verb !== "joint" && inputs.length > 1 ? ` (${inputs.length} measurements)` : "";
+  const times = forms().length > 1 ? ` (${forms().length} measurements)` : "";
   const groups = groupsOf(verb).filter(({ role }) => role !== "series");
   const onsubmit = (event) => {
     event.preventDefault();
