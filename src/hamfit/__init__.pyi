@@ -18,7 +18,7 @@ from .core.results import Result
 from .core.spectra import Spectra
 from .core.waves import Film, WaveFunction, Wigner
 from .particles.model import Particle
-from .particles.regimes.kinds import Condensate, Electrons, Single, Thermal
+from .particles.regimes.kinds import Bose, Condensate, Electrons, EquationOfState, Fermi, Single, Thermal
 from .particles.result import PotentialFit
 from .spins.comparison import ModelComparison
 from .spins.joint import JointFit
@@ -29,11 +29,14 @@ from .spins.stm.instrument import STM
 __version__: str
 __all__ = [
     "STM",
+    "Bose",
     "Chain",
     "Condensate",
     "Density",
     "Electrons",
+    "EquationOfState",
     "Estimate",
+    "Fermi",
     "Film",
     "Free",
     "HamfitError",

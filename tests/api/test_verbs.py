@@ -26,7 +26,6 @@ def test_a_particle_is_simulated_and_fitted_as_a_chain_is():
         lambda: hf.fit("chain.csv"),
         lambda: hf.simulate(hf.Chain(4, 38), X),
         lambda: hf.simulate(OSCILLATOR, hf.STM(X)),
-        lambda: hf.simulate(hf.Particle(potential=np.abs, regime=hf.Thermal(1)), X),
         lambda: hf.inspect(hf.Density(X, np.exp(-(X**2)))),
     ],
 )

@@ -20,7 +20,7 @@ def test_thermal_cloud_in_lab_units():
 
 def test_lab_units_need_a_regime_and_a_mass():
     data = hf.Density(*systems.thermal_cloud(), length_unit="um")
-    with pytest.raises(hf.HamfitError, match="regime must be stated"):
+    with pytest.raises(hf.HamfitError, match="`regime` must be stated"):
         hf.fit(hf.Particle("Rb87"), data)
     with pytest.raises(hf.HamfitError, match="mass needs a unit"):
         hf.fit(hf.Particle(regime="single"), data)

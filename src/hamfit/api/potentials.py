@@ -22,13 +22,22 @@ def fit_potential(
     *,
     blur: float | str | Sequence[float | str] = 0,
     background: float | None = None,
+    pixel_size_error: float | str | None = None,
     progress: Progress = silent,
 ) -> "PotentialFit":
     """The potential that gives these data, with its error and a mask of where they fix it.
 
+    One particle has V − E = ħ²∇²√ρ / 2m√ρ, and a gas has n = f(μ − V, T). Noisy data go through
+    a likelihood fit, and clean data through these formulas.
+
     `blur` is the standard deviation of a Gaussian point-spread function, for all axes or for
     each. `background` is the level that the data have where there are no particles; by default
-    it is fitted. Noisy data go through a likelihood fit, and clean data are differentiated.
+    it is fitted. `pixel_size_error`, such as "2%", is the doubt about the positions' scale.
+
+    >>> from hamfit import Density
+    >>> x = np.linspace(-5, 5, 101)
+    >>> round(float(fit_potential(None, Density(x, np.exp(-(x**2))))["trap_frequency"].value), 3)
+    1.0
     """
     from threadpoolctl import threadpool_limits
 
@@ -43,6 +52,13 @@ def fit_potential(
         )
     # The matrices of a 1D fit are too small to share between threads.
     with threadpool_limits(1 if len(data.axes) == 1 else None):
-        result = fit_particle(model, data, blur, background, listener(progress))
+        result = fit_particle(model, data, blur, background, pixel_size_error, listener(progress))
     given = blur if isinstance(blur, str) else np.asarray(blur).tolist()
-    return replace(result, settings={"blur": given or None, "background": background})
+    return replace(
+        result,
+        settings={
+            "blur": given or None,
+            "background": background,
+            "pixel_size_error": pixel_size_error,
+        },
+    )

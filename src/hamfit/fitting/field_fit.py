@@ -78,6 +78,11 @@ def refine(
     return fit
 
 
+def with_noise_held(problem: Problem, priors: Priors, fit: FieldFit) -> FieldFit:
+    """One descent and its evidence, for a prior that has nothing to learn."""
+    return _weighed(problem, priors, _descended(problem, _weighed(problem, priors, fit), 20))
+
+
 def whitened_residual(problem: Problem, prediction: Prediction, noise: GridNoise) -> Array:
     misfit = np.where(np.isnan(problem.data), 0, prediction.values - problem.data)
     return noise.whiten(misfit)[:, 0]
@@ -155,15 +160,21 @@ def _learnt_noise(problem: Problem, fit: FieldFit) -> GridNoise:
     residual = problem.data - fit.prediction.values
     residuals = residual[..., None] + absorbed
     squares = np.where(np.isinf(fit.noise.sd), np.nan, (residuals**2).mean(axis=-1))
-    if problem.stated is None:
-        sd = np.sqrt(variance_law(squares, fit.prediction.signal, problem.floor))
-    else:
-        sd = np.maximum(problem.stated, problem.floor)
-        sd = sd * np.sqrt(max(1, np.nanmean(np.minimum(squares / sd**2, 1e4))))
-    wild = np.abs(residual) > _WILD * sd
-    sd = np.where(np.isnan(residual) | (wild if wild.mean() < 0.02 else False), np.inf, sd)
+    sd = noise_sizes(problem, fit.prediction, squares)
     if not fit.noise.memory:
         return GridNoise(sd)
     # Where the floor holds there may be no noise at all, and a steady residual is no correlation.
     held = sd < 1.001 * problem.floor
     return GridNoise(sd, memories(np.nan_to_num(residuals) * (~held / sd)[..., None]), held)
+
+
+def noise_sizes(problem: Problem, prediction: Prediction, squares: Array) -> Array:
+    """Each point's noise, from estimates of its square. Wild and missing points get infinity."""
+    residual = problem.data - prediction.values
+    if problem.stated is None:
+        sd = np.sqrt(variance_law(squares, prediction.signal, problem.floor))
+    else:
+        sd = np.maximum(problem.stated, problem.floor)
+        sd = sd * np.sqrt(max(1, np.nanmean(np.minimum(squares / sd**2, 1e4))))
+    wild = np.abs(residual) > _WILD * sd
+    return np.where(np.isnan(residual) | (wild if wild.mean() < 0.02 else False), np.inf, sd)

@@ -1,5 +1,6 @@
 """Any measurement of a particle to its potential."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from hamfit.particles.electrons.kohn_sham import invert_electrons
 from hamfit.particles.inversion.computed import as_density
 from hamfit.particles.inversion.densities import invert_density
 from hamfit.particles.inversion.problem import Inversion
+from hamfit.particles.inversion.stated import assumptions, with_stated_errors
 from hamfit.particles.inversion.verdict import Frame, conclude
 from hamfit.particles.model import Particle
 from hamfit.particles.regimes.kinds import Electrons, Regime, Single
@@ -26,14 +28,36 @@ def fit_particle(
     data: Measurement,
     blur: Quantity | Sequence[Quantity],
     background: float | None,
+    pixel_size_error: Quantity | None,
     progress: Progress,
 ) -> PotentialFit:
     assumed = model.regime is None and isinstance(data, Density)
-    model, regime = _settled(model, data)
+    model, regime = settled(model, data)
     data = as_density(data) if isinstance(data, Density) else data
     widths = _blur(blur, model.units, data)
     if background is not None and not np.isfinite(background):
         raise HamfitError(f"The background must be a number, not {background}.")
+    stretch = 0.0
+    if pixel_size_error is not None:
+        if not isinstance(data, Density) or isinstance(regime, Electrons):
+            raise HamfitError("`pixel_size_error` applies to the density of a particle or a gas.")
+        pixel = float(np.diff(data.axes[0]).mean())
+        stretch = model.units.relative_error(pixel_size_error, pixel, "length", "pixel_size")
+    result = _fitted(model, data, widths, background, stretch, progress, assumed=assumed)
+    return replace(result, assumptions=assumptions(model, data, bool(widths.any()), stretch))
+
+
+def _fitted(
+    model: Particle,
+    data: Measurement,
+    widths: Array,
+    background: float | None,
+    stretch: float,
+    progress: Progress,
+    *,
+    assumed: bool,
+) -> PotentialFit:
+    regime = model.regime or Single()
     radial = isinstance(data, Density) and data.radial
     frame = Frame(dict(zip("r" if radial else "xyz", data.axes, strict=False)))
     if not isinstance(data, Density):
@@ -48,7 +72,8 @@ def fit_particle(
     if isinstance(regime, Electrons):
         return invert_electrons(model, regime, data, frame, widths, background, progress)
     law = regime.law(model.units, 3 if radial else len(data.axes))
-    found = invert_density(data, law, widths, background, progress)
+    found = invert_density(data, law, widths, background, progress, of_atoms=model.units.of_atoms)
+    found = with_stated_errors(found, data, regime, model.units, stretch)
     meaning, warnings = _meaning(regime, data, found)
     if assumed:
         meaning += " (assumed, as no regime was stated)"
@@ -56,8 +81,8 @@ def fit_particle(
     return conclude(found, frame, model, data, meaning)
 
 
-def _settled(model: Particle, data: Measurement) -> tuple[Particle, Regime]:
-    """The model with its regime and units spelt out."""
+def settled(model: Particle, data: Measurement) -> tuple[Particle, Regime]:
+    """The model with its regime and units spelt out. All that it lacks is told at once."""
     lengths = {unit_name(unit, "length") for unit in (model.length_unit, data.length_unit) if unit}
     if len(lengths) > 1:
         raise HamfitError(
@@ -65,18 +90,32 @@ def _settled(model: Particle, data: Measurement) -> tuple[Particle, Regime]:
             f"{model.length_unit}. Leave one of them out."
         )
     length = next(iter(lengths), None)
+    faults, regime = [], model.regime or Single()
     if model.regime is None and length not in (None, "bohr") and isinstance(data, Density):
-        raise HamfitError(
-            f"The positions are in {length}, so the regime must be stated: pass `regime`. Each "
-            "regime fits the same density perfectly, with potentials that "
-            "differ by orders of magnitude."
+        faults.append(
+            f"The positions are in {length}, so the `regime` must be stated: each fits the same "
+            "density perfectly, with potentials that differ by orders of magnitude."
         )
-    regime = model.regime or Single()
     model = replace(model, regime=regime, length_unit=length)
-    return replace(model, energy_unit=model.units.energy), regime
+    try:
+        units = model.units
+    except HamfitError as fault:
+        faults.append(str(fault))
+        # Any mass shows what else is missing.
+        units = Units.of("1u", length or "um", None)
+    try:
+        regime.law(units, 3 if isinstance(data, Density) and data.radial else len(data.axes))
+        list(regime.varied(units))
+    except HamfitError as fault:
+        faults.append(str(fault))
+    if faults:
+        raise HamfitError(" ".join(faults))
+    return replace(model, energy_unit=units.energy), regime
 
 
 def _blur(blur: Quantity | Sequence[Quantity], units: Units, data: Measurement) -> Array:
+    if isinstance(blur, str) and re.fullmatch(r"\d+,\d+\s*[^\W\d]\w*", blur.strip()):
+        raise HamfitError(f"The `blur` {blur!r} may be one width or two. Write 1.5um, or 1um,5um.")
     given = blur.split(",") if isinstance(blur, str) else np.atleast_1d(np.array(blur, object))
     widths = np.array([units.convert(width, "length", "blur") for width in given])
     if len(widths) not in (1, len(data.axes)) or (widths < 0).any():

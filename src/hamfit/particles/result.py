@@ -41,6 +41,8 @@ class PotentialFit(Result):
     method: str
     constant: str
     """How the potential's free constant was set."""
+    assumptions: tuple[str, ...] = ()
+    """What the result rests on, and no picture can check."""
     state: int | None = None
     rebuilt: Array | None = None
     """What the fitted model says was measured, on the grid and scale of the data."""
@@ -128,6 +130,7 @@ class PotentialFit(Result):
             "state": self.state,
             "method": self.method,
             "constant": self.constant,
+            "assumptions": list(self.assumptions),
             "length_unit": self.model.length_unit,
             "energy_unit": self.model.energy_unit,
             "particle": particle,
@@ -153,6 +156,7 @@ class PotentialFit(Result):
             "potential": values,
             "error": from_json(stored["error"]),
             "reliable": reliable,
+            "assumptions": tuple(stored.get("assumptions", ())),
             **{name: stored[name] for name in ("method", "constant", "state")},
             **{
                 name: None if stored[name] is None else from_json(stored[name])

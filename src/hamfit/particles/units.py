@@ -3,13 +3,17 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
 from scipy import constants as si
 
 from hamfit.core.errors import HamfitError
+from hamfit.core.options import DECIMAL_COMMA
 
 Quantity = float | str
 """A bare number in the units of the data, or text such as "100 nK"."""
 
+# Errors are carried to first order.
+_MAX_ERROR = 0.5
 _BOHR = si.value("Bohr radius")
 _PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1.0, "k": 1e3, "M": 1e6, "G": 1e9}
 
@@ -59,9 +63,11 @@ def split(quantity: Quantity, kind: str) -> tuple[float, str | None]:
     """The number, and its unit if it has one."""
     text = str(quantity).strip()
     if kind == "mass":
-        atom = re.sub(r"^(\d+)-?([A-Za-z]+)$", r"\2\1", text).replace("-", "").capitalize()
+        atom = re.sub(r"^(\d+)([A-Za-z]+)$", r"\2\1", re.sub(r"[-\s]", "", text)).capitalize()
         if atom in _ATOMS or text.lower() == "electron":
             return (_ATOMS[atom], "u") if atom in _ATOMS else (1.0, "me")
+    if (number := re.match(r"[-+\d,]+", text)) and DECIMAL_COMMA.fullmatch(number[0]):
+        text = text.replace(",", ".", 1)
     found = re.fullmatch(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\W\d]\w*)?", text)
     if not found or abs(float(found[1])) == float("inf"):
         examples = {"mass": "Rb87, electron or 0.067me", "energy": "100nK or 200Hz"}
@@ -130,12 +136,24 @@ class Units:
             raise HamfitError(f"Give the {name} with its unit, such as {value:g}nK or {value:g}Hz.")
         return value * SIZES[kind][unit] / SIZES[kind][own] if unit and own else value
 
-    def positive_energy(self, quantity: Quantity, name: str) -> float:
-        """In units with ħ²/m = 1."""
-        energy = self.convert(quantity, "energy", name) / self.kinetic
-        if not energy > 0:
-            raise HamfitError(f"The {name} must be positive, not {quantity}.")
-        return energy
+    def relative_error(self, error: Quantity, value: Quantity, kind: str, name: str) -> float:
+        """`error` is a percentage, such as "5%", or a quantity like `value`."""
+        text = str(error).strip()
+        if text.endswith("%") or kind == "number":
+            number, unit = split(text.removesuffix("%"), "length")
+            share = np.nan if unit else number / (100 if text.endswith("%") else float(value))
+        else:
+            share = self.convert(error, kind, name) / self.convert(value, kind, name)
+        if not 0 <= share <= _MAX_ERROR:
+            raise HamfitError(
+                f"`{name}_error` runs from 0 to {_MAX_ERROR:.0%} of the value, not {error!r}."
+            )
+        return share
+
+    @property
+    def of_atoms(self) -> bool:
+        """Whether these are the units of a cloud of atoms."""
+        return self.length is not None and 0.9 < self.mass / si.atomic_mass < 300
 
     def clock(self, time_unit: str | None) -> float:
         """ħ/m, in length² per unit of time."""

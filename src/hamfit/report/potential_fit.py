@@ -14,6 +14,8 @@ from hamfit.report.content import Content, Plot, Section
 _METHODS = {
     "likelihood": "The potential was fitted through a forward solver, and averaged over many "
     "assumptions about its smoothness. The noise was learnt from the data.",
+    "local density": "The gas's equation of state was fitted over the cloud alone, with the "
+    "potential's smoothness and the noise learnt from the data.",
     "direct": "The data are clean, so the potential comes from their derivatives, point by point. "
     "The error is that of the derivatives. Such a potential gives back the data by construction, "
     "so there are no residuals to show.",
@@ -58,6 +60,14 @@ def describe(result: PotentialFit) -> Content:
     plot = Plot("data", partial(figures.draw_data, result), caption)
     title = "Data" if result.rebuilt is None else "Data and model"
     sections.append(Section(title, _METHODS[result.method], [plot]))
+    if result.assumptions:
+        sections.append(
+            Section(
+                "Assumptions",
+                "No picture can check these.",
+                table={"Assumed": list(result.assumptions)},
+            )
+        )
     details = facts | _measurement(result)
     table = {"Quantity": list(details), "Value": list(details.values())}
     sections.append(Section("Measurement", " ".join(result.data.notes), table=table))

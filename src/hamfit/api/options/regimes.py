@@ -5,6 +5,8 @@ from pathlib import Path
 from hamfit.core.options import Group, Option
 
 CONDENSATE = {"regime": ("condensate",)}
+QUANTUM_GASES = {"regime": ("condensate", "fermi", "bose")}
+WARM_GASES = {"regime": ("thermal", "fermi", "bose")}
 ELECTRONS = {"regime": ("electrons",)}
 
 PARTICLE = Group(
@@ -18,7 +20,9 @@ PARTICLE = Group(
         choices={
             "single": "One particle",
             "thermal": "Thermal cloud",
-            "condensate": "Condensate",
+            "condensate": "Pure condensate",
+            "fermi": "Fermi gas",
+            "bose": "Bose gas at any temperature",
             "electrons": "Electrons (Kohn-Sham)",
         },
     ),
@@ -51,15 +55,15 @@ REGIME = Group(
         "Temperature",
         "Such as 100nK, or kT with no units.",
         metavar="ENERGY",
-        only_with={"regime": ("thermal",)},
+        only_with=WARM_GASES,
         required=True,
     ),
     Option(
         "atoms",
         float,
         "Atoms",
-        "Condensed atoms within the picture.",
-        only_with=CONDENSATE,
+        "Within the picture. A Bose gas counts both its parts.",
+        only_with=QUANTUM_GASES,
         required=True,
     ),
     Option(
@@ -68,7 +72,7 @@ REGIME = Group(
         "Scattering length",
         "Such as 100a0.",
         metavar="LENGTH",
-        only_with=CONDENSATE,
+        only_with={"regime": ("condensate", "bose")},
     ),
     Option(
         "transverse_frequency",
@@ -76,7 +80,25 @@ REGIME = Group(
         "Transverse frequency",
         "Along the directions integrated over: 200Hz.",
         metavar="ENERGY",
-        only_with=CONDENSATE,
+        only_with=QUANTUM_GASES,
+    ),
+    Option(
+        "temperature_error",
+        str,
+        "Temperature's error",
+        "Such as 5nK or 5%. It enters the band.",
+        metavar="ERROR",
+        only_with=WARM_GASES,
+        advanced=True,
+    ),
+    Option(
+        "atoms_error",
+        str,
+        "Atom number's error",
+        "Such as 2e4 or 10%. It enters the band.",
+        metavar="ERROR",
+        only_with=QUANTUM_GASES,
+        advanced=True,
     ),
     Option(
         "coupling",
@@ -155,6 +177,14 @@ IMAGING = Group(
         "Background",
         "The level with no cloud. By default, fitted.",
         metavar="VALUE",
+        advanced=True,
+    ),
+    Option(
+        "pixel_size_error",
+        str,
+        "Pixel size's error",
+        "Such as 2%. It enters the band.",
+        metavar="ERROR",
         advanced=True,
     ),
 )

@@ -1,5 +1,6 @@
 """The command that takes densities."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,11 @@ class DensityRecipe(FileRecipe):
     def read(self, path: Path) -> Measurement:
         return hamfit.read_density(path, **self.keywords(READING))
 
+    def check(self, data: Measurement) -> None:
+        from hamfit.particles.fit import settled
+
+        settled(self.particle(), data)
+
     def solve(self, data: Measurement, progress: Progress) -> Result:
         return fit_potential(self.particle(), data, progress=progress, **self.keywords(IMAGING))
 
@@ -31,15 +37,19 @@ class DensityRecipe(FileRecipe):
 
     def _regime(self, stated: str | None) -> Any:
         from hamfit.formats.densities.measurement import read_curve
+        from hamfit.particles.regimes.kinds import REGIMES
 
         own = self.keywords(REGIME)
         if stated is None and not own:
             return None
         name = "electrons" if "electrons" in own and stated in (None, "single") else stated
-        if faults := self.mismatches(regime=name or "single"):
+        kind = REGIMES[name or "single"]
+        # A regime tells what it lacks itself, together with what the data's units ask for.
+        told_later = {field.name: "" for field in fields(kind)}
+        if faults := self.mismatches(regime=kind.name, **told_later):
             raise HamfitError(" ".join(faults))
         if "external" in own:
             own["external"] = read_curve(own["external"])
         if name == "electrons":
-            return hamfit.Electrons(own.pop("electrons"), **own)
-        return getattr(hamfit, (name or "single").title())(**own)
+            own["count"] = own.pop("electrons")
+        return kind(**own)

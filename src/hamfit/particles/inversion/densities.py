@@ -33,8 +33,9 @@ def invert_density(
     progress: Progress,
     *,
     signed: bool = False,
+    of_atoms: bool = False,
 ) -> Inversion:
-    """With `signed`, the values are a real wave function."""
+    """With `signed`, the values are a real wave function. Clouds `of_atoms` have departures."""
     written, data = data.axes, unrounded(data)
     values = data.values - (background or 0)
     _check(values)
@@ -49,7 +50,7 @@ def invert_density(
     top = float(np.nanmax(np.abs(picture.values)))
     error = None if data.error is None else np.nan_to_num(data.error / top, nan=1)
     picture = replace(picture, values=picture.values / top, error=error)
-    found = _best_route(picture, law, blur, background, progress)
+    found = _best_route(picture, law, blur, background, progress, of_atoms)
     if found.method == "direct" or _is_clean(picture, blur):
         found = _with_solver_error(found, picture, law)
     found = replace(with_position_error(found, data.axes, written), level_name=law.level_name)
@@ -118,7 +119,12 @@ def _check_sign(values: Array) -> None:
 
 
 def _best_route(
-    picture: Picture, law: Law, blur: Array, background: float | None, progress: Progress
+    picture: Picture,
+    law: Law,
+    blur: Array,
+    background: float | None,
+    progress: Progress,
+    of_atoms: bool,
 ) -> Inversion:
     exact = None
     level = direct.pedestal(picture) if background is None else 0.0
@@ -130,7 +136,7 @@ def _best_route(
         if exact and exact.doubt(picture) < (_EXACT, 1e-3, np.inf)[len(blur) - 1] * exact.scale:
             return exact
     try:
-        fitted = fit_picture(picture, law, blur, background, progress)
+        fitted = fit_picture(picture, law, blur, background, progress, of_atoms=of_atoms)
     except HamfitError:
         if exact is None:
             raise

@@ -9,6 +9,8 @@ from hamfit.core.arrays import Array
 from hamfit.core.checks import Check
 from hamfit.core.progress import Progress
 from hamfit.particles.imaging.cloud import Picture
+from hamfit.particles.inversion.any_shape import fit_any_shape, is_hollow
+from hamfit.particles.inversion.departures import against_departures
 from hamfit.particles.inversion.measured import RESOLUTIONS, Scene, Trial, contenders
 from hamfit.particles.inversion.misfit import misfit
 from hamfit.particles.inversion.problem import Inversion
@@ -24,10 +26,19 @@ _CLOSE = 12.0
 
 
 def fit_picture(
-    picture: Picture, law: Law, blur: Array, background: float | None, progress: Progress
+    picture: Picture,
+    law: Law,
+    blur: Array,
+    background: float | None,
+    progress: Progress,
+    *,
+    of_atoms: bool,
 ) -> Inversion:
-    """`picture` has had any stated `background` taken off."""
+    """`picture` is without any stated `background`. Clouds `of_atoms` have usual departures."""
     scenes = Scene.readings(picture, law, blur, background)
+    gas = law.as_gas(scenes[0].look)
+    if gas and is_hollow(scenes[0].cloud.smooth):
+        return fit_any_shape(scenes[0], gas, progress)
     trials: list[Trial] = []
     checks: tuple[Check, ...] = ()
     for index, resolution in enumerate(RESOLUTIONS[len(picture.axes) - 1]):
@@ -41,11 +52,20 @@ def fit_picture(
         if trials and not fits and (fitted or fit.log_evidence < trials[0].log_evidence + _GAIN):
             break
         trials, checks = finer, left
+        if (
+            gas
+            and len(blur) > 1
+            and not fits
+            and (other := fit_any_shape(scenes[0], gas, progress)).sound
+        ):
+            return against_departures(other, trials[0], gas) if of_atoms else other
         if fits and (index or not finer[0].model.basis.is_strained(fit.posterior)):
             break
     progress("Working out the band", 0.9)
     found = _combined([t for t in trials if t.log_evidence > trials[0].log_evidence - _CLOSE])
     found = replace(found, checks=(*found.checks, *checks))
+    if gas and of_atoms:
+        found = against_departures(found, trials[0], gas)
     walls = [t.model.walls(t.fit.x[: t.n_model]) for t in trials if t.model.walled and t.fit]
     return found.checked([curved_wall], (picture.axes, found.density, walls))
 

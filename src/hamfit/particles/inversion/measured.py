@@ -18,6 +18,7 @@ from hamfit.fitting.grid_noise import GridNoise
 from hamfit.fitting.prior_averaging import Priors
 from hamfit.particles.imaging.camera import Camera, camera_for, reduced
 from hamfit.particles.imaging.cloud import Cloud, Picture, ramps, survey
+from hamfit.particles.numerics.basis import Box
 from hamfit.particles.numerics.mesh import Line, Mesh
 from hamfit.particles.regimes.forward import Forward, Stage
 from hamfit.particles.regimes.law import Law
@@ -60,8 +61,19 @@ class Scene:
         if picture.values.shape != original.values.shape:
             cloud = survey(picture, pedestal=background is None)
         clouds = [cloud, survey(picture, pedestal=False)] if cloud.doubtful else [cloud]
-        law = law.adapted(picture, cloud)
-        return [cls(original, picture, gathers, each, law, blur, background) for each in clouds]
+        scenes = []
+        for each in clouds:
+            look = replace(picture, values=each.smooth)
+            suited = law.adapted(look)
+            reach = suited.reach(look, each.smooth[each.smooth > 0].min() / each.smooth.max())
+            wider = replace(each, support=_stretched(each.support, reach, picture))
+            scenes.append(cls(original, picture, gathers, wider, suited, blur, background))
+        return scenes
+
+    @property
+    def look(self) -> Picture:
+        """The smoothed density."""
+        return replace(self.picture, values=self.cloud.smooth)
 
     def lines(self, n_nodes: int) -> tuple[Line, ...]:
         """The solver's domain: the support and a margin, but no more than the window shows."""
@@ -196,6 +208,14 @@ def contenders(
     picture = scenes[0].picture
     margin = _DECISIVE[2 if len(picture.axes) > 1 else picture.exposure is not None]
     return sorted(trials, key=lambda t: margin * t.model.walled - t.log_evidence)
+
+
+def _stretched(box: Box, factor: float, picture: Picture) -> Box:
+    """About its centre, but not beyond the window."""
+    ends = np.array(box) + (factor - 1) * np.diff(box) * [-0.5, 0.5] * (1 + picture.radial)
+    return tuple(
+        tuple(np.clip(pair, *x[[0, -1]])) for pair, x in zip(ends, picture.axes, strict=True)
+    )
 
 
 def _ends_softly(trials: list[Trial]) -> bool:

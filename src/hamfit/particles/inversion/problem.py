@@ -38,6 +38,8 @@ class Inversion:
     """`density` without the errors of the solver that computed the data, if it made any."""
     walls: dict[int, tuple[float, float]] = field(default_factory=dict)
     """The position and error of each hard wall, by its side."""
+    shifts: tuple[Array, ...] = ()
+    """What each systematic doubt does to V − E at one standard deviation. `error` lacks them."""
     checks: tuple[Check, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -47,6 +49,18 @@ class Inversion:
 
     def checked(self, rules: Iterable[Rule[Case]], case: Case) -> "Inversion":
         return replace(self, checks=(*self.checks, *run_checks(rules, case)))
+
+    def widened(self, *shifts: Array | float) -> "Inversion":
+        return replace(
+            self,
+            shifts=(
+                *self.shifts,
+                *(
+                    np.nan_to_num(s + np.zeros(self.error.shape), posinf=0, neginf=0)
+                    for s in shifts
+                ),
+            ),
+        )
 
     def warned(self, warning: str) -> "Inversion":
         return replace(self, warnings=(*self.warnings, warning))

@@ -10,7 +10,7 @@ from hamfit.core.grids import point_volumes
 from hamfit.fitting.drift import allowing_for_drift
 from hamfit.particles.imaging.camera import camera_for
 from hamfit.particles.inversion.bands import banded, within
-from hamfit.particles.inversion.measured import Trial, backdrop
+from hamfit.particles.inversion.measured import Scene, Trial, backdrop
 from hamfit.particles.inversion.regions import core_of, resampled
 from hamfit.particles.regimes.law import Reading
 
@@ -46,7 +46,7 @@ def read_off(trial: Trial, *, with_drift: bool) -> Reading:
         found,
         potential=found.potential + model.reference(off_centre),
         rebuilt=signal + backdrop(scene, picture) @ fit.x[n + 1 :],
-        noise=_point_noise(trial),
+        noise=point_noise(scene, fit.noise.sd),
         level=profile.level + model.energy * shift,
         background=background if scene.background is None else None,
         warnings=_noise_warnings(trial),
@@ -63,10 +63,8 @@ def _may_drift(trial: Trial) -> bool:
     return scene.background is None and not computed and not dark
 
 
-def _point_noise(trial: Trial) -> Array:
+def point_noise(scene: Scene, sd: Array) -> Array:
     """The noise of the data as they came, before any binning."""
-    assert trial.fit is not None
-    scene, sd = trial.scene, trial.fit.noise.sd
     sd = np.where(np.isfinite(sd), sd, ndimage.minimum_filter(sd, 5))
     sd = np.where(np.isfinite(sd), sd, np.median(sd[np.isfinite(sd)]))
     per_bin = np.prod([gather.nnz / gather.shape[0] for gather in scene.gathers])

@@ -94,6 +94,7 @@ def conclude(
             weights = np.where(reliable, shares, 0) / share
             weights.flat[lowest] -= 1
             error = np.nan if found.constant else np.sqrt(_covariance(found, weights[None])[0, 0])
+            error = np.linalg.norm([error, *(shift.flat[lowest] for shift in found.shifts)])
             parameters[found.level_name] = Estimate(
                 kinetic * (found.level - zero), kinetic * error, unit
             )
@@ -107,7 +108,9 @@ def conclude(
     function = as_function(frame.coordinates, potential, reliable, parameters)
     if model.regime == Single():
         model = replace(model, regime=Single(found.state))
-    typical = kinetic * np.median(found.error[reliable]) if reliable.any() else np.nan
+    squares = sum((shift - shift[outcome.core].mean()) ** 2 for shift in found.shifts)
+    band = kinetic * np.sqrt(found.error**2 + squares)
+    typical = np.median(band[reliable]) if reliable.any() else np.nan
     free = "" if found.constant else ", up to a constant"
     news = f"The potential of {meaning}{free}; typical error {f'{typical:.2g} {unit}'.strip()}."
     return PotentialFit(
@@ -119,7 +122,7 @@ def conclude(
         data=data,
         coordinates=frame.coordinates,
         potential=potential,
-        error=kinetic * found.error,
+        error=band,
         reliable=reliable,
         method=found.method,
         constant=constant,
@@ -167,7 +170,8 @@ def _trap_frequency(
     # Each principal axis is listed under the coordinate nearest to it.
     order = np.argsort(np.argmax(np.abs(directions), axis=0), kind="stable")
     frequency = scale * np.sqrt(squares)[order]
-    error = scale * np.sqrt(np.diag(_covariance(found, rows)))[order]
+    moved = sum(np.tensordot(rows, shift, shift.ndim) ** 2 for shift in found.shifts)
+    error = scale * np.sqrt(np.diag(_covariance(found, rows)) + moved)[order]
     if (frequency < 3 * error).any():
         return {}
     unit = "Hz" if model.length_unit else ""

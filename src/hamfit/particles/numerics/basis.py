@@ -51,13 +51,14 @@ class Basis:
 
     @cached_property
     def _degrees(self) -> Array:
-        top = (8, 6, 4)[len(self.cloud) - 1]
+        top = (8, 6, 4)[len(self.cloud) - 1] if self.n_waves else 2
         every = np.array(list(product(range(top + 1), repeat=len(self.cloud))))
         return every[every.sum(axis=1) <= top]
 
     @cached_property
     def _orders(self) -> Array:
-        every = np.array(list(product(range(1, self.n_waves + 1), repeat=len(self.cloud))))
+        every = np.array(list(product(range(1, self.n_waves + 1), repeat=len(self.cloud))), int)
+        every = every.reshape(-1, len(self.cloud))
         return every[np.linalg.norm(every - 1, axis=1) < self.n_waves]
 
     @property
@@ -226,6 +227,14 @@ class Basis:
         """Whether the data clearly use the finest waves, and so may want finer ones."""
         finest = len(self._degrees) + np.flatnonzero(self._orders.max(axis=1) > 0.85 * self.n_waves)
         return bool((posterior.mean**2 > 9 * np.diag(posterior.covariance))[finest].any())
+
+
+class Harmonic(Basis):
+    """With no waves: a harmonic trap, of any place, size and orientation."""
+
+    def priors(self, extra: Array, *, thorough: bool = True) -> Priors:
+        sizes = np.r_[_DEGREE_SIZES[self._degrees.sum(axis=1)], extra]
+        return Priors([np.diag(sizes)], [Shapes(np.zeros((1, len(sizes), 1)), 1)])
 
 
 def _parts(values: Array) -> list[Array]:

@@ -131,7 +131,9 @@ class Forward:
 
     def _regress(self, rows: Array, target: Array, beyond: float | None) -> Array:
         """A smooth solution of `rows @ x = target` that stays above `beyond` outside the cloud."""
-        priors = self.basis.priors(self.edge_sizes, thorough=False)
+        priors = self.basis.priors(
+            self.edge_sizes[: rows.shape[1] - self.basis.size], thorough=False
+        )
         gradient, curvature = -target @ rows, rows.T @ rows
         outside = self.columns[self.guess == 0] / self.energy
         for _ in range(4):

@@ -26,6 +26,9 @@ class Single(Regime):
 
     name: ClassVar[str] = "single"
     meaning: ClassVar[str] = "one particle"
+    assumptions: ClassVar[tuple[str, ...]] = (
+        "The density is that of one stationary state, and no mixture.",
+    )
     state: int | None = None
 
     def __post_init__(self) -> None:
@@ -66,7 +69,7 @@ class StationaryState(OrbitalLaw):
     def weighed(self, weights: Array, fits: list[Reading]) -> tuple[int, Array]:
         """The stated state settles a close call. It does not overrule the data."""
         kept = weights * [self.stated in (None, fit.found.state) for fit in fits]
-        return (int(np.argmax(kept)), kept / kept.sum()) if kept.any() else (0, weights)
+        return (int(np.argmax(kept > 0)), kept / kept.sum()) if kept.any() else (0, weights)
 
     def checked(self, found: Inversion, picture: Picture) -> Inversion:
         return found.checked([stated_state], (self.stated, found.state))

@@ -1,7 +1,7 @@
 """A gas with Boltzmann statistics."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -10,17 +10,21 @@ from hamfit.core.arrays import Array
 from hamfit.core.checks import Finding, rule
 from hamfit.core.grids import Axes
 from hamfit.fitting.stencils import local_noise
-from hamfit.particles.imaging.cloud import Cloud, Picture, quantum
+from hamfit.particles.imaging.cloud import Picture, quantum
 from hamfit.particles.inversion import direct
 from hamfit.particles.inversion.problem import Inversion
+from hamfit.particles.numerics.curve import Curve
 from hamfit.particles.numerics.mesh import Line, Mesh
 from hamfit.particles.numerics.states import (
     occupied_density,
     shells,
 )
+from hamfit.particles.regimes.bose import BoseDegeneracy
+from hamfit.particles.regimes.fermi import FermiDegeneracy
 from hamfit.particles.regimes.forward import Forward, Profile, Stage
+from hamfit.particles.regimes.given import Given
 from hamfit.particles.regimes.law import Law, Regime, Trap
-from hamfit.particles.regimes.local import Curve, Gas, LocalDensity
+from hamfit.particles.regimes.local import Departure, Gas, LocalDensity
 from hamfit.particles.units import Quantity, Units
 
 # Below this ħω/kT the sum over levels differs from the classical density by under 0.1%.
@@ -35,10 +39,15 @@ class Thermal(Regime):
 
     name: ClassVar[str] = "thermal"
     meaning: ClassVar[str] = "a thermal cloud with Boltzmann statistics"
-    temperature: Quantity
+    assumptions: ClassVar[tuple[str, ...]] = ("The gas is classical, and in thermal equilibrium.",)
+    temperature: Quantity | None = None
+    _: KW_ONLY
+    temperature_error: Quantity | None = None
+    """A quantity, or a percentage such as "5%"."""
 
     def law(self, units: Units, dimensions: int) -> Law:
-        return Boltzmann(units.positive_energy(self.temperature, "temperature"))
+        with Given(self, units, dimensions) as given:
+            return Boltzmann(given.temperature(), given.hidden)
 
 
 @dataclass
@@ -46,6 +55,7 @@ class Boltzmann(Gas):
     """ρ ∝ exp(−V/kT)."""
 
     thermal_energy: float
+    hidden: int = 0
     level_name = ""
 
     def curve(self, peak: float) -> Curve:
@@ -71,10 +81,17 @@ class Boltzmann(Gas):
         found = direct.inverted(picture, -self.thermal_energy * logarithm, error)
         return found if found.doubt(picture) < _CORRECTION * self.thermal_energy else None
 
-    def adapted(self, picture: Picture, cloud: Cloud) -> Law:
-        cold = self.level_spacing(picture.axes, cloud.smooth) > _CLASSICAL
-        line = len(picture.axes) == 1 and not picture.radial
-        return SumOverLevels(self.thermal_energy) if cold and line else self
+    def departures(self, peak: float) -> list[Departure]:
+        kinds = FermiDegeneracy, BoseDegeneracy
+        return [kind(thermal_energy=self.thermal_energy, hidden=self.hidden) for kind in kinds]
+
+    def reach(self, look: Picture, faintest: float) -> float:
+        return 1.0
+
+    def adapted(self, look: Picture) -> Gas:
+        cold = self.level_spacing(look.axes, look.values) > _CLASSICAL
+        line = len(look.axes) == 1 and not look.radial
+        return SumOverLevels(self.thermal_energy, self.hidden) if cold and line else self
 
     def checked(self, found: Inversion, picture: Picture) -> Inversion:
         if len(picture.axes) == 1 and not picture.radial:
@@ -104,7 +121,7 @@ class SumOverLevels(Boltzmann):
     cropped, extra_nodes = False, 80
 
     def models(self, stage: Stage) -> list[Forward]:
-        return [_Levels(stage, self.thermal_energy, stage.root, self.curve(1))]
+        return [_Levels(stage, self.thermal_energy, stage.root, self, 1)]
 
 
 class _Levels(LocalDensity):

@@ -1,0 +1,242 @@
+"""A gas of any shape, such as a ring: μ − V on splines that cover only the cloud.
+
+Each pixel depends on a few splines, so the work grows with the cloud's area and not with its
+extent. The smoothness is learnt by its evidence.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import ive
+
+from hamfit.core.arrays import Array
+from hamfit.core.grids import point_volumes
+from hamfit.core.progress import Progress
+from hamfit.fitting.field_fit import FieldFit, Prediction, Problem, noise_sizes
+from hamfit.fitting.grid_noise import GridNoise, memories
+from hamfit.fitting.least_squares import minimise
+from hamfit.particles.inversion.measured import Scene, backdrop
+from hamfit.particles.inversion.misfit import misfit
+from hamfit.particles.inversion.problem import Inversion
+from hamfit.particles.inversion.readout import point_noise
+from hamfit.particles.inversion.regions import between, core_of, resampled
+from hamfit.particles.numerics.splines import Splines, kron
+from hamfit.particles.regimes.local import Gas, changes, normalised
+
+# The most splines, which sets the time, and the least distance between knots in pixels.
+_MAX_SPLINES = {2: 1000, 3: 1500}
+_FINEST = 1.5
+# The splines reach this share of the cloud's half thickness beyond its visible edge.
+_MARGIN = 0.35
+# Of a spline's coefficient before the data are seen, in units of the gas's energy.
+_SIZE = 30.0
+# The band is that of a prior this many times rougher, since one smoothness serves the whole cloud.
+_CAUTION = 4.0
+_MAX_ROUNDS = 8
+# Under this share of the peak density, as in a ring's hole, the splines only extrapolate.
+_SEEN = 5e-3
+
+
+def is_hollow(density: Array) -> bool:
+    """Whether the cloud encloses a thin region, which functions over its box resolve poorly."""
+    dense = density > 0.3 * density.max()
+    return density.ndim > 1 and between(dense).sum() > 1.15 * dense.sum()
+
+
+def fit_any_shape(scene: Scene, gas: Gas, progress: Progress) -> Inversion:
+    model = _Model(scene, gas)
+    x, n = model.start(), model.splines.size
+    for index in range(_MAX_ROUNDS):
+        progress("Fitting the potential", 0.1 + 0.8 * index / _MAX_ROUNDS)
+        found = minimise(
+            lambda x: _Point(model, x), x, max_step=3.0, tolerance=0.5, max_evaluations=4
+        )
+        x, before = found.x, model.stiffness
+        model.learn(found.point)
+        if found.converged and 0.7 < model.stiffness / before < 1.4:
+            break
+    point = _Point(model, x)
+    covariance = _inverse(point.information + model.precision(model.stiffness / _CAUTION))
+    return _read_off(point, covariance[:n, :n], found.converged)
+
+
+class _Model:
+    """Parameters: the splines' coefficients, the gas's unknowns, and the background."""
+
+    def __init__(self, scene: Scene, gas: Gas) -> None:
+        self.scene, self.gas, picture = scene, gas, scene.picture
+        self.first_look = normalised(scene.look)
+        self.peak = float(self.first_look.max())
+        self.energy = gas.curve(self.peak).scale(self.peak)
+        self.splines = _covering(scene, gas)
+        self.mask = self.splines.mask
+        self.volumes = point_volumes(picture.axes, False)[self.mask]
+        self.gain = float(scene.cloud.smooth.max() / self.peak)
+        exposure = np.ones(self.mask.shape) if picture.exposure is None else picture.exposure
+        self.camera = (sparse.diags_array(exposure.ravel()) @ _blurring(scene))[
+            :, self.mask.ravel()
+        ]
+        self.behind = backdrop(scene, picture).reshape(self.mask.size, -1)
+        self.problem = Problem(self.predict, picture.values, scene.cloud.floor, picture.error)
+        self.sd = np.where(np.isnan(picture.values) | scene.cloud.spikes, np.inf, scene.cloud.noise)
+        self.stiffness = 10.0
+
+    def start(self) -> Array:
+        curve, density = self.gas.curve(self.peak), self.first_look[self.mask]
+        faint = 0.05 * self.peak
+        local, slope = curve.potential(np.maximum(density, faint))
+        # Beyond its edge, the cloud goes on falling as fast as it does inside.
+        visible = self.first_look > faint
+        outside = ndimage.distance_transform_edt(~visible)[self.mask]
+        local -= np.ptp(local) * outside / ndimage.distance_transform_edt(visible).max()
+        weights = np.minimum(self.energy / slope / self.peak, 1) * np.where(outside, 10, 50)
+        rows = sparse.diags_array(weights) @ self.splines.design
+        n, prior = self.splines.size, self.precision(self.stiffness)
+        matrix = (rows.T @ rows).toarray() + prior[:n, :n]
+        x = np.zeros(len(prior))
+        x[:n] = cho_solve(cho_factor(matrix), rows.T @ (weights * local / self.energy))
+        x[n + len(self.gas.unknowns)] = self.scene.cloud.background / self.scene.cloud.background_sd
+        return x
+
+    def precision(self, stiffness: float) -> Array:
+        n, n_more = self.splines.size, len(self.gas.unknowns) + self.behind.shape[1]
+        matrix = np.diag(np.r_[np.full(n, _SIZE**-2), np.ones(n_more)])
+        matrix[:n, :n] += stiffness * self.splines.roughness
+        return matrix
+
+    def predict(self, x: Array) -> Prediction:
+        return _Point(self, x).prediction
+
+    def learn(self, point: "_Point") -> None:
+        """The smoothness by Fellner and Schall's update, then the noise and the gain."""
+        n, roughness = self.splines.size, self.splines.roughness
+        covariance = _inverse(point.information + self.precision(self.stiffness))
+        n_fitted = np.vdot(covariance, point.information)
+        n_free = len(point.x) - n + (self.mask.ndim + 1) * (self.mask.ndim + 2) / 2
+        rough = point.x[:n] @ roughness @ point.x[:n]
+        self.stiffness = float(np.clip(max(n_fitted - n_free, 1) / rough, 1e-2, 1e7))
+        # Residuals lack the noise that the fit absorbed.
+        kept = np.where(self.mask, max(1 - n_fitted / self.mask.sum(), 0.2), 1)
+        squares = (self.problem.data - point.prediction.values) ** 2 / kept
+        self.sd = noise_sizes(
+            self.problem, point.prediction, np.where(np.isinf(self.sd), np.nan, squares)
+        )
+        self.gain *= float(point.density @ self.volumes)
+
+
+class _Point:
+    def __init__(self, model: _Model, x: Array) -> None:
+        self.model, self.x, n = model, x, model.splines.size
+        coefficients, self.steps, self.levels = np.split(x, [n, n + len(model.gas.unknowns)])
+        self.curve = model.gas.moved(self.steps).curve(model.peak)
+        self.local = model.energy * (model.splines.design @ coefficients)
+        self.density, self.slope = self.curve.density(self.local)
+        signal = (model.gain * (model.camera @ self.density)).reshape(model.mask.shape)
+        values = signal + (model.behind @ self.levels).reshape(signal.shape)
+        self.prediction = Prediction(values, signal, lambda: self.jacobian.toarray())
+        self.weights = 1 / model.sd.ravel()
+        self.residual = np.nan_to_num(values - model.problem.data).ravel() * self.weights
+        self.precision = model.precision(model.stiffness)
+        self.cost = float(self.residual @ self.residual + x @ self.precision @ x) / 2
+
+    @cached_property
+    def jacobian(self) -> sparse.csr_array:
+        model = self.model
+        own = changes(model.gas.nudged(self.steps, model.peak), self.local, self.density)
+        shape = sparse.diags_array(model.energy * self.slope) @ model.splines.design
+        cloud = model.gain * model.camera @ sparse.hstack([shape, sparse.csr_array(own)])
+        return sparse.hstack([cloud, sparse.csr_array(model.behind)], "csr")
+
+    @cached_property
+    def information(self) -> Array:
+        rows = sparse.diags_array(self.weights) @ self.jacobian
+        return (rows.T @ rows).toarray()
+
+    def normal_equations(self) -> tuple[Array, Array]:
+        gradient = self.jacobian.T @ (self.weights * self.residual)
+        return gradient + self.precision @ self.x, self.information + self.precision
+
+
+def _covering(scene: Scene, gas: Gas) -> Splines:
+    """The finest splines that are few enough."""
+    smooth, axes = scene.cloud.smooth, scene.picture.axes
+    visible, pixels = smooth > 0, np.array([np.ptp(x) / (len(x) - 1) for x in axes])
+    wings = gas.reach(scene.look, smooth[visible].min() / smooth.max()) - 1
+    margin = 1 + (_MARGIN + wings) * ndimage.distance_transform_edt(visible).max()
+    mask, spacing = ndimage.distance_transform_edt(~visible) <= margin, _FINEST
+    while (splines := Splines(axes, mask, spacing * pixels)).size > _MAX_SPLINES[len(axes)]:
+        spacing *= 1.08
+    return splines
+
+
+def _blurring(scene: Scene) -> sparse.csr_array:
+    """The stated blur and that of the bins, by the discrete Gaussian, whose variance is exact."""
+    factors = []
+    for x, blur, gather in zip(scene.picture.axes, scene.blur, scene.gathers, strict=True):
+        binned = 1 if scene.picture.exposure is not None else 1 - (len(x) / gather.nnz) ** 2
+        variance = (blur / np.gradient(x)) ** 2 + binned / 12
+        kernel = ive(np.subtract.outer(*2 * [np.arange(len(x))]), variance[:, None])
+        factors.append(sparse.csr_array(kernel * (kernel > 2e-3 * kernel.max())))
+    return kron(factors)
+
+
+def _inverse(matrix: Array) -> Array:
+    return cho_solve(cho_factor(matrix), np.eye(len(matrix)))
+
+
+def _read_off(point: _Point, covariance: Array, converged: bool) -> Inversion:
+    model, scene = point.model, point.model.scene
+    splines, original, binned = model.splines, scene.original, scene.picture.axes
+    axes, covariance = original.axes, model.energy**2 * covariance
+    inside = resampled(binned, 1.0 * model.mask, axes) > 0.99
+    local = model.energy * splines.combine(axes, point.x[: splines.size])
+    density = point.curve.density(local)[0] * inside
+    core = core_of(density, original)
+
+    def project(weights: Array) -> Array:
+        rows = np.array([splines.sums(axes, row) for row in weights])
+        return rows @ covariance @ rows.T
+
+    mean = splines.sums(axes, core / core.sum())
+    variance = (splines.design * (splines.design @ covariance)).sum(axis=1)
+    variance += mean @ covariance @ mean - 2 * splines.design @ (covariance @ mean)
+    fringes = _fringes(point) / (model.gain * np.maximum(point.slope, 0.02 * point.slope.max()))
+    error = np.zeros(model.mask.shape)
+    error[model.mask] = np.sqrt(np.maximum(variance, 0) + fringes**2 + model.gas.own_error**2)
+
+    widths = scene.blur / [np.ptp(x) / (len(x) - 1) for x in axes]
+    seen = ndimage.gaussian_filter(density, widths) * (
+        1 if original.exposure is None else original.exposure
+    )
+    residuals = -point.residual.reshape(*model.mask.shape, 1)
+    fit = FieldFit(
+        point.x, point.prediction, GridNoise(model.sd, memories(residuals)), converged=converged
+    )
+    return Inversion(
+        method="local density",
+        potential=np.where(inside, -local, np.nan),
+        error=np.where(density > _SEEN * density.max(), resampled(binned, error, axes), np.nan),
+        density=density,
+        rebuilt=model.gain * seen + backdrop(scene, original) @ point.levels,
+        noise=point_noise(scene, model.sd),
+        level=0.0,
+        scale=model.energy,
+        project=project,
+        checks=misfit(fit, model.problem, scene.cloud.noise),
+    )
+
+
+def _fringes(point: _Point) -> float:
+    """What the empty pixels share beyond their noise. As much lies under the cloud, unseen."""
+    model = point.model
+    empty = ~model.mask & np.isfinite(model.sd)
+    left = np.where(empty, model.problem.data - point.prediction.values, 0)
+    # Over about the area that one spline averages.
+    size = 2 * int(model.splines.spacings[0] / np.diff(model.splines.axes[0]).mean() / 2) + 3
+    whole = ndimage.minimum_filter(empty, size, mode="constant")
+    if not whole.any():
+        return 0.0
+    shared, white = (np.mean(ndimage.uniform_filter(left, n)[whole] ** 2) for n in (size, 1))
+    return float(np.sqrt(max(shared - (white - shared) / (size**left.ndim - 1), 0)))
