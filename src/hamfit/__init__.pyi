@@ -18,7 +18,15 @@ from .core.results import Result
 from .core.spectra import Spectra
 from .core.waves import Film, WaveFunction, Wigner
 from .particles.model import Particle
-from .particles.regimes.kinds import Bose, Condensate, Electrons, EquationOfState, Fermi, Single, Thermal
+from .particles.regimes.kinds import (
+    Bose,
+    Condensate,
+    Electrons,
+    EquationOfState,
+    Fermi,
+    Single,
+    Thermal,
+)
 from .particles.result import PotentialFit
 from .spins.comparison import ModelComparison
 from .spins.joint import JointFit
