@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
 from hamfit.spins import tip_field
 from hamfit.spins.excitations import Excitations, Window
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.solvers import exact
+from hamfit.spins.solvers.observables import Observables
 from hamfit.spins.solvers.symmetry import invariance
 
 # Past these numbers of states the MPS solver is chosen. A fit repeats the work many times, and
@@ -53,6 +55,14 @@ class Solver:
     ) -> Excitations:
         """`rough` allows an error of a few per cent of a step."""
         return tip_field.excitations(lambda x: self._solve(x, window, rough, progress), hamiltonian)
+
+    def observables(self, hamiltonian: Hamiltonian, along: Array) -> Observables:
+        """The levels and the ground state, with derivatives along rows of direction × term."""
+        if self.is_exact:
+            return exact.observables(hamiltonian, along)
+        from hamfit.spins.solvers import mps
+
+        return mps.observables(hamiltonian, along, self._warm[False])
 
     def _solve(
         self, hamiltonian: Hamiltonian, window: Window, rough: bool, progress: Progress

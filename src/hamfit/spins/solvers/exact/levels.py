@@ -12,7 +12,7 @@ from hamfit.spins.solvers.exact.sectors import DENSE_UP_TO, Basis
 from hamfit.spins.solvers.krylov import lowest_levels
 
 # LAPACK finds a few levels of this many states sooner than Lanczos does.
-_DIRECT_UP_TO = 300
+DIRECT_UP_TO = 300
 # Where Lanczos cannot tell the levels apart, a sector of this size is diagonalised whole.
 _WHOLE_UP_TO = 2500
 _FEW = 4
@@ -64,7 +64,7 @@ class Blocks:
         size = self.basis.size(label)
         if size <= DENSE_UP_TO or label in self.diagonalised:
             energies, vectors = self.whole(label)
-        elif size <= _DIRECT_UP_TO:
+        elif size <= DIRECT_UP_TO:
             # SciPy's eigh spends a fifth of this on choosing the routine and sizing its workspace.
             solve = zheevr if np.iscomplexobj(matrix := self.dense(label)) else dsyevr
             count = most if most < size else _FEW

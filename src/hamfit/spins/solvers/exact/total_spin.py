@@ -34,9 +34,9 @@ class Paths:
         self.deficit = cache(self._deficit)
         self.identity = eye_array(len(self.codes), format="csr")
         # A swap is −1 on every other total spin of the pair, counting down from the largest.
-        odd = tuple(2.0 * ((spin - j) % 2) for j in range(self.radix))
+        odd = tuple(float((spin - j) % 2) for j in range(self.radix))
         flips = (self.deficit(site, odd) for site in range(n_sites - 1))
-        self.swaps = [(self.identity - x.T @ x).tocsr() for x in flips]
+        self.swaps = [(self.identity - 2 * x.T @ x).tocsr() for x in flips]
 
     def _deficit(self, site: int, depths: tuple[float, ...]) -> csr_array:
         """B such that BᵀB is `depths[j]` where this site and the next have the total spin j."""
@@ -77,7 +77,9 @@ class PathSector(Sector):
         for term in terms:
             first, second = sorted(term.sites)
             energies = pair_energies(term.operator, (paths.spin / 2,) * 2)
-            deficit = paths.deficit(first, tuple((energies.max() - energies).round(12)))
+            depth = np.ptp(energies) or 1.0
+            shape = tuple(((energies.max() - energies) / depth).round(14))
+            deficit = paths.deficit(first, shape) * sqrt(depth)
             for between in paths.swaps[first + 1 : second]:
                 deficit = deficit @ between
             self._factors.append((energies.max(), deficit))

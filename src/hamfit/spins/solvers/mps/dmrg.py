@@ -49,6 +49,11 @@ class GroundState:
     def charge(self) -> int:
         return next(iter(self.left[-1].right))
 
+    @property
+    def size(self) -> int:
+        """The most multiplets on a bond."""
+        return max(sum(tensor.right.values()) for tensor in self.left)
+
 
 def product_state(operators: list[SiteOperator], charge: int) -> list[Tensor]:
     """One path to the total `charge`, as straight as it can be."""

@@ -27,11 +27,6 @@ class Ground:
         return self.operators[0].symmetry
 
     @property
-    def size(self) -> int:
-        """The most multiplets on a bond."""
-        return max(sum(tensor.right.values()) for tensor in self.state.left)
-
-    @property
     def bond_dimension(self) -> int:
         """The most states on a bond, counting every member of a multiplet."""
         count = self.symmetry.multiplicity

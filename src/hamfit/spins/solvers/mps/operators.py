@@ -8,7 +8,7 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.spins.hamiltonian import Hamiltonian
-from hamfit.spins.solvers.mps.symmetry import Probe, Symmetry
+from hamfit.spins.solvers.mps.symmetry import FULL, Probe, Symmetry
 
 Entry = tuple[int, int, int, int, int, complex]
 """Left channel, right channel, the operator's charge, ket and bra multiplets, and the value."""
@@ -52,6 +52,22 @@ def probe_operator(symmetry: Symmetry, spin: float, probe: Probe) -> SiteOperato
     """The spin component, which takes up the charge that `carrier` brings."""
     entries = _entries(0, 0, symmetry.dual(probe.charge), probe.matrix(spin))
     return SiteOperator(symmetry, symmetry.site(spin), (probe.charge,), (0,), tuple(entries))
+
+
+def total_spin_squared(spins: tuple[float, ...]) -> list[SiteOperator]:
+    """(Σ S_n)² under SU(2). One channel carries the sum of all spins so far."""
+    exchange = _pair(FULL, "exchange", (0.5, 0.5), False)[2].item() / 0.75
+    operators = []
+    for n, spin in enumerate(spins):
+        left, right = ((0, 2, 0) if inner else (0, 0) for inner in (n > 0, n < len(spins) - 1))
+        waiting, length = len(left) - 1, (spin * (spin + 1)) ** 0.5
+        entries = [(0, 0, 0, 1.0), (waiting, len(right) - 1, 0, 1.0), (waiting, 0, 0, length**2)]
+        entries += [(1, 0, 2, 2 * exchange * length)] * (2 in left)
+        entries += [(waiting, 1, 2, length)] * (2 in right)
+        entries += [(1, 1, 0, 1.0)] * (2 in left and 2 in right)
+        whole = tuple((w, v, charge, 0, 0, value) for w, v, charge, value in entries)
+        operators.append(SiteOperator(FULL, FULL.site(spin), left, right, whole))
+    return operators
 
 
 def matrix_product_operator(hamiltonian: Hamiltonian, symmetry: Symmetry) -> list[SiteOperator]:

@@ -32,9 +32,9 @@ def collect(
     lowest = int(np.argmin(inelastic))
 
     def slopes(along: Array | None = None) -> Slopes:
-        parts = zip(*map(Response(ground, window).slopes, levels), strict=True)
+        parts = zip(*map(Response(ground, window, along).slopes, levels), strict=True)
         weight_slopes, shifts, moves = (np.concatenate(part, axis=-1) for part in parts)
-        return Slopes(weight_slopes, shifts, moves[:, lowest]).along(along)
+        return Slopes(weight_slopes, shifts, moves[:, lowest])
 
     name = f"mps (bond dimension {ground.bond_dimension})"
     return Excitations(energies, weights, float(inelastic[lowest]), name, slopes)

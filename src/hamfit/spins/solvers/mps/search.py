@@ -61,7 +61,7 @@ class Search:
         """The lower of the two states whose charges adjoin those already found."""
         charges = [ground.state.charge for ground in found]
         beside = [c for c in (min(charges) - 2, max(charges) + 2) if c in self.charges()]
-        states = [self.at(c, found[0].size) for c in beside if self.symmetry is not NONE]
+        states = [self.at(c, found[0].state.size) for c in beside if self.symmetry is not NONE]
         return min(states, key=lambda ground: ground.state.energy, default=None)
 
     def rival(self, ground: Ground, tolerance: float) -> Ground | None:
@@ -77,7 +77,9 @@ class Search:
         disturbed = replace(hamiltonian, coefficients=factors * hamiltonian.coefficients)
         search = Search(disturbed, self.symmetry, self.window)
         search.precision *= 100
-        other = self.relax(search.relax(ground.state.left, ground.size).state.left, ground.size)
+        other = self.relax(
+            search.relax(ground.state.left, ground.state.size).state.left, ground.state.size
+        )
         if other.state.energy > ground.state.energy + DEGENERATE * self.window.resolution:
             return None
         changes = (act_on_ground(other)[0] - act_on_ground(ground)[0]) * hamiltonian.coefficients

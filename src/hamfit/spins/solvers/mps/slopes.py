@@ -32,7 +32,7 @@ from hamfit.spins.solvers.mps.tensors import (
 from hamfit.spins.solvers.mps.terms import act_on_ground, local_terms, spread_left, spread_right
 
 # The ground state's response is found for this many terms in one Lanczos space, in so many steps.
-_TERMS_AT_ONCE, _DRIFT_STEPS = 33, 12
+_AT_ONCE, _DRIFT_STEPS = 33, 12
 # Combinations of distant operators that are this much weaker than the strongest are left out.
 _FAR = 0.1
 # So are the coordinates that together hold this much of a site's weight, if the levels are many.
@@ -41,49 +41,62 @@ _UPDATES_AT_ONCE = 32
 
 
 class Response:
-    """How the ground state and its energy follow each term."""
+    """How the ground state and its energy follow each term, or each row of `along`."""
 
-    def __init__(self, ground: Ground, window: Window) -> None:
-        self.ground, self.terms = ground, local_terms(ground)
+    def __init__(self, ground: Ground, window: Window, along: Array | None = None) -> None:
+        self.ground, self.terms, self.along = ground, local_terms(ground), along
         self.symmetry, self.space = ground.symmetry, ground.space(0)
         self.means, pushed = act_on_ground(ground)
         own = ground.own_coordinates(self.space, 0)
-        operator = TangentOperator(ground.operators, self.space, ground.state.energy)
+        operator = TangentOperator(ground.operators, self.space, ground.state.energy).without(own)
         pushed[own] = 0
+        pushed[:, np.abs(pushed).max(axis=0) < ROUNDING] = 0
+        pushed = pushed if along is None else pushed @ self.space.cast(along.T)
         self.drift = np.zeros_like(pushed)
-        for first in range(0, len(self.terms), _TERMS_AT_ONCE):
-            some = np.s_[:, first : first + _TERMS_AT_ONCE]
-            if np.abs(pushed[some]).max() < ROUNDING:
-                continue
-            lanczos = Lanczos(operator.without(own), pushed[some], _DRIFT_STEPS)
-            energies, rotation, amplitudes = lanczos.advance(_DRIFT_STEPS).ritz()
+        # Unit columns, so that a short direction is not lost beside a long one.
+        lengths = np.linalg.norm(pushed, axis=0)
+        acting = np.flatnonzero(lengths)
+        for some in np.array_split(acting, -(-len(acting) // _AT_ONCE)) if len(acting) else ():
+            steps = round(_DRIFT_STEPS * (_AT_ONCE / len(some)) ** 0.3)
+            lanczos = Lanczos(operator, pushed[:, some] / lengths[some], steps).advance(steps)
+            energies, rotation, amplitudes = lanczos.ritz()
             # The other members of the ground multiplet must not be divided by.
             inverse = energies**3 / (energies**4 + (DEGENERATE * window.resolution) ** 4)
-            mixture = rotation @ (inverse[:, None] * amplitudes)
-            self.drift[some] = -lanczos.basis @ self.space.cast(mixture)
+            mixture = rotation @ (inverse[:, None] * amplitudes * lengths[some])
+            self.drift[:, some] = -lanczos.basis @ self.space.cast(mixture)
+
+    def term_elements(self, levels: ProbedLevels) -> Array:
+        """⟨f|dH − ⟨dH⟩|g⟩, as direction × level × level."""
+        count = len(levels.energies)
+        matrices = np.zeros((len(self.terms), count, count), levels.space.dtype)
+        terms = _Terms(self, levels, matrices)
+        for part in self._parts(levels.space, levels.vectors):
+            terms.add(part)
+        terms.flush()
+        if self.along is None:
+            return matrices
+        return np.tensordot(levels.space.cast(self.along), matrices, 1)
+
+    def probe_elements(self, levels: ProbedLevels) -> Array:
+        """⟨f|S_n|dψ⟩, as site × direction × level."""
+        shape = len(self.space.left), self.drift.shape[1], len(levels.energies)
+        probes = _Probes(self, levels, np.zeros(shape, levels.space.dtype))
+        drifts = self._parts(self.space, self.drift)
+        for part, drift in zip(self._parts(levels.space, levels.vectors), drifts, strict=True):
+            probes.add(part, drift)
+        return probes.probed
 
     def slopes(self, levels: ProbedLevels) -> tuple[Array, Array, Array]:
         """`Slopes.weights`, `Slopes.shifts` and the derivative of each level's energy."""
-        amplitudes, n_levels = levels.amplitudes, len(levels.energies)
-        matrices = np.zeros((len(self.terms), n_levels, n_levels), levels.space.dtype)
-        probed = np.zeros((amplitudes.shape[1], len(self.terms), n_levels), levels.space.dtype)
-        terms, probes = _Terms(self, levels, matrices), _Probes(self, levels, probed)
-        drifts = self._parts(self.space, self.drift)
-        for part, drift in zip(self._parts(levels.space, levels.vectors), drifts, strict=True):
-            terms.add(part)
-            probes.add(part, drift)
-        terms.flush()
-
-        weights, shifts = np.empty((2, len(self.terms), *amplitudes.T.shape))
-        moves = np.empty((len(self.terms), n_levels))
+        amplitudes, share = levels.amplitudes, levels.probe.share
+        matrices, probed = self.term_elements(levels), self.probe_elements(levels)
+        weights, shifts = np.empty((2, len(matrices), *amplitudes.T.shape))
         for k, matrix in enumerate(matrices):
-            matrix = (matrix + adjoint(matrix)) / 2
-            mixed, shifted = mixing(levels.energies, matrix)
+            mixed, shifted = mixing(levels.energies, (matrix + adjoint(matrix)) / 2)
             change = mixed @ amplitudes + probed[:, k].T
-            weights[k] = 2 * (amplitudes.conj() * change).real.T
-            shifts[k] = (amplitudes.conj() * (shifted @ amplitudes)).real.T
-            moves[k] = np.diag(matrix).real
-        return levels.probe.share * weights, levels.probe.share * shifts, moves
+            weights[k] = 2 * share * (amplitudes.conj() * change).real.T
+            shifts[k] = share * (amplitudes.conj() * (shifted @ amplitudes)).real.T
+        return weights, shifts, matrices.diagonal(0, 1, 2).real.astype(float)
 
     def _parts(self, space: Space, vectors: Array) -> Iterator["_Part"]:
         for n, centre in space.centres(vectors):

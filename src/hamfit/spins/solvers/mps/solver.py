@@ -42,16 +42,21 @@ class _Held:
     tolerance: float
 
     def suits(self, hamiltonian: Hamiltonian, window: Window, tolerance: float) -> bool:
-        checked = self.hamiltonian
         return (
-            (hamiltonian.spins, hamiltonian.terms) == (checked.spins, checked.terms)
-            and symmetry_of(hamiltonian) is symmetry_of(checked)
+            self.is_near(hamiltonian)
             and tolerance == self.tolerance
             and 0.8 <= window.resolution / self.window.resolution <= 2
             and 0.8 * self.window.temperature <= window.temperature <= 1.2 * self.window.temperature
             and window.max_energy <= 1.1 * self.window.max_energy
+        )
+
+    def is_near(self, hamiltonian: Hamiltonian) -> bool:
+        checked = self.hamiltonian
+        return (
+            (hamiltonian.spins, hamiltonian.terms) == (checked.spins, checked.terms)
+            and symmetry_of(hamiltonian) is symmetry_of(checked)
             and np.abs(hamiltonian.coefficients - checked.coefficients).max(initial=0)
-            <= min(_FOLLOWED * tolerance, 0.5) * np.abs(checked.coefficients).max(initial=0)
+            <= min(_FOLLOWED * self.tolerance, 0.5) * np.abs(checked.coefficients).max(initial=0)
         )
 
 
@@ -70,6 +75,9 @@ class WarmStart:
     def recheck(self) -> None:
         """Make the next call check its convergence, however little has changed."""
         self._held = None
+
+    def state_near(self, hamiltonian: Hamiltonian) -> GroundState | None:
+        return self._held.states[0] if self._held and self._held.is_near(hamiltonian) else None
 
 
 def solve(

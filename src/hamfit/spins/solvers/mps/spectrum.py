@@ -95,7 +95,7 @@ def excite(
     Given `settled`, more are taken until the last quarter changes no site's map by that much.
     """
     space = ground.space(probe.charge)
-    start, own = _probed(ground, probe, space), ground.own_coordinates(space, probe.charge)
+    start, own = probed_states(ground, probe, space), ground.own_coordinates(space, probe.charge)
     vectors = np.zeros((space.size, len(own)), space.dtype)
     elastic = ProbedLevels(probe, space, np.zeros(len(own)), start[own], vectors)
     vectors[own], start[own] = 1, 0
@@ -125,7 +125,7 @@ def excite(
         steps = round(_MORE_STEPS * steps)
 
 
-def _probed(ground: Ground, probe: Probe, space: Space) -> Array:
+def probed_states(ground: Ground, probe: Probe, space: Space) -> Array:
     """S_n|0⟩ for every site n."""
     pieces = []
     for n, centre in enumerate(ground.centres):

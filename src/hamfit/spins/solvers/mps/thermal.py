@@ -48,11 +48,14 @@ def average(members: list[Member], window: Window) -> Excitations:
 
     def slopes(along: Array | None = None) -> Slopes:
         means = np.array([act_on_ground(ground)[0] for ground, _ in members])
+        means = means if along is None else means @ along.T
         rates = (populations @ means - means)[:, :, None, None] / kt
-        parts = list(zip(populations, rates, spectra, [x.slopes() for x in spectra], strict=True))
+        parts = list(
+            zip(populations, rates, spectra, [x.slopes(along) for x in spectra], strict=True)
+        )
         weights = [p * (own.weights + rate * x.weights) for p, rate, x, own in parts]
         shifts = [p * own.shifts for p, _, _, own in parts]
-        return Slopes(np.dstack(weights), np.dstack(shifts), parts[0][3].gap).along(along)
+        return Slopes(np.dstack(weights), np.dstack(shifts), parts[0][3].gap)
 
     energies = np.concatenate([x.energies for x in spectra])
     weights = np.hstack([p * x.weights for p, x in zip(populations, spectra, strict=True)])
