@@ -36,8 +36,9 @@ class Level:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Level":
-        error, weights = float(from_json(stored["error_mev"])), from_json(stored["weights"])
-        return cls(**stored | {"error_mev": error, "weights": weights})
+        fields: dict[str, Any] = stored | {"error_mev": float(from_json(stored["error_mev"]))}
+        fields["weights"] = from_json(stored["weights"])
+        return cls(**fields)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,9 @@ class States:
         estimates: dict[str, Any] = dict.fromkeys(_ERROR_KEYS)
         for name, errors in _ERROR_KEYS.items():
             if stored[name] is not None:
-                estimates[name] = Estimate(*(from_json(stored[key])[()] for key in (name, errors)))
+                estimates[name] = Estimate.from_dict(
+                    {"value": stored[name], "error": stored[errors], "unit": ""}
+                )
         levels = tuple(map(Level.from_dict, stored["levels"]))
         return cls(levels, stored["has_dark_levels"], **estimates)
 

@@ -13,9 +13,10 @@ from hamfit.spins.solvers.exact.solver import basis_for, ordered_from
 from hamfit.spins.solvers.exact.transitions import Response
 from hamfit.spins.solvers.krylov import adjoint
 from hamfit.spins.solvers.observables import Jet, Multiplet, Observables, entropy, string_operators
+from hamfit.spins.solvers.symmetry import invariance
 
 # The levels taken from a sector too large to list whole: where LAPACK finds them, and beyond.
-_DIRECT_LEVELS, _LANCZOS_LEVELS = 20, 7
+_DIRECT_LEVELS, _LANCZOS_LEVELS = 16, 5
 
 
 def observables(hamiltonian: Hamiltonian, along: Array) -> Observables:
@@ -28,17 +29,18 @@ def observables(hamiltonian: Hamiltonian, along: Array) -> Observables:
     jets = [np.hstack([x.vectors[:, None], Response(blocks, x, along).drift]) for x in ground]
     correlations = sum(_correlations(basis, x, jet) for x, jet in zip(ground, jets, strict=True))
     state = _most_polarised(basis, ground[-1].label, jets[-1])
-    moments = [
-        [_expected(state, {n: site_matrix(spin, axis)}) for axis in "xyz"]
-        for n, spin in enumerate(hamiltonian.spins)
-    ]
+    moments = np.zeros((1 + len(along), hamiltonian.n_sites, 3))
+    axial, isotropic, _ = invariance(hamiltonian.spins, hamiltonian.terms)
+    for axis in range(3) if not axial else [2] if ground[-1].label or not isotropic else []:
+        for n, spin in enumerate(hamiltonian.spins):
+            moments[:, n, axis] = _expected(state, {n: site_matrix(spin, "xyz"[axis])})
     string = string_operators(hamiltonian.spins)
     return Observables(
         _multiplets(blocks, ground, along, ordered),
         not isinstance(basis, ProductBasis),
         100 * blocks.tolerance,
         np.asarray(correlations),
-        np.transpose(moments, (2, 0, 1)),
+        moments,
         _entanglement(state),
         _expected(state, string) if string else None,
     )
@@ -65,7 +67,7 @@ def _multiplets(
         found[label] = blocks.lowest(label, reach, floor, len(found[-label][0]) + 1)
 
     def shifts(label: int, vectors: Array) -> Array:
-        return np.vecdot(vectors, basis.sector(label).apply(along, vectors), axis=-2).real
+        return np.vecdot(vectors.T, basis.sector(label).apply(along, vectors).mT).real
 
     lifted = sum(shifts(x.label, x.vectors) @ x.populations for x in ground)
     has_label = not isinstance(basis, ProductBasis) or basis.conserves_sz

@@ -5,11 +5,12 @@ spins 1/2 the singlets and triplets number 132 and 297, against 924 states with 
 here are doubled.
 """
 
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache, reduce
 from math import sqrt
+from operator import matmul
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 
 from hamfit.core.arrays import Array
 from hamfit.spins.hamiltonian import Term
@@ -31,27 +32,45 @@ class Paths:
             )
             self.codes = (self.codes + steps * self.radix**site)[viable]
             self.heights = np.column_stack([self.heights[viable.nonzero()[1]], reached[viable]])
-        self.deficit = cache(self._deficit)
-        self.identity = eye_array(len(self.codes), format="csr")
+        self.on_pair, self._recoupled = cache(self._on_pair), cache(self._recoupled_at)
         # A swap is −1 on every other total spin of the pair, counting down from the largest.
-        odd = tuple(float((spin - j) % 2) for j in range(self.radix))
-        flips = (self.deficit(site, odd) for site in range(n_sites - 1))
-        self.swaps = [(self.identity - 2 * x.T @ x).tocsr() for x in flips]
+        signs = tuple((-1.0) ** (spin - j) for j in range(self.radix))
+        self.swaps = [self.on_pair(site, signs) for site in range(n_sites - 1)]
 
-    def _deficit(self, site: int, depths: tuple[float, ...]) -> csr_array:
-        """B such that BᵀB is `depths[j]` where this site and the next have the total spin j."""
-        spin, (before, middle, after) = self.spin, self.heights[:, site : site + 3].T
-        ends, kind = np.unique(before * 1000 + after, return_inverse=True)
+    def _on_pair(self, site: int, energies: tuple[float, ...]) -> csr_array:
+        """The operator that is `energies[j]` where this site and the next have the total spin j."""
+        tables, lowest, kind, rank = self._recoupled(site)
+        pairs = np.minimum(lowest[:, None] + np.arange(self.radix), self.spin)
+        blocks = tables.mT * np.take(energies, pairs)[:, None] @ tables
+        return self._matrix(site, blocks[kind, rank], rank)
+
+    def root(self, site: int, energies: Array) -> csr_array:
+        """B with no empty rows, such that BᵀB is that operator."""
         # The pair's i-th total spin takes the place of the path through the i-th middle height.
-        lowest = np.maximum(np.abs(before - spin), np.abs(after - spin))
-        table = np.array([_recoupling(spin, *divmod(int(end), 1000)) for end in ends])
-        rank, pair = (middle - lowest) // 2, (np.abs(before - after) + middle - lowest) // 2
-        values = np.sqrt(depths)[pair, None] * table[kind, rank]
+        tables, lowest, kind, rank = self._recoupled(site)
+        roots = np.sqrt(energies.round(12))[lowest[kind] + rank]
+        return self._matrix(site, roots[:, None] * tables[kind, rank], rank)[roots > 0]
+
+    def _recoupled_at(self, site: int) -> tuple[Array, Array, Array, Array]:
+        """For each kind of heights around the pair, `_recoupling` and the pair's lowest spin.
+
+        Then each path's kind, and the rank of its middle height.
+        """
+        before, middle, after = self.heights[:, site : site + 3].T
+        ends, kind = np.unique(before * 1000 + after, return_inverse=True)
+        tables = np.array([_recoupling(self.spin, *divmod(end, 1000)) for end in ends.tolist()])
+        lowest = np.maximum(np.abs(before - self.spin), np.abs(after - self.spin))
+        return tables, np.abs(ends // 1000 - ends % 1000) // 2, kind, (middle - lowest) // 2
+
+    def _matrix(self, site: int, values: Array, rank: Array) -> csr_array:
+        """From each path's elements with the paths through each middle height."""
         rows, others = np.nonzero(np.abs(values) > 1e-14)
-        moved = self.codes[rows] - (others - rank[rows]) * spin * self.radix**site
-        used, packed = np.unique(rows, return_inverse=True)
-        places = packed, np.searchsorted(self.codes, moved)
-        return csr_array((values[rows, others], places), (len(used), len(self.codes)))
+        moved = self.codes[rows] - (others - rank[rows]) * self.spin * self.radix**site
+        columns, starts = (
+            self.codes.searchsorted(moved),
+            rows.searchsorted(np.arange(len(rank) + 1)),
+        )
+        return csr_array((values[rows, others], columns, starts), (len(rank),) * 2)
 
 
 _paths = lru_cache(maxsize=64)(Paths)
@@ -70,25 +89,32 @@ def _recoupling(spin: int, before: int, after: int) -> Array:
 
 
 class PathSector(Sector):
-    """Each term is its largest value less BᵀB, where B has far fewer rows than columns."""
-
     def __init__(self, paths: Paths, terms: tuple[Term, ...]) -> None:
-        self.paths, self._factors = paths, []
-        for term in terms:
-            first, second = sorted(term.sites)
-            energies = pair_energies(term.operator, (paths.spin / 2,) * 2)
-            depth = np.ptp(energies) or 1.0
-            shape = tuple(((energies.max() - energies) / depth).round(14))
-            deficit = paths.deficit(first, shape) * sqrt(depth)
+        spins = (paths.spin / 2,) * 2
+        self._paths = paths
+        self._pairs = [(*sorted(x.sites), pair_energies(x.operator, spins)) for x in terms]
+        matrices = []
+        for first, second, energies in self._pairs:
+            matrix = paths.on_pair(first, tuple(energies))
             for between in paths.swaps[first + 1 : second]:
-                deficit = deficit @ between
-            self._factors.append((energies.max(), deficit))
-        matrices = [top * paths.identity - x.T @ x for top, x in self._factors]
+                matrix = between @ matrix @ between
+            matrices.append(matrix)
         super().__init__(len(paths.codes), matrices)
+
+    @cached_property
+    def _roots(self) -> list[tuple[float, csr_array]]:
+        """Each term as its largest value less BᵀB, where B has far fewer rows than columns."""
+        roots = []
+        for first, second, energies in self._pairs:
+            root = self._paths.root(first, energies.max() - energies)
+            roots.append(
+                (energies.max(), reduce(matmul, self._paths.swaps[first + 1 : second], root))
+            )
+        return roots
 
     def _project_terms(self, vectors: Array) -> Array:
         identity = np.eye(vectors.shape[1])
-        parts = ((top, deficit @ vectors) for top, deficit in self._factors)
+        parts = ((top, root @ vectors) for top, root in self._roots)
         return np.stack([top * identity - x.T @ x for top, x in parts])
 
 

@@ -96,7 +96,7 @@ def _labels(ground: Ground, levels: ProbedLevels) -> list[tuple[int | None, int]
     hamiltonian, count = ground.hamiltonian, len(levels.energies)
     if ground.symmetry is FULL:
         squared = TangentOperator(total_spin_squared(hamiltonian.spins), levels.space).without([])
-        means = np.vecdot(levels.vectors, squared(levels.vectors), axis=0).real
+        means = np.vecdot(levels.vectors.T, squared(levels.vectors).T).real
         return [(size - 1, size) for size in np.rint(np.sqrt(4 * means + 1)).astype(int).tolist()]
     if ground.symmetry is not AXIAL:
         return [(None, 1)] * count

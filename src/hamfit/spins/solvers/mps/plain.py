@@ -38,7 +38,7 @@ class _Environment:
 
     def changes(self) -> Array:
         """The derivative of each diagonal element in the basis `axes`."""
-        return 2 * np.vecdot(self.axes, self.drift, axis=-2).real
+        return 2 * np.vecdot(self.axes.T, self.drift.mT).real
 
     def trace(self) -> Jet:
         return np.append(np.trace(self.state).real, self.changes().sum(axis=1))
@@ -49,7 +49,9 @@ def local_observables(ground: Ground, response: Response) -> tuple[Jet, Jet, Jet
     spins, state, space = ground.hamiltonian.spins, ground.state, response.space
     count, string = response.drift.shape[1], string_operators(spins)
     axes = np.eye(ground.symmetry.multiplicity(state.charge), 1)
-    bare = strung = _Environment(axes @ axes.T, axes @ axes.T, np.zeros((count, len(axes), 1)), axes)
+    bare = strung = _Environment(
+        axes @ axes.T, axes @ axes.T, np.zeros((count, len(axes), 1)), axes
+    )
     moments, entropies = np.zeros((1 + count, len(spins), 3)), np.zeros((1 + count, len(spins)))
     is_singlet = ground.symmetry is FULL and not state.charge
     polarised = range(3) if ground.symmetry is NONE else [] if is_singlet else [2]
