@@ -1,9 +1,10 @@
 """The verb `compare`: which pattern of couplings do the spectra support?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Literal
 
-from hamfit.api.spin_settings import SpinSettings, model_for
+from hamfit.api.spin_settings import SpinSettings, model_for, with_default_pair
 from hamfit.core.arguments import listener
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
@@ -12,6 +13,7 @@ from hamfit.core.spectra import Spectra
 from hamfit.runtime.tuning import small_matrices
 from hamfit.spins.comparison import ModelComparison
 from hamfit.spins.fit.compare import compare_candidates
+from hamfit.spins.fit.compare_readings import compare_readings
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.model.chain import Chain
 
@@ -24,6 +26,7 @@ def compare(
     temperature: float | None = None,
     modulation: float | None = None,
     skip_sites: int | Iterable[int] = (),
+    weights: Sequence[float] | Literal["free"] | None = None,
     tip_gap: float | None = None,
     sample_gap: float | None = None,
     overshoot: str = "empirical",
@@ -35,7 +38,8 @@ def compare(
 
     Each model's probability is its evidence, ∫ p(data | J) p(J | model) dJ, from even odds.
     `model` gives the spins, bonds and further terms that all candidates share; its J and J2 are
-    replaced. The other options are those of `fit`.
+    replaced. For an atom, a pair or a free spin, the candidates are instead each spin, with either
+    sign of D or J. The other options are those of `fit`.
 
     >>> import hamfit as hf
     >>> stm = hf.STM(range(100), width=1.5, noise=0.002)
@@ -49,16 +53,21 @@ def compare(
         temperature,
         modulation,
         skip_sites,
+        weights,
         tip_gap,
         sample_gap,
         overshoot,
         without,
         solver,
     )
-    progress, data = listener(progress), settings.prepared(data)
+    model, data = with_default_pair(model, data)
+    progress, settings = listener(progress), settings.suiting(model, [data])
+    data = settings.prepared(data, model)
     base = model_for(model, data)
-    if len(base.bonds) < 2:
-        raise HamfitError("With fewer than two bonds all the models are the same. Use fit.")
-    problem = Problem.of(base.replace(J=Free()), data, solver, settings.stated)
     with small_matrices():
-        return replace(compare_candidates(problem, progress), settings=settings.to_dict(data))
+        if len(base.bonds) < 2 or base.has_free_spin:
+            result = compare_readings(Problem.of(base, data, solver, settings.stated), progress)
+        else:
+            problem = Problem.of(base.replace(J=Free()), data, solver, settings.stated)
+            result = compare_candidates(problem, progress)
+    return replace(result, settings=settings.to_dict(data))

@@ -1,13 +1,13 @@
 """The verb `fit`, for both halves of the package."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from hamfit.api.networks import beside, checked_against, guess_for, hints_from, network_fit
 from hamfit.api.potentials import fit_potential
-from hamfit.api.spin_settings import SpinSettings, check_choice, model_for
+from hamfit.api.spin_settings import SpinSettings, check_choice, model_for, with_default_pair
 from hamfit.core.arguments import as_path, listener
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
@@ -17,7 +17,7 @@ from hamfit.core.waves import Measurement
 from hamfit.runtime.tuning import small_matrices
 from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.problem import Problem
-from hamfit.spins.fit.refine import solve
+from hamfit.spins.fit.readings import best_reading
 from hamfit.spins.fit.summary import checked_fit
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.result import SpinFit
@@ -62,6 +62,7 @@ def fit_spins(
     temperature: float | None = None,
     modulation: float | None = None,
     skip_sites: int | Iterable[int] = (),
+    weights: Sequence[float] | Literal["free"] | None = None,
     tip_gap: float | None = None,
     sample_gap: float | None = None,
     overshoot: str = "empirical",
@@ -77,12 +78,13 @@ def fit_spins(
     through a line shape and a background that are fitted too.
 
     Args:
-        model: By default, an open chain of spins 1/2 with every bond free.
+        model: By default, an open chain of spins 1/2 with every bond free, or a pair for one spectrum.
         data: From `read` or `simulate`.
         max_bias: The window, in mV.
         temperature: In K, in place of the file's. With neither, the steps' width is fitted.
         modulation: The lock-in's peak amplitude in mV, likewise.
-        skip_sites: These stay in the chain, unmeasured.
+        skip_sites: These stay in the chain, unmeasured. The data may lack their rows.
+        weights: Each site's share in one spectrum that sums over them. By default, fitted.
         tip_gap: A superconducting tip's gap in meV. By default the fit looks for one.
         sample_gap: The same for the sample.
         overshoot: "third-order" takes it and the Kondo peak from perturbation theory.
@@ -102,6 +104,7 @@ def fit_spins(
         temperature,
         modulation,
         skip_sites,
+        weights,
         tip_gap,
         sample_gap,
         overshoot,
@@ -109,14 +112,16 @@ def fit_spins(
         solver,
     )
     check_choice("method", method, ("fit", "network"))
-    progress, data = listener(progress), settings.prepared(data)
+    model, data = with_default_pair(model, data)
+    progress, settings = listener(progress), settings.suiting(model, [data])
+    data = settings.prepared(data, model)
     network = None if network is None else as_path("network", network)
     model = model_for(model, data)
 
     def fitted(model: Chain) -> SpinFit:
         problem = Problem.of(model, data, solver, settings.stated)
         guess = guess_for(problem, network)
-        solution = solve(problem, hints_from(guess, problem), progress)
+        solution = best_reading(problem, hints_from(guess, problem), progress)
         progress("Checking", 0.8)
         return beside(checked_fit(Answer.of(solution)), guess)
 

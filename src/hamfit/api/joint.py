@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -33,6 +33,7 @@ def fit_jointly(
     temperature: float | None = None,
     modulation: float | None = None,
     skip_sites: int | Iterable[int] = (),
+    weights: Sequence[float] | Literal["free"] | None = None,
     tip_gap: float | None = None,
     sample_gap: float | None = None,
     overshoot: str = "empirical",
@@ -73,13 +74,17 @@ def fit_jointly(
         temperature,
         modulation,
         skip_sites,
+        weights,
         tip_gap,
         sample_gap,
         overshoot,
         without,
         solver,
     )
-    spectra = [settings.prepared(each) for each in spectra]
+    # Chains of other lengths are pieces of the model, but single spectra are all of the whole.
+    are_whole = given and sites is None and (skip_sites or all(x.n_sites == 1 for x in spectra))
+    settings = settings.suiting(given, spectra) if are_whole else settings
+    spectra = [settings.prepared(each, given if are_whole else None) for each in spectra]
     covered = _covered(sites, spectra)
     last = max(map(max, covered))
     whole = given.sized(last) if given else Chain(max(2, last))

@@ -1,8 +1,8 @@
 """The options that `fit`, `compare` and `fit_jointly` share, checked and applied to the data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class SpinSettings:
     temperature: float | None
     modulation: float | None
     skip_sites: int | Iterable[int]
+    weights: Sequence[float] | Literal["free"] | None
     tip_gap: float | None
     sample_gap: float | None
     overshoot: str
@@ -38,6 +39,11 @@ class SpinSettings:
         for name, unit in _LIMITS.items():
             if (value := getattr(self, name)) is not None:
                 check_condition(name, value, 1000, unit)
+        if isinstance(self.weights, str):
+            check_choice("weights", self.weights, ("free",))
+        elif self.weights is not None:
+            shares = self.weights if isinstance(self.weights, Iterable) else [self.weights]
+            object.__setattr__(self, "weights", [number("weights", x) for x in shares])
         names = [self.without] if isinstance(self.without, str) else list(self.without)
         check_names(names)
         object.__setattr__(self, "without", names)
@@ -48,12 +54,33 @@ class SpinSettings:
     @property
     def stated(self) -> Stated:
         third_order = self.overshoot == "third-order"
-        return Stated(self.tip_gap, self.sample_gap, third_order, without=tuple(self.without))
+        weights: Any = tuple(self.weights) if isinstance(self.weights, list) else self.weights
+        return Stated(self.tip_gap, self.sample_gap, third_order, weights, tuple(self.without))
 
-    def prepared(self, data: Spectra) -> Spectra:
-        """The spectra within the window, under the stated conditions."""
+    def suiting(self, model: Chain | None, data: Sequence[Spectra]) -> "SpinSettings":
+        """One spectrum of several spins is a sum over them, unless a pair's two are alike."""
+        is_single = all(each.n_sites == 1 for each in data) and not self.skip_sites
+        if not (model and is_single and self.weights is None and model.n_sites > 1):
+            return self
+        are_alike = (
+            model.n_sites == 2
+            and len(set(model.spins)) == 1
+            and all(
+                len(set(x)) == 1 and getattr(x[0], "period", 1) == 1
+                for x in model.entries.values()
+                if len(x) == 2
+            )
+        )
+        return self if are_alike else replace(self, weights="free")
+
+    def prepared(self, data: Spectra, model: Chain | None = None) -> Spectra:
+        """The spectra within the window, under the stated conditions, on the sites of `model`."""
         if data.not_a_chain:
             raise HamfitError(data.not_a_chain)
+        if self.weights is not None and data.n_sites - len(data.unmeasured_sites) > 1:
+            raise HamfitError("The data hold several spectra, and `weights` is for a single one.")
+        if model:
+            data = placed(data, model.n_sites, site_list("skip_sites", self.skip_sites))
         if self.temperature is not None:
             data = replace(data, temperature=self.temperature)
         if self.modulation is not None:
@@ -68,18 +95,41 @@ class SpinSettings:
         return asdict(self) | held
 
 
+def placed(data: Spectra, n_sites: int, skipped: list[int]) -> Spectra:
+    """With a row of NaN for each site that the data lack, where it is clear which those are."""
+    rows = [row for row in range(n_sites) if row + 1 not in skipped]
+    rows = [0] if data.n_sites == 1 and not skipped else rows
+    if data.n_sites >= n_sites or len(rows) != data.n_sites:
+        return data
+    didv, noise = np.full((n_sites, len(data.bias)), np.nan), np.full(n_sites, np.nan)
+    didv[rows], noise[rows] = data.didv, np.nan if data.noise is None else data.noise
+    labels = dict(zip(rows, data.site_labels, strict=False))
+    return replace(
+        data,
+        didv=didv,
+        noise=None if data.noise is None else noise,
+        site_labels=tuple(labels.get(row, "") for row in range(n_sites) if labels),
+    )
+
+
+def with_default_pair(model: Chain | None, data: Spectra) -> tuple[Chain | None, Spectra]:
+    """One spectrum and no model is the commonest molecule: two spins 1/2."""
+    if model or data.n_sites > 1:
+        return model, data
+    assumed = (
+        "One spectrum was read as that of two spins 1/2. For a single atom, give a `model` "
+        'with spin = "free".'
+    )
+    return Chain(2), replace(data, warnings=(*data.warnings, assumed))
+
+
 def model_for(model: Chain | None, data: Spectra) -> Chain:
     """By default a chain with every bond free, in the field that the files state."""
-    if model is None and data.n_sites < 2:
-        raise HamfitError(
-            "There is one spectrum, and a chain needs one per site. Give the folder or table "
-            "that holds all sites. For a single spin, give a `model`."
-        )
     model = (model or Chain(data.n_sites)).sized(data.n_sites)
     if model.n_sites != data.n_sites:
         raise HamfitError(
             f"The model has {model.n_sites} sites and the data have {data.n_sites}. "
-            "A site that was not measured needs a row of NaN."
+            "Name the sites that were not measured in `skip_sites`."
         )
     return model.replace(field=field_of(model, data))
 

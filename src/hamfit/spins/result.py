@@ -29,6 +29,8 @@ class FittedModel(Result):
     """The part of each parameter's error that comes from what the model does not name."""
     unnamed: dict[str, Estimate] = field(default_factory=dict)
     """Terms that were left at zero, each with the size that the errors allow for."""
+    spin_probabilities: dict[float, float] = field(default_factory=dict)
+    """Of each spin that was tried, where the spin was free."""
 
     @property
     def correlation(self) -> Array:
@@ -89,6 +91,7 @@ class FittedModel(Result):
             "model_errors_mev": to_json(self.coupling_model_errors),
             "model_errors": {name: to_json(x) for name, x in self.model_errors.items()},
             "unnamed": {name: x.to_dict() for name, x in self.unnamed.items()},
+            "spin_probabilities": {f"{x:g}": p for x, p in self.spin_probabilities.items()},
             "hamiltonian": self.model.to_dict(),
             "labels": list(self.labels),
             "covariance": to_json(self.covariance),
@@ -101,6 +104,9 @@ class FittedModel(Result):
             "model": Chain.from_dict(stored["hamiltonian"]),
             "model_errors": {k: from_json(x) for k, x in stored.get("model_errors", {}).items()},
             "unnamed": {k: Estimate.from_dict(x) for k, x in stored.get("unnamed", {}).items()},
+            "spin_probabilities": {
+                float(x): p for x, p in stored.get("spin_probabilities", {}).items()
+            },
             "labels": tuple(stored["labels"]),
             "covariance": from_json(stored["covariance"]).reshape(n_free, n_free),
         }

@@ -23,6 +23,10 @@ def field_vector(text: str) -> float | list[float]:
     return values[0] if len(values) == 1 else values
 
 
+def weights(text: str) -> list[float] | str:
+    return "free" if text.strip().lower() == "free" else numbers(text)
+
+
 def site_ranges(text: str) -> list[int]:
     """Sites typed as 3-6, as 6-3 for the reverse order, or as 1,2,5-7."""
     sites: list[int] = []

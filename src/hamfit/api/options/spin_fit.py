@@ -106,6 +106,14 @@ FIT = Group(
         advanced=True,
         spelling="--skip-site",
     ),
+    Option(
+        "weights",
+        lists.weights,
+        "Weights of the sites",
+        "Each site's share in one spectrum that sums over them, such as 2,1, or free.",
+        metavar="LIST",
+        advanced=True,
+    ),
     *GAPS,
     Option(
         "without",

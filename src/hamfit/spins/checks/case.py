@@ -10,6 +10,7 @@ from hamfit.core.checks import Finding
 from hamfit.spins.fit.alignment import Alignment
 from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.posterior import BlockPoint
+from hamfit.spins.fit.readings import Readings
 from hamfit.spins.fit.rebuild import Comparison, rebuild
 from hamfit.spins.fit.refine import Solution
 
@@ -24,10 +25,16 @@ class Case:
     """In a joint fit, each measurement's own fit."""
     agreement: float = np.nan
     alignment: Alignment | None = None
+    weighed: Readings | None = None
+    """Given where the readings are known already."""
 
     @property
     def solution(self) -> Solution:
         return self.answer.solution
+
+    @cached_property
+    def readings(self) -> Readings:
+        return self.weighed or Readings.of(self.answer)
 
     @cached_property
     def seen(self) -> list[Comparison]:

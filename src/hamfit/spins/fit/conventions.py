@@ -71,9 +71,6 @@ class Conventions:
             moved = np.array([self._images(values + x)[0][best] for x in np.diag(nudges)])
             values, jacobian = images[best], (moved - images[best]).T / nudges @ jacobian
 
-    def to_canonical(self, values: Array) -> Array:
-        return self.canonical(values)[1]
-
     def _preference(self, values: Array) -> tuple[float, ...]:
         def of(*names: str) -> Array:
             return np.concatenate([values[self._unknowns.names == name] for name in names])

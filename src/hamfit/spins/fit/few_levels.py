@@ -17,6 +17,7 @@ from hamfit.spins.constants import BOLTZMANN
 from hamfit.spins.fit.conventions import Conventions
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.patterns import drawn
+from hamfit.spins.fit.scan import site_shares
 from hamfit.spins.fit.symmetrisation import Folded
 from hamfit.spins.hamiltonian import OPERATORS, Term, site_matrix
 from hamfit.spins.model.unknowns import Unknowns
@@ -139,7 +140,10 @@ class _Spectra:
         self._terms, spin = _dense_operators(model.spins, model.terms)
         self.n_levels = spin.shape[-1]
         data = experiment.folded.binned(_POINTS, experiment.folded.bias[-1] / 4)
-        self._sites = np.flatnonzero(data.observed.any(axis=1))
+        self._rows = data.observed.any(axis=1)
+        shares = site_shares(experiment)[self._rows]
+        self._sites = np.flatnonzero(shares.any(axis=0))
+        self._shares = shares[:, self._sites]
         self._spin, self._reach = spin[self._sites], data.bias[-1]
         blur = blur_width(experiment.temperature, experiment.modulation)
         self.resolution = float(max(blur, np.diff(data.bias).min()))
@@ -160,7 +164,7 @@ class _Spectra:
             np.bincount((slots + n).ravel(), (signed * share).ravel(), prod(shape))
             for n, share in enumerate((1 - part, part))
         )
-        curves = heights.reshape(shape) @ steps
+        curves = np.tensordot(self._shares, np.reshape(heights, shape), 1) @ steps
         misses = []
         for sign in (1, -1):
             without = sign * target - _scaled_to(sign * target, curves)
@@ -175,7 +179,7 @@ class _Spectra:
         return np.column_stack([miss, (2 * _UNSEEN) ** 0.5 * unseen])
 
     def _transitions(self, values: Array) -> tuple[Array, Array]:
-        """Energies and weights, as measured site × trial × transition."""
+        """Energies and weights, as seen site × trial × transition."""
         coefficients, terms = self._experiment.coefficients(values), self._experiment.model.terms
         if any(term.from_tip for term in terms):
             acting = np.array([[term.acts_under(n) for term in terms] for n in self._sites])
@@ -204,7 +208,7 @@ class _Spectra:
         smooth = (
             _BACKGROUND**2 * (1 + apart) * np.exp(-apart) + 100 + np.outer(position, position) / 9
         )
-        values, tables = data.values[self._sites], []
+        values, tables = data.values[self._rows], []
         for row in values:
             seen = np.isfinite(row)
             noise = np.median(np.abs(np.diff(row[seen], 2))) / 1.65

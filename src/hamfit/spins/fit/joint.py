@@ -10,11 +10,13 @@ from hamfit.core.checks import run_checks, verdict
 from hamfit.core.parameters import Free
 from hamfit.core.progress import Progress, within
 from hamfit.spins.checks.case import Case
+from hamfit.spins.checks.readings import assumptions
 from hamfit.spins.checks.rules import RULES
 from hamfit.spins.fit import series
 from hamfit.spins.fit.alignment import align
 from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.problem import Placement, Problem, posed
+from hamfit.spins.fit.readings import best_reading
 from hamfit.spins.fit.refine import solve, solve_near
 from hamfit.spins.fit.summary import added_terms, fitted_fields, summarise
 from hamfit.spins.joint import JointFit
@@ -25,7 +27,7 @@ _CLEAR_DRIFT = 3.0
 
 def fit_placed(problem: Problem, progress: Progress) -> JointFit:
     """Where each measurement's sites are known."""
-    answer, alone = Answer.of(solve(problem, (), within(progress, 0, 0.7))), []
+    answer, alone = Answer.of(best_reading(problem, (), within(progress, 0, 0.7))), []
     named = answer.named
     for index in range(len(problem.experiments)):
         progress("Fitting each alone", 0.6 + 0.3 * index / len(problem.experiments))
@@ -69,6 +71,7 @@ def _result(case: Case) -> JointFit:
         f"One Hamiltonian describes all {len(fits)} measurements, each to "
         f"{max(fit.map_error for fit in fits):.1%} of its spectra's rise or better.",
         *added_terms(answer),
+        *assumptions(case.readings),
     ]
     if found := case.alignment:
         news.append(
@@ -89,7 +92,7 @@ def _result(case: Case) -> JointFit:
     separate = (x.estimates(x.solution.problem.parts[0]).get("J") for x in case.alone)
     return JointFit(
         **verdict(checks, " ".join(news)),
-        **fitted_fields(answer, problem.unknowns),
+        **fitted_fields(case, problem.unknowns),
         source=", ".join(dict.fromkeys(fit.source for fit in fits if fit.source)),
         warnings=(*warnings, *answer.warnings),
         fits=fits,

@@ -22,7 +22,7 @@ _MOST_TURNS, _SETTLED = 8, 0.15
 # A minimum this far behind in log evidence cannot catch up.
 _HOPELESS = 30.0
 # Between minima the likelihood's tails decide, which are heavier than a Gaussian's by this power.
-_TEMPERING = 3.0
+TEMPERING = 3.0
 # A bond of the other sign than the rest loses a tie, but keeps its weight as an alternative.
 _ODD_SIGN = 3.0
 # Another minimum is an alternative answer from this many errors away.
@@ -46,6 +46,10 @@ class Solution:
     data_covariance: Array
     """The same from the data alone, without the prior that bonds are alike."""
     others: _Minima
+    readings: tuple["Solution", ...] = ()
+    """Other readings of the model, such as the other sign of an atom's D."""
+    spins_tried: tuple[float, ...] = ()
+    """Where the spin was free."""
 
     @property
     def alternative(self) -> tuple[float, Array]:
@@ -61,7 +65,7 @@ def solve(problem: Problem, hints: Sequence[Array] = (), progress: Progress = si
     finished = _finished(minima, progress, None)
     for start in other_readings(min(finished, key=lambda pair: pair[0])[1]):
         finished += _settled(start, finished, silent)
-    return _combined(problem, finished)
+    return combined(problem, finished)
 
 
 def solve_near(problem: Problem, starts: Sequence[Array]) -> Solution:
@@ -73,7 +77,7 @@ def refine(
     problem: Problem, minima: list[State], progress: Progress = silent, like: State | None = None
 ) -> Solution:
     """`like` is a fit of as many unknowns, whose grids and variances these start from."""
-    return _combined(problem, _finished(minima, progress, like))
+    return combined(problem, _finished(minima, progress, like))
 
 
 def _finished(minima: list[State], progress: Progress, like: State | None) -> _Minima:
@@ -145,10 +149,10 @@ def _threshold_doubt(state: State) -> Array:
 
 
 def _shares(minima: _Minima) -> Array:
-    return softmax([-cost / _TEMPERING for cost, _ in minima])
+    return softmax([-cost / TEMPERING for cost, _ in minima])
 
 
-def _combined(problem: Problem, finished: _Minima) -> Solution:
+def combined(problem: Problem, finished: _Minima) -> Solution:
     finished = sorted(finished, key=lambda pair: pair[0] + _ODD_SIGN * _odd_signs(pair[1]))
     least, best = finished[0]
     apart = np.array([state.values - best.values for _, state in finished])

@@ -1,5 +1,7 @@
 """The energy scale, found by sliding trial spectra over the data."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hamfit.core.arrays import Array
@@ -7,6 +9,7 @@ from hamfit.spins.excitations import Excitations
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.symmetrisation import Folded
 from hamfit.spins.model.unknowns import Unknowns
+from hamfit.spins.stm.effects.pickup import log_shares
 
 # Trial steps are this wide in log energy, about as measured ones, and slide by under half of it.
 _SOFTNESS, _LOG_STEP = 0.09, 0.04
@@ -14,6 +17,17 @@ _SOFTNESS, _LOG_STEP = 0.09, 0.04
 _STEP_OVER_COUPLING = 3.3
 # Below this effort a solver is quick enough to be called at every fourth scale, not every twelfth.
 _QUICK = 200
+
+
+def site_shares(experiment: Experiment) -> Array:
+    """Spectrum × site: what each site adds, with equal shares where they are still to be fitted."""
+    weights, n_sites = experiment.stated.weights, experiment.model.n_sites
+    if weights is None:
+        return np.eye(n_sites)
+    shares = (
+        np.ones(n_sites) / n_sites if weights == "free" else np.exp(log_shares(weights, n_sites))
+    )
+    return np.tile(shares, (n_sites, 1))
 
 
 class Trials:
@@ -55,7 +69,11 @@ class Trials:
 
     def _misfits(self, values: Array, factors: Array, resolution: float) -> Array:
         pairs = zip(self._experiments, self._scanners, strict=True)
-        parts = [s.misfits(e.solve(values, resolution, cold=True), factors) for e, s in pairs]
+        parts = []
+        for experiment, scanner in pairs:
+            found = experiment.solve(values, resolution, cold=True)
+            summed = replace(found, weights=site_shares(experiment) @ found.weights)
+            parts.append(scanner.misfits(summed, factors))
         return np.sum(parts, axis=0)
 
 

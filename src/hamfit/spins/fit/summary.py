@@ -8,6 +8,7 @@ import numpy as np
 from hamfit.core.checks import Check, listed, run_checks, verdict
 from hamfit.core.parameters import Estimate
 from hamfit.spins.checks.case import Case
+from hamfit.spins.checks.readings import assumptions
 from hamfit.spins.checks.rules import RULES
 from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.equality import UNEQUAL_LEVEL, chance_in_words, uniformity
@@ -27,7 +28,7 @@ def summarise(case: Case, checks: tuple[Check, ...], index: int = 0) -> SpinFit:
     """The result as seen from one of the fit's measurements."""
     answer, solution, seen = case.answer, case.solution, case.seen[index]
     part, point = solution.problem.parts[index], solution.state.points[index]
-    experiment, fields = point.block.experiment, fitted_fields(answer, part)
+    experiment, fields = point.block.experiment, fitted_fields(case, part)
     is_ok = all(check.passed for check in checks)
     p_value = uniformity(answer, part.is_coupling & part.acting) if is_ok else np.nan
     unequal = None if np.isnan(p_value) else bool(p_value < UNEQUAL_LEVEL)
@@ -39,6 +40,7 @@ def summarise(case: Case, checks: tuple[Check, ...], index: int = 0) -> SpinFit:
         f"The model describes the data to {seen.map_error:.1%} of each spectrum's rise.",
         *added_terms(answer),
         *_signs(fields["model"]),
+        *assumptions(case.readings),
     ]
     if unequal is not None:
         chance, shape = chance_in_words(p_value), part.model.shape
@@ -64,8 +66,9 @@ def summarise(case: Case, checks: tuple[Check, ...], index: int = 0) -> SpinFit:
     )
 
 
-def fitted_fields(answer: Answer, part: Unknowns) -> dict[str, Any]:
+def fitted_fields(case: Case, part: Unknowns) -> dict[str, Any]:
     """The fields of a `FittedModel`, for this part of the model."""
+    answer = case.answer
     kept = part.acting & answer.is_named
     by_model = answer.estimates(part, answer.model_covariance)
     return {
@@ -73,6 +76,7 @@ def fitted_fields(answer: Answer, part: Unknowns) -> dict[str, Any]:
         "model": part.fixed_at(answer.values),
         "labels": tuple(compress(part.labels, kept)),
         "covariance": answer.covariance[np.ix_(kept, kept)],
+        "spin_probabilities": case.readings.of_each_spin(),
         "model_errors": {name: estimate.error for name, estimate in by_model.items()},
         "unnamed": {
             x.term.name: Estimate(0.0, x.bound, UNITS[x.term.name]) for x in answer.allowances
@@ -94,8 +98,6 @@ def added_terms(answer: Answer) -> list[str]:
 
 
 def _signs(model: Chain) -> list[str]:
-    if model.is_plain_dimer:
-        return ["A dimer's step fixes only |J|, so the sign is assumed."]
     couplings = zip(model.bonds, model.entries["J"], strict=True)
     reversed_ = [f"{first}-{second}" for (first, second), value in couplings if value < 0]
     return [f"Ferromagnetic bonds: {listed(reversed_)}."] * (0 < len(reversed_) < len(model.bonds))

@@ -1,0 +1,135 @@
+"""The same measurement under each spin, screened on simple line shapes before any full fit."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
+from hamfit.core.parameters import Free
+from hamfit.core.progress import silent
+from hamfit.spins.fit import few_levels
+from hamfit.spins.fit.patterns import plain_pattern
+from hamfit.spins.fit.posterior import State
+from hamfit.spins.fit.problem import Problem
+from hamfit.spins.fit.refine import Solution
+from hamfit.spins.fit.scan import Trials
+from hamfit.spins.fit.search import search, search_near
+from hamfit.spins.fit.valleys import misfits
+from hamfit.spins.model.chain import ANGLES, G_AXES, SPINS, STEVENS, Chain
+
+# A stated spin is tested against those whose solver is this quick, or no slower than its own.
+# Where it misfits, the user can spare the time for slower ones, as with a free spin.
+_QUICK, _AFFORDABLE = 600, 5000
+# A term that the model does not name is added to a candidate if it leaves this share of the cost.
+_CLEARLY_BETTER = 0.6
+# A full fit cannot make up for a rough cost beyond this factor and margin over the best.
+_FACTOR, _MARGIN = 1.3, 6.0
+
+Candidate = tuple[Problem, list[State]]
+"""With its rough minima, best first."""
+
+
+def with_spin(model: Chain, spin: float) -> Chain:
+    """Without the terms that this spin cannot have. A lone spin needs one that gives a step."""
+    idle = list(STEVENS) if spin < 2 else []
+    if spin == 0.5:
+        idle += ["D", "E", "beta", *(() if any(map(model.states, G_AXES)) else ANGLES)]
+    model, needed = model.without(*idle).replace(spin=spin), "g" if spin == 0.5 else "D"
+    if model.n_sites == 1 and not model.states(needed):
+        return model.replace(**{needed: Free()})
+    return model
+
+
+def free_candidates(problem: Problem, *, every_spin: bool) -> tuple[list[Candidate], list[float]]:
+    """The spins that might fit best, and those that are too large to try."""
+    problems = list(_each_spin(problem, SPINS))
+    quick = [x for x in problems if _effort(x) <= _AFFORDABLE] or problems[:1]
+    if not quick:
+        raise HamfitError("No solver takes this model with any spin. Use fewer sites.")
+    found: list[Candidate] = []
+    for group in [[x] for x in quick] if every_spin else [quick]:
+        each = _surveyed(group) or [
+            (x, search(x.unknowns, x.experiments, [], silent)) for x in group
+        ]
+        found += _within_reach(each, min(minima[0].cost for _, minima in each))
+    tried = [x.model.spins[0] for x in quick]
+    return found, [spin for spin in SPINS if spin > max(tried)]
+
+
+def rival_candidates(solution: Solution) -> list[Candidate]:
+    """Other spins, or a field that was not stated, that might fit as well as this solution."""
+    problem = solution.problem
+    own = search_near(problem.unknowns, problem.experiments, [solution.state.values])[0]
+    limit = max(_AFFORDABLE if misfits(own) else _QUICK, _effort(problem))
+    spins = [spin for spin in SPINS if spin != problem.model.spins[0]]
+    others = [x for x in _each_spin(problem, spins) if _effort(x) <= limit]
+    if not (found := _surveyed(others, problem)) and not few_levels.suits(problem.experiments):
+        for other in others:
+            with suppress(HamfitError):  # It may have more occupied levels than the solver takes.
+                starts = _starts(other, solution)
+                found.append((other, search_near(other.unknowns, other.experiments, starts)))
+    return _within_reach(found, min([own.cost, *(minima[0].cost for _, minima in found)]))
+
+
+def _each_spin(problem: Problem, spins: list[float] | tuple[float, ...]) -> Iterator[Problem]:
+    in_field = any(x.model.field_vector.any() for x in problem.experiments)
+    for spin in spins:
+        if spin > 0.5 or problem.model.n_sites > 1 or in_field:
+            with suppress(HamfitError):  # No solver takes it.
+                yield problem.recast(with_spin(problem.model, spin))
+
+
+def _effort(problem: Problem) -> int:
+    return max(experiment.solver.effort for experiment in problem.experiments)
+
+
+def _surveyed(problems: list[Problem], stated: Problem | None = None) -> list[Candidate]:
+    """Those that a survey puts near the best, or none if they have too many levels for one."""
+    every = [x for x in [*problems, stated] if x and few_levels.suits(x.experiments)]
+    if not stated and len(every) < len(problems):
+        return []
+    surveys = []
+    for problem in every:
+        best = problem, few_levels.survey(problem.unknowns, problem.experiments)
+        for wider in _widened(problem, is_stated=problem is stated):
+            found = few_levels.survey(wider.unknowns, wider.experiments)
+            if found.costs[0] < _CLEARLY_BETTER * best[1].costs[0]:
+                best = wider, found
+        surveys.append(best)
+    least = min((survey.costs[0] for _, survey in surveys), default=0)
+    return [
+        (x, search_near(x.unknowns, x.experiments, survey.near(least)))
+        for x, survey in surveys
+        if survey.near(least) and x is not stated
+    ]
+
+
+def _widened(problem: Problem, *, is_stated: bool) -> Iterator[Problem]:
+    """A lone spin's missing E, or forgotten field, would pass for another spin."""
+    model = problem.model
+    if model.n_sites > 1:
+        return
+    if model.spins[0] > 0.5 and not model.states("E"):
+        yield problem.recast(model := model.replace(E=Free()))
+    has_field = model.states("field") or model.states("tip_field") or problem.placements
+    if is_stated and not has_field:
+        yield problem.recast(model.replace(tip_field=Free()))
+
+
+def _starts(other: Problem, solution: Solution) -> list[Array]:
+    """The solution's own shape or the plain one, whichever suits the other spin better."""
+    unknowns, own = other.unknowns, solution.problem.unknowns
+    values = own.spread(solution.state.values)
+    # The first step of an easy axis lies at (2S − 1) D.
+    ratio = max(2 * own.model.spins[0] - 1, 1) / max(2 * other.model.spins[0] - 1, 1)
+    shape = unknowns.gather(values | {name: ratio * values[name] for name in "DE"})
+    size = np.abs(shape[unknowns.is_energy]).max(initial=1e-9)
+    shapes = [np.where(unknowns.is_energy, shape / size, shape), plain_pattern(unknowns)]
+    return Trials(unknowns, other.experiments).ranked(shapes)[:1]
+
+
+def _within_reach(found: list[Candidate], least: float) -> list[Candidate]:
+    near = [(x, [y for y in minima if y.cost < _FACTOR * least + _MARGIN]) for x, minima in found]
+    return [(problem, minima) for problem, minima in near if minima]

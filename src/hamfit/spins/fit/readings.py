@@ -1,0 +1,150 @@
+"""Readings of the same spectra that differ in kind: by the spin, or by the sign of D or J.
+
+One step at 14 meV is a spin 2 with D = −4.7 or +14, a spin 1, or a pair of spins 1/2. No error bar
+spans those, so each is fitted on its own, and they are weighed by their evidence.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from hamfit.core.arrays import Array
+from hamfit.core.progress import Progress, silent
+from hamfit.spins.fit.answer import Answer
+from hamfit.spins.fit.other_spins import Candidate, free_candidates, rival_candidates
+from hamfit.spins.fit.posterior import BlockPoint, State
+from hamfit.spins.fit.problem import Problem
+from hamfit.spins.fit.refine import TEMPERING, Solution, combined, refine, solve, solve_near
+from hamfit.spins.model.chain import SPINS
+
+# The odds against a reading whose elastic tunnelling needs more than twice the conductance that
+# was measured. They are mild, since a lock-in's zero is often lost.
+_BELOW_FLOOR = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """The one that is reported comes first."""
+
+    solutions: list[Solution]
+    probabilities: Array
+    spins_tried: tuple[float, ...]
+    """Empty where the spin was stated."""
+
+    @classmethod
+    def of(cls, answer: Answer) -> "Readings":
+        named, model = answer.named, answer.named.problem.model
+        costs = [_cost(x) - _cost(named) for x in (named, *named.readings)]
+        is_tested = len(set(model.spins)) == 1 and (model.spins[0] > 0.5 or model.n_sites == 1)
+        # Rivals get the weak terms that this spin has needed.
+        rivals = (
+            _fitted(rival_candidates(answer.solution))
+            if is_tested and not named.spins_tried
+            else []
+        )
+        costs += [_cost(x) - _cost(answer.solution) for x in rivals]
+        solutions = [answer.solution, *named.readings, *rivals]
+        return cls(solutions, softmax(-np.array(costs)), named.spins_tried)
+
+    @property
+    def is_free(self) -> bool:
+        return bool(self.spins_tried)
+
+    @property
+    def spins(self) -> Array:
+        return np.array([x.problem.model.spins[0] for x in self.solutions])
+
+    @property
+    def is_allowed(self) -> Array:
+        """Which readings the user's model admits."""
+        kinds = [set(x.problem.unknowns.names) for x in self.solutions]
+        same = [kind <= kinds[0] for kind in kinds] & (self.spins == self.spins[0])
+        return same | self.is_free
+
+    def of_each_spin(self) -> dict[float, float]:
+        return {
+            spin: float(self.probabilities[self.spins == spin].sum()) for spin in self.spins_tried
+        }
+
+
+def best_reading(
+    problem: Problem,
+    hints: Sequence[Array] = (),
+    progress: Progress = silent,
+    *,
+    every_spin: bool = False,
+) -> Solution:
+    """The best fit, with the model's other readings beside it.
+
+    A free spin that is clearly wrong is only fitted in full for `every_spin`.
+    """
+    tried: tuple[float, ...] = ()
+    if problem.model.has_free_spin:
+        progress("Trying each spin", 0.1)
+        candidates, too_large = free_candidates(problem, every_spin=every_spin)
+        progress("Fitting", 0.4)
+        found, tried = _fitted(candidates), tuple(x for x in SPINS if x not in too_large)
+    else:
+        best = solve(problem, hints, progress)
+        minima = [(best.cost, best.state), *best.others]
+        groups = _by_sign([state for _, state in minima])
+        found = (
+            [combined(problem, [minima[n] for n in x]) for x in groups] if groups[1:] else [best]
+        )
+        if problem.model.is_plain_dimer and np.isnan(problem.unknowns.given).all():
+            found = _singlet_and_triplet(problem, best)
+    first, *others = sorted(found, key=_cost)
+    return replace(first, readings=tuple(others), spins_tried=tried)
+
+
+def deciding_term(solution: Solution | State) -> tuple[str, float]:
+    """The term whose sign sets the ground state of an atom or a pair, and that sign."""
+    state = solution.state if isinstance(solution, Solution) else solution
+    unknowns = state.coordinates.unknowns
+    name = {1: "D", 2: "J"}.get(unknowns.model.n_sites, "")
+    values = state.values[unknowns.names == name]
+    return (name, float(np.sign(values[0]))) if len(values) else ("", 0.0)
+
+
+def _by_sign(states: list[State]) -> list[Array]:
+    signs = np.array([deciding_term(state)[1] for state in states])
+    return [np.flatnonzero(signs == sign) for sign in dict.fromkeys(signs)]
+
+
+def _fitted(candidates: list[Candidate]) -> list[Solution]:
+    return [
+        refine(problem, [minima[n] for n in group])
+        for problem, minima in candidates
+        for group in _by_sign(minima)
+    ]
+
+
+def _singlet_and_triplet(problem: Problem, singlet: Solution) -> list[Solution]:
+    """Only the triplet has a Kondo peak, so the two are weighed on points that include it."""
+    whole = singlet
+    if singlet.problem.experiments[0].folded.start:
+        whole = solve_near(problem, [singlet.state.values])
+    triplet = solve_near(whole.problem, [-singlet.state.values])
+    return [singlet, replace(triplet, cost=triplet.cost - whole.cost + singlet.cost)]
+
+
+def _cost(solution: Solution) -> float:
+    """Minus the log of a reading's weight."""
+    points = solution.state.points
+    gains = np.concatenate(
+        [x.effects["gain"][x.block.data.observed.any(axis=1), 0] for x in points]
+    )
+    # A flat prior on the gain would favour small spins, whose steps need a larger one.
+    evidence = solution.cost + np.log(np.abs(gains) + 1e-3).sum()
+    return evidence / TEMPERING + np.log(_BELOW_FLOOR) * any(map(_is_below_floor, points))
+
+
+def _is_below_floor(point: BlockPoint) -> bool:
+    data, levels = point.block.experiment.data, point.excitations
+    rows = data.didv[np.isfinite(data.didv).any(axis=1)]
+    low, high = np.nanquantile(np.abs(rows), [0.03, 0.9], axis=1).sum(axis=1)
+    weights, reach = levels.weights.sum(axis=0), np.abs(data.bias).max()
+    elastic = weights[levels.energies < 1e-3 * reach].sum()
+    return bool(low * weights[levels.energies < reach].sum() < 0.5 * elastic * high)
