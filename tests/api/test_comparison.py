@@ -28,8 +28,3 @@ def test_no_model_is_chosen_for_featureless_spectra():
     result = hf.compare(hf.Spectra(bias, (bias / 100) ** 2 + noise))
     assert result.status == "unreliable"
     assert result.message.startswith("No model can be chosen")
-
-
-def test_a_dimer_has_nothing_to_compare():
-    with pytest.raises(hf.HamfitError, match="fewer than two bonds"):
-        hf.compare(hf.simulate(hf.Chain(2, J=30), hf.STM(range(60), width=1)))

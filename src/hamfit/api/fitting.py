@@ -78,7 +78,7 @@ def fit_spins(
     through a line shape and a background that are fitted too.
 
     Args:
-        model: By default, an open chain of spins 1/2 with every bond free, or a pair for one spectrum.
+        model: By default, an open chain of spins 1/2 with every bond free; for one spectrum, two.
         data: From `read` or `simulate`.
         max_bias: The window, in mV.
         temperature: In K, in place of the file's. With neither, the steps' width is fitted.

@@ -124,4 +124,4 @@ def _deciding_measurement(readings: Readings, others: list[int]) -> str:
     if any(block.experiment.model.field_vector.any() for block in blocks):
         return "A spectrum in a stronger field, or in one along another axis, would decide."
     tesla = max(blocks[0].grid.conditions.width / BOHR_MAGNETON, 1)
-    return f"A spectrum in a field of {tesla:.0f} T or more, which moves or splits the step, would decide."
+    return f"A spectrum in a field of {tesla:.0f} T or more would decide."
