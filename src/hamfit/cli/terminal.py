@@ -39,7 +39,8 @@ def tell(text: str) -> None:
 
 def _print(text: str, stream: TextIO) -> OSError | None:
     try:
-        print(text, file=stream, flush=True)
+        # In one write, so that a reader such as `head` cannot leave before the line's end.
+        print(f"{text}\n", end="", file=stream, flush=True)
     except OSError as error:
         # Python would try the same bytes again as it exits, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
