@@ -59,7 +59,7 @@ def test_results_are_renamed_set_side_by_side_and_deleted(page, stand_in, chain_
     expect(listed(page).first).to_contain_text("<b>ring</b>")
     page.get_by_label("Side by side with").select_option(index=1)
     expect(page.locator("iframe")).to_have_count(2)
-    expect(page.locator("#result tr")).to_have_text(["ringtruedefault"])
+    expect(page.locator("#result tr")).to_have_text(["Shaperingdefault"])
     page.get_by_role("button", name="Delete").first.click()
     press(page, "Delete for good")
     expect(listed(page)).to_have_text([re.compile("chain.csv")])

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import typer
@@ -43,14 +44,16 @@ Force, Jobs, Scheduler = (annotation(OUTPUT[name]) for name in ("force", "jobs",
 def declared(command: Command) -> Command:
     """Give a command, in place of its `**options`, those that are declared for its name."""
     verb, signature = command.__name__, inspect.signature(command)
+    options = (*options_of(verb).values(), *OUTPUT.taken_by(verb))
+    words = wording({option.name: option.flag for option in options})
     added = [
         inspect.Parameter(
             x.name,
             inspect.Parameter.KEYWORD_ONLY,
             default=False if x.type is bool else x.default,
-            annotation=annotation(x),
+            annotation=annotation(replace(x, help=words.text(x.help))),
         )
-        for x in (*options_of(verb).values(), *OUTPUT.taken_by(verb))
+        for x in options
     ]
     own = [x for x in signature.parameters.values() if x.kind != x.VAR_KEYWORD]
     every = sorted([*added, *own], key=lambda parameter: parameter.kind)

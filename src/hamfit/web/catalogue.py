@@ -52,7 +52,11 @@ def catalogue() -> dict[str, Any]:
     """Each verb's groups of options, and the parts of a spin model."""
     verbs = {
         verb: [
-            {"title": x.title, "role": _ROLES.get(x), "options": list(map(_described, options))}
+            {
+                "title": x.title,
+                "role": _ROLES.get(x),
+                "options": [_described(y, verb) for y in options],
+            }
             for x in GROUPS
             if (options := x.taken_by(verb))
         ]
@@ -61,10 +65,11 @@ def catalogue() -> dict[str, Any]:
     return {"verbs": verbs, "model": model_controls()}
 
 
-def _described(option: Option) -> dict[str, Any]:
+def _described(option: Option, verb: str) -> dict[str, Any]:
     kinds: dict[Any, str] = {bool: "switch", Path: "file", int: "number", float: "number"}
     kind = "choice" if option.choices else kinds.get(option.type, "text")
-    return vars(option) | {"type": kind, "choices": list(option.choices.items())}
+    text = page_wording(verb).text(option.help)
+    return vars(option) | {"type": kind, "help": text, "choices": list(option.choices.items())}
 
 
 def page_wording(verb: str) -> Wording:

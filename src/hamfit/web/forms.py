@@ -141,8 +141,8 @@ class Task:
 
     def _model(self) -> dict[str, Any]:
         controls, options = self.form.model, options_of(self.form.verb)
-        if self.form.verb == "simulate" and not controls:
-            controls = {"J": ""}
+        if self.form.verb == "simulate" and controls.get("n_sites", "").strip() != "1":
+            controls = {"J": ""} | controls
         if not controls or "model" not in options:
             return {}
         if blank := [key for key, text in controls.items() if not text.strip()]:

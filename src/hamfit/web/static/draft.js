@@ -106,8 +106,12 @@ export function replaceInput(place, others) {
 
 /** A form's settings in the page's words, by label. */
 export function settingsOf({ verb, options = {}, model = {} }) {
-  const settings = {};
-  for (const [key, text] of Object.entries(model)) settings[key] = text;
+  const { spin, ring, ...terms } = model;
+  const settings = {
+    ...(spin && { Spin: new Map(state.catalogue.model.spins).get(spin) ?? spin }),
+    ...(ring === "true" && { Shape: "ring" }),
+    ...terms,
+  };
   for (const { name, label, unit, type, choices } of optionsOf(verb)) {
     if (!(name in options)) continue;
     const shown = (text) =>

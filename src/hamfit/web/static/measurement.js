@@ -13,7 +13,6 @@ import { chosen } from "./upload.js";
 const INVITATIONS = {
   fit: "Drop a table, the microscope's files or their folder, and a model file if you have one.",
   joint: "Drop the measurements, together or in turn. Each file or folder is one.",
-  simulate: "Set the model and the instrument, and simulate spectra that you can then fit.",
   potential: "Drop a density, a picture, camera frames, a trace or a wave function.",
 };
 const DRAG_HINT =

@@ -12,6 +12,7 @@ import { followAddress, listen, state, update } from "./state.js";
 import { dropped } from "./upload.js";
 
 function page() {
+  const isSimulation = state.draft.verb === "simulate";
   const tab = ([name, { title }]) =>
     button(title, () => name === side() || setSide(name), {
       "aria-pressed": String(name === side()),
@@ -29,7 +30,14 @@ function page() {
       state.offline && offline(),
       state.problem && problem(),
     ),
-    h("main", {}, measurements(), settings(), results(), openResults()),
+    h(
+      "main",
+      { class: (state.beside || isSimulation) && "wide" },
+      !isSimulation && measurements(),
+      settings(),
+      results(),
+      openResults(),
+    ),
   ];
 }
 

@@ -58,7 +58,7 @@ function pane(run) {
     "article",
     { key: run.id },
     h("header", {}, name, tools(run, isMain)),
-    isOutdated && h("p", { class: "hint" }, "The settings above have changed since this result."),
+    isOutdated && h("p", { class: "hint" }, "The settings have changed since this result."),
     isActive(run) ? progress(run) : outcome(run),
   );
 }
