@@ -144,13 +144,14 @@ def _rough(
 
 
 def _other_hamiltonians(n_sites: int) -> Iterator[_Rival]:
-    sites, remedy = np.arange(n_sites), "Pass a `model` that says"
+    sites = np.arange(n_sites)
     if 2 < n_sites <= _MAX_SPIN_ONE:
         model = Chain(n_sites, spin=1, beta=Free(period=1))
-        advice = f'{remedy} spin = 1 and beta = "shared".'
-        yield _Rival(model, sites, "the sites are spins 1", advice, {"model": {"spin": 1}})
+        advice = 'Give the `model` spin = 1 and beta = "shared".'
+        remedy = {"model": {"spin": 1, "beta": "shared"}}
+        yield _Rival(model, sites, "the sites are spins 1", advice, remedy)
     if 2 < n_sites <= _MAX_RING:
-        finding, advice = "the chain is closed to a ring", f"{remedy} ring = true."
+        finding, advice = "the chain is closed to a ring", "Make the `model` a ring (ring = true)."
         yield _Rival(Chain(n_sites, ring=True), sites, finding, advice, {"model": {"ring": True}})
 
 

@@ -11,8 +11,9 @@ from scipy.special import softmax
 from hamfit.core.arrays import Array
 
 # Prior chances. A series is most often grown from one end, which then all its chains share.
-_ALL_RELATED = 0.5
-_LAYOUTS = {"first": 0.3, "last": 0.3, "anywhere": 0.4}
+_LAYOUTS = {"first": 0.25, "last": 0.25, "anywhere": 0.2, "unrelated": 0.3}
+# The chance that one file of a true series is of another chain.
+_STRAY = 0.02
 # The bonds of one sample are taken to differ by at least this fraction.
 _LEAST_SPREAD = 0.03
 _BEAM = 100
@@ -93,11 +94,11 @@ def _guesses(pieces: Sequence[Piece], layout: str) -> list[_Guess]:
     prior = _Guess({}, 0.0, np.full(n_bonds, mean), variance * np.eye(n_bonds))
     whole = tuple(range(1, n_bonds + 2))
     guesses = [prior.with_piece(longest, pieces[longest], whole, _LAYOUTS[layout])]
-    related = _ALL_RELATED ** (1 / len(others))
+    related = _STRAY if layout == "unrelated" else 1 - _STRAY
     for index in others:
         own, covariance = piece = pieces[index]
         room = range(n_bonds - len(own) + 1)
-        starts = {"first": room[:1], "last": room[-1:], "anywhere": room}[layout]
+        starts = {"first": room[:1], "last": room[-1:]}.get(layout, room)
         places = [whole[x : x + len(own) + 1][::way] for x, way in product(starts, (1, -1))]
         apart = np.log(1 - related) + _log_density(
             own - mean, covariance + variance * np.eye(len(own))

@@ -12,9 +12,9 @@ from hamfit.spins.fit.posterior import BlockPoint
 from hamfit.spins.fit.refine import Solution
 from hamfit.spins.stm.effects.broadening import half_width
 
-# The couplings' relative error for a unit of dressing: what all share, and each bond's own. Both
-# come from the scatter of repeated bonds (docs/figures/spins.md).
-COMMON, OWN = 0.15, 0.06
+# The couplings' relative error for a unit of dressing: what all share, and each bond's own. These
+# are the most likely values for the scatter of repeated bonds (docs/figures/spins.md).
+COMMON, OWN = 0.18, 0.1
 # Line shapes alone, on simulated closed systems, pass for this much.
 _HARMLESS = 0.1
 
@@ -44,7 +44,9 @@ def dressing_covariance(solution: Solution, allowed: Array) -> Array:
         return np.zeros_like(allowed)
     along = couplings / (couplings @ couplings)
     common = max((COMMON * dressing(solution)) ** 2 - along @ allowed @ along, 0)
-    return common * np.outer(couplings, couplings) + np.diag(own_variances(solution))
+    centring = np.eye(len(along)) - np.outer(couplings, along)
+    own = own_variances(solution) - np.diag(centring @ allowed @ centring.T)
+    return common * np.outer(couplings, couplings) + np.diag(own.clip(0))
 
 
 def own_variances(solution: Solution) -> Array:

@@ -21,16 +21,31 @@ def agreement(answer: Answer, answers: Sequence[Answer]) -> float:
     """The chance that one Hamiltonian would give separate fits that differ this much.
 
     It is a likelihood ratio, with each measurement's noise and model discrepancy as its own fit
-    learnt them: the joint fit would have learnt to excuse the disagreement.
+    learnt them: the joint fit would have learnt to excuse the disagreement. Where the separate
+    fits' model errors cover a difference, it counts only in those.
     """
     chi2, together, alone = 0.0, answer.solution, [x.solution for x in answers]
-    for shared, own in zip(together.state.points, alone, strict=True):
-        state = own.state
+    for shared, part, own in zip(
+        together.state.points, together.problem.parts, answers, strict=True
+    ):
+        state = own.solution.state
         held = replace(state.blocks[0], held=(shared.excitations, shared.elements))
         forced = State(state.coordinates, [held], state.x).descended(0.05, 20)
-        chi2 += 2 * max(forced.points[0].cost - state.points[0].cost, 0)
+        exact = 2 * max(forced.points[0].cost - state.points[0].cost, 0)
+        chi2 += min(exact, _distance(own, part.spread(together.state.values)))
     surplus = sum(map(_n_fixed, alone)) - _n_fixed(together)
     return chance(chi2, surplus)
+
+
+def _distance(own: Answer, shared: dict[str, Array]) -> float:
+    """χ² between one measurement's own values and the `shared` ones, in its whole errors."""
+    solution, part = own.solution, own.solution.problem.parts[0]
+    acting = part.acting
+    places = np.vstack([part.incidence[name][:, acting] for name in shared])
+    values = part.spread(solution.data_values)
+    apart = np.linalg.lstsq(places, np.concatenate([values[x] - shared[x] for x in shared]))[0]
+    covariance = solution.data_covariance + own.model_covariance
+    return float(apart @ np.linalg.solve(covariance[np.ix_(acting, acting)], apart))
 
 
 def _n_fixed(solution: Solution) -> int:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
@@ -21,15 +21,14 @@ from hamfit.spins.model.chain import UNITS, Chain
 
 # The prior chance that a term is absent. Otherwise it is Gaussian, with one of these widths times
 # the term's `size`.
-_ABSENT = 0.35
+_ABSENT = 0.2
 _WIDTHS = np.array([0.25, 0.5, 1.0, 2.0])
 # In units of `size`. A grid that is even in the logarithm suits data of any precision.
 _GRID = np.geomspace(1e-4, 10, 400)
-# A fit without the term has learnt to excuse some of it, so from this chance on it is tried.
-_WORTH_FITTING = 0.75
-_NEEDED = 0.97
+# Bayes factors. A fit without the term has learnt to excuse some of it, so a weak hint is tried.
+_WORTH_FITTING, _NEEDED = 1.7, 20.0
 # A dressed spin system imitates a weak term this many times the common error of its couplings.
-_MIMIC = 2.0
+_MIMIC = 1.7
 # Anisotropy costs a solver its symmetries, and past this effort more time than the fit took.
 _MOST_EFFORT = 2000
 
@@ -45,7 +44,7 @@ class WeakTerm:
     """Whether a small one only widens the steps, so that the spectra see its square."""
 
 
-SECOND_NEIGHBOUR = WeakTerm("J2", "a second neighbour", 0.08, lambda x: bool(x.places["J2"]))
+SECOND_NEIGHBOUR = WeakTerm("J2", "a second neighbour", 0.05, lambda x: bool(x.places["J2"]))
 WEAK_TERMS = (
     SECOND_NEIGHBOUR,
     WeakTerm("beta", "a biquadratic exchange", 0.05, lambda x: bool(x.bonds) and min(x.spins) == 1),
@@ -72,7 +71,8 @@ class Allowance:
     """What one term that was left out could do to the answer."""
 
     term: WeakTerm
-    probability: float
+    favour: float
+    """The Bayes factor for the term."""
     likeliest: float
     """The term's mean value, if it is there and on its likelier side."""
     bound: float
@@ -99,7 +99,7 @@ def with_weak_terms(
             # No solver takes the wider model, so the prior must speak alone.
             couplings = solution.state.values * solution.problem.unknowns.is_coupling
             allowance, wider = unweighed(couplings, term), None
-        if wider and allowance.probability > _NEEDED:
+        if wider and allowance.favour > _NEEDED:
             return with_weak_terms(wider)
         allowances.append(allowance)
     return solution, allowances
@@ -126,7 +126,7 @@ def _weighed(
             blurred = np.hypot(error * rate, _imitated(solution, term))
             rays.append(_Ray(sign * size * _GRID, strengths, best, blurred, trade / rate))
     allowance = _averaged(term, rays)
-    if may_add and allowance.probability > _WORTH_FITTING:
+    if may_add and allowance.favour > _WORTH_FITTING:
         with suppress(HamfitError):
             start = allowance.likeliest if term.is_even else 0.0
             wider = Widened.of(solution, model, **{term.name: start}).refitted()
@@ -151,23 +151,23 @@ def _imitated(solution: Solution, term: WeakTerm) -> float:
 
 
 def _prior() -> Array:
-    """Of each point of the grid, on one side of zero."""
+    """Of each point of the grid, on one side of zero, if the term is there."""
     density = np.sum(np.exp(-0.5 * (_GRID[:, None] / _WIDTHS) ** 2) / _WIDTHS, axis=1) * _GRID
-    return (1 - _ABSENT) / 2 * density / density.sum()
+    return density / (2 * density.sum())
 
 
 def _averaged(term: WeakTerm, rays: list[_Ray]) -> Allowance:
     gains = [x.strengths * (x.best - x.strengths / 2) / x.error**2 for x in rays]
-    weights = softmax(np.append(np.log(_prior() + 1e-300) + gains, np.log(_ABSENT)))[:-1]
-    probability = float(weights.sum())
-    given = softmax(np.log(_prior() + 1e-300) + gains)
+    logs = np.log(_prior() + 1e-300) + gains
+    favour, given = float(np.exp(min(logsumexp(logs), 100))), softmax(logs)
+    probability = 1 - _ABSENT / (_ABSENT + (1 - _ABSENT) * favour)
     strengths, trades = np.array([x.strengths for x in rays]), np.array([x.trade for x in rays])
     shift = np.sum(given * strengths, axis=1) @ trades
     square = trades.T * np.sum(given * strengths**2, axis=1) @ trades
     side = int(np.argmax(given.sum(axis=1)))
     return Allowance(
         term,
-        probability,
+        favour,
         likeliest=float(given[side] @ rays[side].values / given[side].sum()),
         bound=float(np.sqrt(probability * given.sum(axis=0) @ rays[0].values ** 2)),
         covariance=probability * square,
