@@ -65,9 +65,10 @@ def minimise(
     *,
     max_step: Array | float = np.inf,
     tolerance: float = 1e-3,
+    relative: float = 0.0,
     max_evaluations: int = 50,
 ) -> Minimum[P]:
-    """Descend until a full Gauss-Newton step would gain less than `tolerance`.
+    """Descend until a full Gauss-Newton step would gain less than `tolerance` + `relative` × cost.
 
     `max_step` is how far each parameter may move at once. Damping is measured in those units
     and not by the curvature's diagonal, so parameters that enter linearly (infinite `max_step`)
@@ -79,7 +80,7 @@ def minimise(
     for _ in range(max_evaluations):
         gradient, curvature = equations = equations or point.normal_equations()
         step = -solve_positive(curvature, gradient)
-        if -0.5 * gradient @ step < tolerance:
+        if -0.5 * gradient @ step < tolerance + relative * point.cost:
             return Minimum(x, point, True)
         if np.isfinite(reach).any():
             metric = reach**-2.0
@@ -107,8 +108,14 @@ def minimise(
 
 def least_squares(residuals: Callable[[Array], Array], start: Array) -> tuple[float, Array]:
     """Half the least sum of squares, and its place, for a few parameters of order one."""
+    first = _Differenced(residuals, start)
     best = minimise(
-        lambda x: _Differenced(residuals, x), start, max_step=0.5, tolerance=0.2, max_evaluations=20
+        lambda x: first if x is start else _Differenced(residuals, x),
+        start,
+        max_step=0.5,
+        tolerance=0.2,
+        relative=0.01,
+        max_evaluations=20,
     )
     return best.point.cost, best.x
 

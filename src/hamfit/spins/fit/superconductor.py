@@ -22,15 +22,21 @@ MAX_GAP = 4.0
 # The feature is fitted out to this many times its edge.
 _WINDOW = 3.5
 # With no coherence peak, a dip is tried only if it takes this share of the conductance.
-_LEAST_DEPTH = 0.2
-# A gap acts on all of the conductance. It may seem to act on this share, through stray signal.
-_WHOLE = (0.6, 1.6)
+_LEAST_DEPTH = 0.09
+# A gap acts on all of the conductance but for stray signal, which is likely to be this share.
+_STRAY = 0.1
+# The tails of later steps add a parabola of about this share.
+_FOOT = 0.05
 # Of the log evidence for a gap: the least at which both readings are fitted, and what settles it.
-_POSSIBLE, _DECISIVE = -4.0, 10.0
+_POSSIBLE, _DECISIVE = -6.0, 10.0
 # The log evidence that a second gap must bring.
 _SECOND = 1.0
 # Well beyond its edge a gap has given back a fifth or more of the states that it took.
 _KEPT = 0.8
+# A floor is flat while it stays within this share of the depth.
+_FLAT = 0.15
+# A feature is the spins' own step, unless clearly not, if the range is less than this many edges.
+_ROOM = 5.0
 # Departures count from this many times the noise.
 _CLEAR = 4.0
 
@@ -64,7 +70,7 @@ def find_gap(
     noise = np.median(np.abs(np.diff(conductance, 2))) / 0.6745 / np.sqrt(6)
     edges = _edges(bias, conductance, noise) if bias[0] < 3 * (bias[1] - bias[0]) else []
     features = [_Feature(bias, conductance, noise, x, conditions) for x in edges if x > 0.8 * known]
-    found = [x for x in (y.as_gap(stated) for y in features if y.keeps_states) if x.is_possible]
+    found = [x for x in (y.as_gap(stated) for y in features if y.may_be_gap) if x.is_possible]
     if known and not found:
         return _Feature(bias, conductance, noise, known / 0.8, conditions).as_gap(stated)
     return max(found, key=lambda x: (x.is_whole, x.evidence), default=None)
@@ -72,19 +78,23 @@ def find_gap(
 
 def _edges(bias: Array, curve: Array, noise: float) -> list[float]:
     """Where a gap could end: at a peak above a lower centre, or else most of the way up a dip."""
-    peaks = []
+    peaks: list[int] = []
     for n in np.flatnonzero(bias < 1.4 * MAX_GAP)[2:]:
         near = curve[(bias > bias[n] / 1.5) & (bias < 1.25 * bias[n])]
         after = curve[n : np.searchsorted(bias, 2.5 * bias[n]) + 1]
         depth = curve[n] - curve[:n].min()
         if curve[n] == near.max() and min(depth / 3, curve[n] - after.min()) > _CLEAR * noise:
-            peaks.append(float(bias[n]))
+            peaks.append(n)
+    # Noise splits one broad peak into several.
+    peaks = [
+        n for n in peaks if all(curve[n] >= curve[m] for m in peaks if 0.5 < bias[m] / bias[n] <= 1)
+    ]
     for n in () if peaks else np.flatnonzero(bias < MAX_GAP)[1:]:
         top = curve[bias <= 2.5 * bias[n]].max()
         depth = top - curve[0]
         if depth > max(_LEAST_DEPTH * abs(top), 2 * _CLEAR * noise) and curve[n] > top - depth / 8:
             return [float(bias[n])]
-    return peaks
+    return bias[peaks].tolist()
 
 
 class _Feature:
@@ -102,13 +112,16 @@ class _Feature:
             self._in_gap[: tall[-1] + np.argmin(inside[tall[-1] :])] = True
         kept = (bias <= max(_WINDOW * edge, bias[:12].max())) & ~self._in_gap
         self._edge, self._values = edge, conductance[kept]
+        self._has_room = bias[-1] > _ROOM * edge
         self._noise = np.hypot(noise, 0.003 * np.ptp(self._values))
         self._grid = Grid(bias[kept], conditions, period=6 * bias[kept][-1])
 
     @property
-    def keeps_states(self) -> bool:
-        """A quick test, which spares most steps the two fits."""
+    def may_be_gap(self) -> bool:
+        """A quick test, which spares most steps the fits. One blurred beyond it passes."""
         bias, values = self._grid.bias, self._values
+        if np.interp(self._edge / 2.5, bias, values) > values[0] + _FLAT * np.ptp(values):
+            return self._has_room
         beyond = values[bias >= self._edge]
         outside = np.quantile(beyond, 0.15) if len(beyond) else np.inf
         lacking = np.cumsum((outside - values) * np.diff(bias, prepend=0))
@@ -122,14 +135,20 @@ class _Feature:
         starts = [np.where(np.isnan(given), rest * np.array(x), given) for x in shares]
         rival = self._as_step()
         cost, values = self._gap_from(starts[0], np.isnan(given) & (starts[0] > 0))
-        if len(starts) > 1 and cost < 1.5 * rival:
+        fits = [(cost, values)]
+        if len(starts) > 1 and cost < 1.2 * rival + _DECISIVE:
             two, of_two = self._gap_from(starts[1], np.isnan(given))
-            cost, values = (two, of_two) if two + _SECOND < cost else (cost, values)
-        height, rest = self._heights(self._kernel(values))[0][:2]
+            (cost, values), *_ = fits = sorted([*fits, (two + _SECOND, of_two)], key=lambda x: x[0])
+        height, rest = self._heights(self._kernel(values), _STRAY)[0][:2]
         # Other steps within the window spoil both fits, and count as noise.
         doubt = max(1, 2 * min(cost, rival) / len(self._values))
         evidence = (rival - cost) / doubt if 0 < height < 3 * abs(height + rest) else -np.inf
-        is_whole = _WHOLE[0] < height / (height + rest) < _WHOLE[1]
+        is_whole = abs(rest) < 4 * _STRAY * abs(height + rest)
+        evidence = evidence if self._has_room or evidence > _DECISIVE else -np.inf
+        # One blurred gap looks like two of a larger sum.
+        share = np.exp((cost - fits[-1][0]) / doubt / 2)
+        apart = share * (fits[-1][1]["gap"].sum() - values["gap"].sum())
+        values["gap_doubt"] = np.hypot([apart], 0.1 * np.exp(values["gap_blur"]).sum())
         return FoundGap(values, self._in_gap, evidence, bool(is_whole), bool(np.nansum(given)))
 
     def _kernel(self, values: Values) -> Array:
@@ -142,7 +161,7 @@ class _Feature:
             found = {"gap": gaps * np.exp(0.5 * free * x[:2]), "dynes": sizes[:1]}
             return found | {"gap_blur": sizes[1:]} | warmth
 
-        cost, best = self._fitted(lambda x: self._kernel(values(x)), 6)
+        cost, best = self._fitted(lambda x: self._kernel(values(x)), 6, _STRAY)
         return cost, values(best)
 
     def _as_step(self) -> float:
@@ -159,19 +178,28 @@ class _Feature:
             )
             return grid.transform.even(line * (1 + overshoots))
 
-        return self._fitted(step, 5)[0]
+        return self._fitted(step, 5, np.inf)[0]
 
-    def _fitted(self, curve: Callable[[Array], Array], size: int) -> tuple[float, Array]:
+    def _fitted(
+        self, curve: Callable[[Array], Array], size: int, stray: float
+    ) -> tuple[float, Array]:
         """The parameters have unit priors."""
-        return least_squares(lambda x: np.append(self._heights(curve(x))[1], x), np.zeros(size))
+        return least_squares(
+            lambda x: np.append(self._heights(curve(x), stray)[1], x), np.zeros(size)
+        )
 
-    def _heights(self, curve: Array) -> tuple[Array, Array]:
+    def _heights(self, curve: Array, stray: float) -> tuple[Array, Array]:
         """Of the curve, a constant and the foot of later steps, and the weighted residuals."""
         basis = np.column_stack(
-            [curve, np.ones(len(curve)), (self._grid.bias / self._grid.reach) ** 4]
+            [curve, np.vander((self._grid.bias / self._grid.reach) ** 2, 3, True)]
         )
-        heights = np.linalg.lstsq(basis, self._values)[0]
-        return heights, (self._values - basis @ heights) / self._noise
+        prior = np.array([0, 1 / stray, 1 / _FOOT, 0]) / np.abs(self._values).max()
+        basis, values = (
+            np.vstack([basis / self._noise, prior]),
+            np.append(self._values / self._noise, 0),
+        )
+        heights = np.linalg.lstsq(basis, values)[0]
+        return heights, values - basis @ heights
 
 
 def undone(known: Array, values: Array, bias: Array, conditions: Conditions, gap: Values) -> Array:

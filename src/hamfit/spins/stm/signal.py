@@ -161,7 +161,7 @@ class Signal:
         even = self.common + sum(self.values[name] * x for name, x in self.linear.items())
         odd = sum(curve.odd(self.grid, self.values) for curve in self.acting(Curve))
         if self._odd is not None:
-            odd += self.values["gain"] * self.grid.transform.odd(self._kernel * self._odd)
+            odd = odd + self.values["gain"] * self.grid.transform.odd(self._kernel * self._odd)
         return even + signs * odd
 
     def steps_from(self, transforms: Array) -> Array:

@@ -62,6 +62,7 @@ class Gap(Kernel):
     """The two gaps in meV, and the logarithms of Dynes' Γ, the blurs and a fitted temperature."""
 
     name, numbers = "gap", ("gap", "dynes", "gap_blur", "gap_temperature")
+    depends_on = ("gap_doubt",)  # It has no effect but on the error of the reported sum.
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
         if (gaps := setting.found.get("gap")) is None:
@@ -72,7 +73,10 @@ class Gap(Kernel):
             name: Prior(np.full(len(mean), _BLUR_SPREAD), mean)
             for name, mean in setting.found.items()
             if name in self.numbers
-        } | {"gap": Prior(spread, gaps, max_step=0.1 * gaps.sum())}
+        } | {
+            "gap": Prior(spread, gaps, max_step=0.1 * gaps.sum()),
+            "gap_doubt": Prior(setting.found["gap_doubt"] + 1e-6),
+        }
 
     def value(self, at: Signal, values: Values) -> Array:
         return electrodes(at.grid, at.times, values)
@@ -85,7 +89,9 @@ class Gap(Kernel):
         return float(rate + lorentz), float(gauss**2)
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
-        return {"superconducting gap": (np.abs(values["gap"]).sum(), "meV")}
+        return {
+            "superconducting gap": (np.abs(values["gap"]).sum() + values["gap_doubt"][0], "meV")
+        }
 
     def note(self, estimates: dict[str, Estimate]) -> str:
         return (
