@@ -112,7 +112,7 @@ def test_a_vibration_does_not_make_a_dimer_ferromagnetic():
     vibration = 0.1 * np.tanh((np.abs(BOTH) - 15) / 2)
     result = hf.fit(measured([40], BOTH, background=vibration))
     assert result["J"].value[0] == pytest.approx(40, abs=1)
-    assert "sign is assumed" in result.message
+    assert "singlet" in result.message
 
 
 @pytest.mark.parametrize("truth", [[40], [38, 38, 38]])

@@ -74,7 +74,6 @@ class BlockPoint:
     def __init__(self, block: Block, coordinates: Coordinates, x: Array, vector: Array) -> None:
         self.block, self._coordinates, self._x = block, coordinates, x
         self.excitations, self.elements = block.held or block.solve(coordinates.values(x))
-        self.triples = self.elements
         self.effects = block.layout.unpack(vector)
         self.signal = self.signal_on(block.grid)
         self.reweigh(block)
@@ -125,14 +124,24 @@ class BlockPoint:
         return self.excitations.slopes()
 
     @cached_property
+    def _slopes(self) -> Slopes:
+        """By the unknowns' coordinates."""
+        return self.excitations.slopes(self.directions)
+
+    @property
+    def gap_rates(self) -> Array:
+        """The derivative of the spins' gap by each unknown."""
+        return self._slopes.gap / self._coordinates.rates(self._x)
+
+    @cached_property
     def directions(self) -> Array:
         values, rates = self._coordinates.values(self._x), self._coordinates.rates(self._x)
         return rates[:, None] * self.block.experiment.directions(values)
 
     @cached_property
     def design(self) -> Design:
-        slopes = None if self.block.held else self.slopes
-        columns = self.signal.derivatives(self.block.layout, slopes, self.directions)
+        slopes = None if self.block.held else self._slopes
+        columns = self.signal.derivatives(self.block.layout, slopes, len(self._x))
         return Design(columns, len(self._x) + self.block.layout.n_shared)
 
     @cached_property

@@ -18,7 +18,9 @@ from hamfit.spins.fit.trials import extended, other_readings, unproven
 # Rough minima are refined while their cost is within this factor and margin of the best one's.
 _CLOSE_FACTOR, _CLOSE_MARGIN = 1.25, 6.0
 # Learning the variances and descending take turns, until a turn gains less than `_SETTLED`.
-_MOST_TURNS, _SETTLED = 8, 0.15
+_MOST_TURNS, _SETTLED = 10, 0.3
+# A descent ends when a full step would gain less than this.
+_LOOSE, _CLOSE = 1.0, 0.02
 # A minimum this far behind in log evidence cannot catch up.
 _HOPELESS = 30.0
 # Between minima the likelihood's tails decide, which are heavier than a Gaussian's by this power.
@@ -92,19 +94,33 @@ def _finished(minima: list[State], progress: Progress, like: State | None) -> _M
 
 def _settled(start: State, known: _Minima, progress: Progress) -> _Minima:
     """The minimum below `start`, unless it is known."""
-    state = start.descended(1.0, 8)
+    state = start.descended(2 * _LOOSE, 8)
     for turn in range(_MOST_TURNS):
         progress("Fitting", min(turn / 4, 0.95))
         cost, before = state.learn(0.2), state
         wider = extended(state)
-        state = wider.descended(0.01, 12)
-        if any(_distance(state, other) < 1 for _, other in known):
+        # While the variances or the effects still change, a close descent would be wasted.
+        is_close = turn > 0 and wider is before
+        state = wider.descended(_CLOSE if is_close else _LOOSE, 12)
+        if any(_repeats(state, other) for _, other in known):
             return []
-        hopeless = turn and known and cost > min(x for x, _ in known) + _HOPELESS
-        if hopeless or (wider is before and before.cost - state.cost < _SETTLED):
+        hopeless = is_close and known and cost > min(x for x, _ in known) + _HOPELESS
+        if hopeless or (is_close and before.cost - state.cost < _SETTLED):
             break
     state.converged |= _distance(before, state) < 0.3
     return [(cost, state)]
+
+
+def _repeats(state: State, other: State) -> bool:
+    """Whether it is the same minimum, with no effect that the other lacks and the same gaps."""
+    pairs = [
+        (x.effects.keys(), y.effects.keys())
+        for x, y in zip(state.points, other.points, strict=True)
+    ]
+    return (
+        all(x <= y and ("gap" in x) == ("gap" in y) for x, y in pairs)
+        and _distance(state, other) < 1
+    )
 
 
 def unshrunk(state: State) -> tuple[Array, Array]:

@@ -175,8 +175,8 @@ class Signal:
         typical = (heights @ np.abs(lines.energies)) / (heights.sum() or 1)
         return Lines(self, np.array([min(typical, self.grid.reach)]), self.times).envelope[0]
 
-    def derivatives(self, layout: "Layout", slopes: Slopes | None, directions: Array) -> Array:
-        """Site × column × bias. The columns follow `directions` (unknown × term), then `layout`."""
+    def derivatives(self, layout: "Layout", slopes: Slopes | None, n_unknowns: int) -> Array:
+        """Site × column × bias. The columns follow the unknowns, and then `layout`."""
         values, grid, n_sites = self.values, self.grid, len(self._weights)
         inner, by_energy = self.lines.derivatives(self._weights)
         for name in inner.keys() & {x for profile in self.acting(Profile) for x in profile.numbers}:
@@ -190,17 +190,15 @@ class Signal:
             for name, index, x in process.slopes(self, values):
                 found.append((name, index, self.mixed(x.mean(axis=0))))
 
-        transforms = np.zeros(
-            (n_sites, len(directions) + layout.n_columns, len(self.times)), complex
-        )
-        of_effects = transforms[:, len(directions) :]
+        transforms = np.zeros((n_sites, n_unknowns + layout.n_columns, len(self.times)), complex)
+        of_effects = transforms[:, n_unknowns:]
         for name, index, x in found:
             of_effects[:, layout.columns(name)][:, index] += x
         if slopes:
             both = np.concatenate([x[..., self._kept] for x in (slopes.weights, slopes.shifts)], 2)
-            both = self.mixed(np.tensordot(directions, both, 1)).transpose(1, 0, 2)
+            both = self.mixed(both).transpose(1, 0, 2)
             moved = real_times_complex(both, np.vstack([self.lines.transforms, by_energy]))
-            transforms[:, : len(directions)] = moved * self._carried
+            transforms[:, :n_unknowns] = moved * self._carried
         transforms *= (values["gain"] * self._kernel)[:, None]
         for kernel in self._kernels:
             rest = [x for other, x in self._kernels.items() if other is not kernel]
@@ -209,7 +207,7 @@ class Signal:
                 of_effects[:, layout.columns(name)][:, index] += changed
 
         columns = grid.transform.even(transforms)
-        of_effects = columns[:, len(directions) :]
+        of_effects = columns[:, n_unknowns:]
         of_effects[:, layout.columns("gain")] = self.linear["gain"][:, None]
         for name, shape in self._shapes.items():
             of_effects[:, layout.columns(name)] = shape

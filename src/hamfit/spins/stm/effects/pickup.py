@@ -49,7 +49,7 @@ class Pickup(Mixing):
     name, numbers = "pickup", ("pickup", "site_pickup")
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
-        if setting.stated.weights is not None:
+        if setting.n_sites == 1 or setting.stated.weights is not None:
             return {}
         own = {"site_pickup": Prior([0.05, 0.05], learnt=True, at_each_site=True)}
         return {"pickup": Prior(0.04)} | (own if setting.detail == "full" else {})
