@@ -13,7 +13,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.core.spectra import Spectra
 from hamfit.runtime.tuning import small_matrices
-from hamfit.spins.fit.joint import fit_aligned, fit_placed
+from hamfit.spins.fit.joint import fit_together
 from hamfit.spins.fit.problem import Placement, Problem
 from hamfit.spins.joint import JointFit
 from hamfit.spins.model.chain import Chain
@@ -95,10 +95,10 @@ def fit_jointly(
     placements = list(map(Placement, covered, _one_each(fields, spectra, "field")))
     problem = Problem.joint(whole, spectra, placements, solver, settings.stated)
     with small_matrices():
-        if sites is None and _needs_aligning(whole, covered):
-            result = fit_aligned(problem, lambda own: hints_from(guess_for(own), own), progress)
-        else:
-            result = fit_placed(problem, progress)
+        must_align = sites is None and _needs_aligning(whole, covered)
+        result = fit_together(
+            problem, lambda own: hints_from(guess_for(own), own), progress, must_align=must_align
+        )
     return replace(result, settings=settings.to_dict())
 
 
@@ -137,6 +137,7 @@ def _needs_aligning(model: Chain, covered: list[tuple[int, ...]]) -> bool:
     varying = {name for name, values in spread.items() if len(set(values)) > 1}
     is_found = (
         max(lengths) == model.n_sites
+        and not model.has_free_spin
         and min(lengths) > 1
         and unknowns.incidence["J"].any(axis=1).all()
     )

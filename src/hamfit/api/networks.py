@@ -23,11 +23,9 @@ from hamfit.spins.fit.symmetrisation import Folded, fold
 from hamfit.spins.fit.weak_terms import SECOND_NEIGHBOUR, unweighed
 from hamfit.spins.model.chain import MAX_SITES, Chain
 from hamfit.spins.model.unknowns import Unknowns
-from hamfit.spins.result import SpinFit
+from hamfit.spins.result import QUICK_STATES, SpinFit, quick_states
 from hamfit.spins.solvers import exact
 
-# Sixteen spins 1/2, which take a few hundredths of a second.
-_QUICK_STATES = 4000
 _MOST_POINTS = 2000
 # Twice the share of couplings that two errors leave out by chance.
 _DISAGREEING = 0.1
@@ -123,6 +121,7 @@ def checked_against(answer: SpinFit, model: Chain, fitted: Callable[[Chain], Spi
         parameters=answer.parameters | {"J": replace(couplings, error=errors)},
         covariance=np.where(np.eye(len(errors)), errors**2, np.nan),
         model_errors={"J": extra},
+        states=quick_states(answer.model, answer.labels, np.diag(errors**2)),
     )
 
 
@@ -174,7 +173,7 @@ def _folded(data: Spectra) -> Folded:
 
 def _gap(model: Chain, errors: Array) -> tuple[Estimate, str]:
     hamiltonian = model.hamiltonian()
-    if exact.size(hamiltonian) > _QUICK_STATES:
+    if exact.size(hamiltonian) > QUICK_STATES:
         return Estimate(np.nan, np.nan, "meV"), ""
     scale = float(np.abs(hamiltonian.coefficients).max())
     levels = exact.solve(hamiltonian, Window(scale, 0.1 * scale))

@@ -102,8 +102,12 @@ class JointFit(FittedModel):
 
     @classmethod
     def _fields_from(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        # A piece's labels count the whole model's sites, so its levels cannot be added later.
+        whole = list(range(1, stored["hamiltonian"]["n_sites"] + 1))
+        pairs = zip(stored["fits"], stored["sites"], strict=True)
+        fits = (fit if sites == whole else {"levels": None} | fit for fit, sites in pairs)
         return super()._fields_from(stored) | {
-            "fits": tuple(map(SpinFit.from_dict, stored["fits"])),
+            "fits": tuple(map(SpinFit.from_dict, fits)),
             "sites": tuple(map(tuple, stored["sites"])),
             "alignment_probability": float(from_json(stored.get("alignment_probability"))),
             "separate": tuple(x and Estimate.from_dict(x) for x in stored.get("separate", ())),

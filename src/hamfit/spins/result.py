@@ -1,19 +1,26 @@
 """The result of a spin fit."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from hamfit.core.arrays import Array, from_json, to_json
+from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate, plus_minus
 from hamfit.core.results import Result, Table
 from hamfit.core.spectra import Spectra
 from hamfit.spins.model.chain import Chain
+from hamfit.spins.states import States
 from hamfit.spins.stm.fitted import FittedSTM
 
 if TYPE_CHECKING:
     import xarray
+
+QUICK_STATES = 4000
+"""Sixteen spins 1/2, which take a few hundredths of a second."""
+_STATE_KEYS = ("levels", "spin_correlations", "spin_correlation_errors")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -31,6 +38,8 @@ class FittedModel(Result):
     """Terms that were left at zero, each with the size that the errors allow for."""
     spin_probabilities: dict[float, float] = field(default_factory=dict)
     """Of each spin that was tried, where the spin was free."""
+    states: States | None = None
+    """The fitted model's levels and ground state, where a solver reaches them."""
 
     @property
     def correlation(self) -> Array:
@@ -82,6 +91,7 @@ class FittedModel(Result):
         return {
             "parameters": dict(zip(headings, map(list, zip(*rows, strict=True)), strict=True)),
             "correlations": {"parameter": self.labels, **correlations},
+            **(self.states.tables() if self.states else {}),
         }
 
     def to_dict(self) -> dict[str, Any]:
@@ -95,21 +105,36 @@ class FittedModel(Result):
             "hamiltonian": self.model.to_dict(),
             "labels": list(self.labels),
             "covariance": to_json(self.covariance),
+            **(self.states.to_dict() if self.states else dict.fromkeys(_STATE_KEYS)),
         }
 
     @classmethod
     def _fields_from(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        n_free = len(stored["labels"])
+        model, labels = Chain.from_dict(stored["hamiltonian"]), tuple(stored["labels"])
+        covariance = from_json(stored["covariance"]).reshape(len(labels), len(labels))
+        states = States.from_dict(stored) if stored.get("levels") else None
         return super()._fields_from(stored) | {
-            "model": Chain.from_dict(stored["hamiltonian"]),
+            "model": model,
             "model_errors": {k: from_json(x) for k, x in stored.get("model_errors", {}).items()},
             "unnamed": {k: Estimate.from_dict(x) for k, x in stored.get("unnamed", {}).items()},
             "spin_probabilities": {
                 float(x): p for x, p in stored.get("spin_probabilities", {}).items()
             },
-            "labels": tuple(stored["labels"]),
-            "covariance": from_json(stored["covariance"]).reshape(n_free, n_free),
+            "labels": labels,
+            "covariance": covariance,
+            "states": states if "levels" in stored else quick_states(model, labels, covariance),
         }
+
+
+def quick_states(model: Chain, labels: tuple[str, ...], covariance: Array) -> States | None:
+    """For a result that no fit has given them, where they take a moment."""
+    from hamfit.spins.solvers import exact
+    from hamfit.spins.solvers.propagation import states_of
+
+    with suppress(HamfitError):
+        if exact.size(model.hamiltonian()) <= QUICK_STATES:
+            return states_of(model, labels, covariance)
+    return None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

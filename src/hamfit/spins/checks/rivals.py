@@ -61,7 +61,8 @@ class _Rival:
 @rule("other_system", 3.0)
 def other_system(case: Case) -> Finding | None:
     """The log evidence by which another order or number of sites, a ring or spins 1 do better."""
-    return case.worst(list(map(_best_rival, case.alone or [case.answer], case.seen)))
+    answers = case.alone if len(case.seen) > 1 else [case.answer]
+    return case.worst(list(map(_best_rival, answers, case.seen)))
 
 
 def _best_rival(answer: Answer, seen: Comparison) -> Finding | None:

@@ -16,7 +16,8 @@ _LAYOUTS = {"first": 0.25, "last": 0.25, "anywhere": 0.2, "unrelated": 0.3}
 _STRAY = 0.02
 # The bonds of one sample are taken to differ by at least this fraction.
 _LEAST_SPREAD = 0.03
-_BEAM = 100
+# At most this many partial alignments are followed, within this log weight of the best.
+_BEAM, _HOPELESS = 40, 8.0
 
 Piece = tuple[Array, Array]
 """A chain's couplings and their covariance."""
@@ -113,8 +114,9 @@ def _guesses(pieces: Sequence[Piece], layout: str) -> list[_Guess]:
             for x in guesses
         ]
         guesses = sorted(placed + left, key=lambda x: -x.log_weight)
+        n_kept = sum(x.log_weight > guesses[0].log_weight - _HOPELESS for x in guesses[:_BEAM])
         # The best whole alignment is kept however unlikely, since a result must show one.
-        guesses = guesses[:_BEAM] + [x for x in guesses[_BEAM:] if all(x.sites.values())][:1]
+        guesses = guesses[:n_kept] + [x for x in guesses[n_kept:] if all(x.sites.values())][:1]
     return guesses
 
 

@@ -70,22 +70,22 @@ class Coordinates:
         """With the couplings' spread learnt, and the gain in log evidence over a unit prior."""
         patterns, identity = _patterns(self.unknowns), np.eye(len(pull))
 
-        def log_evidence(covariance: Array) -> float:
+        def log_evidence(covariance: Array) -> Array:
             mixed = identity + covariance @ information
-            mean = np.linalg.solve(mixed, covariance @ pull)
-            return 0.5 * float(pull @ mean - np.linalg.slogdet(mixed)[1])
+            mean = np.linalg.solve(mixed, covariance @ pull[:, None])[..., 0]
+            return 0.5 * (mean @ pull - np.linalg.slogdet(mixed)[1])
 
         tails = np.ones(patterns.shape[1])
         for _ in range(4):
-            trials = [_covariance(self.unknowns, patterns, tails * s**2) for s in _SPREADS]
-            evidences = np.array([log_evidence(trial) for trial in trials])
+            trials = _covariance(self.unknowns, patterns, tails * _SPREADS[:, None, None] ** 2)
+            evidences = log_evidence(trials)
             variance = np.average(_SPREADS, weights=np.exp(evidences - evidences.max())) ** 2
             variances = tails * variance
             covariance = _covariance(self.unknowns, patterns, variances)
             response = (patterns * variances).T @ np.linalg.inv(identity + information @ covariance)
             uncertainty = variances - np.diag(response @ information @ patterns) * variances
             tails = (_TAIL + ((response @ pull) ** 2 + uncertainty) / variance) / (_TAIL + 1)
-        gain = log_evidence(covariance) - log_evidence(identity) - self._surprise
+        gain = float(log_evidence(covariance) - log_evidence(identity)) - self._surprise
         return replace(self, precision=np.linalg.inv(covariance)), gain
 
 

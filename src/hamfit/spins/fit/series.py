@@ -12,9 +12,12 @@ from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.equality import chance
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.problem import Problem
-from hamfit.spins.fit.refine import Solution, solve_near
 from hamfit.spins.fit.symmetrisation import Folded
+from hamfit.spins.fit.widening import Widened
 from hamfit.spins.joint import GapSeries
+
+# A combination of the unknowns counts as fixed within this error, in their natural units.
+_FIXED = 0.3
 
 
 def agreement(answer: Answer, answers: Sequence[Answer]) -> float:
@@ -24,7 +27,7 @@ def agreement(answer: Answer, answers: Sequence[Answer]) -> float:
     learnt them: the joint fit would have learnt to excuse the disagreement. Where the separate
     fits' model errors cover a difference, it counts only in those.
     """
-    chi2, together, alone = 0.0, answer.solution, [x.solution for x in answers]
+    chi2, together, alone = 0.0, answer.solution, [x.solution.state for x in answers]
     for shared, part, own in zip(
         together.state.points, together.problem.parts, answers, strict=True
     ):
@@ -33,7 +36,19 @@ def agreement(answer: Answer, answers: Sequence[Answer]) -> float:
         forced = State(state.coordinates, [held], state.x).descended(0.05, 20)
         exact = 2 * max(forced.points[0].cost - state.points[0].cost, 0)
         chi2 += min(exact, _distance(own, part.spread(together.state.values)))
-    surplus = sum(map(_n_fixed, alone)) - _n_fixed(together)
+    surplus = sum(map(_n_fixed, alone)) - _n_fixed(together.state)
+    return chance(chi2, surplus)
+
+
+def linear_agreement(state: State) -> float:
+    """The same by one linear step of each measurement from the joint fit."""
+    chi2, surplus = 0.0, -_n_fixed(state)
+    for block, places in zip(state.blocks, state.places, strict=True):
+        own = State(state.coordinates, [block], np.append(state.unknown, state.x[places]))
+        information, pull = own.information()
+        slope = pull - information @ state.unknown
+        chi2 += slope @ np.linalg.solve(information + _FIXED**-2 * np.eye(len(slope)), slope)
+        surplus += _n_fixed(own)
     return chance(chi2, surplus)
 
 
@@ -48,9 +63,9 @@ def _distance(own: Answer, shared: dict[str, Array]) -> float:
     return float(apart @ np.linalg.solve(covariance[np.ix_(acting, acting)], apart))
 
 
-def _n_fixed(solution: Solution) -> int:
+def _n_fixed(state: State) -> int:
     """How many combinations of the unknowns the data fix."""
-    return int(np.sum(np.linalg.eigvalsh(solution.state.information()[0]) > 0.3**-2))
+    return int(np.sum(np.linalg.eigvalsh(state.information()[0]) > _FIXED**-2))
 
 
 def couplings_alone(answer: Answer, *, with_model: bool = True) -> tuple[Array, Array]:
@@ -86,10 +101,9 @@ def drift(problem: Problem, alone: Sequence[Answer]) -> Estimate:
 
 
 def gaps(answer: Answer, alone: Sequence[Answer]) -> GapSeries:
-    problem, state = answer.named.problem, answer.named.state
-    plain = problem.recast(problem.model.replace(J=Free(period=1)))
-    start = plain.unknowns.gather(problem.unknowns.spread(state.values))
-    uniform, resolved = solve_near(plain, [start]).state, answer.solution.state
+    problem, resolved = answer.named.problem, answer.solution.state
+    tied = Widened.of(answer.named, problem.model.replace(J=Free(period=1)))
+    uniform = tied.state.descended(1.0, 4)
     models = np.array([[x.excitations.gap for x in y.points] for y in (uniform, resolved)])
     pairs = zip(problem.experiments, models.T, strict=True)
     return GapSeries(

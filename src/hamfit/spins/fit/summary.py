@@ -1,11 +1,13 @@
 """A finished fit, checked, as the result that users get."""
 
+from contextlib import suppress
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from hamfit.core.checks import Check, listed, run_checks, verdict
+from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate
 from hamfit.spins.checks.case import Case
 from hamfit.spins.checks.readings import assumptions
@@ -16,6 +18,9 @@ from hamfit.spins.fit.weak_terms import WEAK_TERMS
 from hamfit.spins.model.chain import UNITS, Chain
 from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.result import SpinFit
+from hamfit.spins.solvers.choice import Solver
+from hamfit.spins.solvers.propagation import states_of
+from hamfit.spins.states import States
 
 
 def checked_fit(answer: Answer) -> SpinFit:
@@ -24,17 +29,27 @@ def checked_fit(answer: Answer) -> SpinFit:
     return summarise(case, run_checks(RULES, case))
 
 
+def _states(answer: Answer, unknowns: Unknowns, solver: Solver | None) -> States | None:
+    """The levels and the ground state, or None if no solver reaches them."""
+    model = unknowns.fixed_at(answer.values)
+    with suppress(HamfitError):
+        return states_of(model, (), answer.covariance, incidence=unknowns.incidence, solver=solver)
+    return None
+
+
 def summarise(case: Case, checks: tuple[Check, ...], index: int = 0) -> SpinFit:
     """The result as seen from one of the fit's measurements."""
     answer, solution, seen = case.answer, case.solution, case.seen[index]
     part, point = solution.problem.parts[index], solution.state.points[index]
-    experiment, fields = point.block.experiment, fitted_fields(case, part)
+    experiment, fields = (
+        point.block.experiment,
+        fitted_fields(case, part, point.block.experiment.solver),
+    )
     is_ok = all(check.passed for check in checks)
     p_value = uniformity(answer, part.is_coupling & part.acting) if is_ok else np.nan
     unequal = None if np.isnan(p_value) else bool(p_value < UNEQUAL_LEVEL)
     # The gap is seen directly, so what the model does not name leaves it alone.
-    by_unknown = experiment.directions(solution.state.values) @ point.slopes.gap
-    gap_error = float(np.sqrt(by_unknown @ solution.covariance @ by_unknown))
+    gap_error = float(np.sqrt(point.gap_rates @ solution.covariance @ point.gap_rates))
     fields["parameters"]["gap"] = Estimate(point.excitations.gap, gap_error, "meV")
     news = [
         f"The model describes the data to {seen.map_error:.1%} of each spectrum's rise.",
@@ -66,7 +81,7 @@ def summarise(case: Case, checks: tuple[Check, ...], index: int = 0) -> SpinFit:
     )
 
 
-def fitted_fields(case: Case, part: Unknowns) -> dict[str, Any]:
+def fitted_fields(case: Case, part: Unknowns, solver: Solver | None = None) -> dict[str, Any]:
     """The fields of a `FittedModel`, for this part of the model."""
     answer = case.answer
     kept = part.acting & answer.is_named
@@ -76,6 +91,7 @@ def fitted_fields(case: Case, part: Unknowns) -> dict[str, Any]:
         "model": part.fixed_at(answer.values),
         "labels": tuple(compress(part.labels, kept)),
         "covariance": answer.covariance[np.ix_(kept, kept)],
+        "states": _states(answer, part, solver),
         "spin_probabilities": case.readings.of_each_spin(),
         "model_errors": {name: estimate.error for name, estimate in by_model.items()},
         "unnamed": {
