@@ -21,6 +21,8 @@ _PEAK_ERRORS, _EDGE_ERRORS = 6, 3
 _SPECK = 2e-3
 # Noise cannot be told from a cloud with fewer points than this: in a profile, and in an image.
 _FEWEST_POINTS = (24, 12)
+# With no empty border, a cloud's range is this many times the noise. That of fringes is less.
+_CONTRAST = 15
 # A hot pixel stands out by this share of the range, and this many times as far as its neighbours.
 _SPIKE_HEIGHT, _SPIKE_CONTRAST = 0.02, 7
 # Cross-validation alone follows correlated noise, so each degree of freedom costs this much more.
@@ -96,14 +98,14 @@ def survey(picture: Picture, *, pedestal: bool = True) -> Cloud:
     parts = np.arange(1, n_parts + 1)
     strength = np.where(picture.signed, np.abs(signal), signal)
     real = np.isin(parts, labels[strength > _PEAK_ERRORS * ripple])
-    if not np.any(real) or np.ptp(smooth) < 7 * np.median(ripple):
+    if not np.any(real) or (not all_round and _is_fringes(values, smooth)):
         if max(values.shape) < _FEWEST_POINTS[values.ndim > 1] or not np.ptp(values):
             raise HamfitError(
                 "The grid is too coarse: with so few points across it, the cloud cannot be told "
                 "from noise."
             )
         raise HamfitError(
-            "The data are noise: no cloud more than a few points wide stands out of them. "
+            "The data are noise: no cloud stands out of their jitter and fringes. "
             "Check the column and the sign, or average more measurements."
         )
     masses = np.array(ndimage.sum(strength / ceiling, labels, parts))
@@ -130,6 +132,22 @@ def survey(picture: Picture, *, pedestal: bool = True) -> Cloud:
         values != filled(picture.values),
         _clipped_noise(picture),
     )
+
+
+def _is_fringes(values: Array, smooth: Array) -> bool:
+    """Whether the range is small beside both the jitter and the ripples of 1/24 of the width."""
+    axis, steps = int(np.argmax(values.shape)), [max(n // 24, 1) for n in values.shape]
+    ripples = np.moveaxis(ndimage.uniform_filter(values, steps), axis, 0)
+    for _ in range(2):
+        ripples = ripples[steps[axis] :] - ripples[: -steps[axis]]
+    noise = min(np.median(np.abs(ripples)) / np.sqrt(6), jitter(values, axis) * MEDIAN_DEVIATION)
+    return bool(np.ptp(smooth) < _CONTRAST * noise / MEDIAN_DEVIATION)
+
+
+def jitter(values: Array, axis: int = -1) -> float:
+    """The standard deviation of white noise, from sixth differences."""
+    differences = np.abs(np.diff(values, 6, axis))
+    return float(np.nanmedian(differences) / np.sqrt(924) / MEDIAN_DEVIATION)
 
 
 def bounds(axes: Axes, mask: Array) -> Box:
@@ -252,8 +270,8 @@ def _background(
             strip, sd = (np.moveaxis(a, axis, 0)[::side][: 2 * width] for a in (exposed, noise))
             level, scatter = float(np.median(strip)), float(np.std(strip))
             rise = strip[width:].mean() - strip[:width].mean()
-            jitter = np.std(np.diff(strip, 2, axis=0)) + np.median(sd)
-            flat = abs(rise) < 0.1 * abs(level) + 6 * jitter + 0.01 * np.ptp(smooth)
+            rough = np.std(np.diff(strip, 2, axis=0)) + np.median(sd)
+            flat = abs(rise) < 0.1 * abs(level) + 6 * rough + 0.01 * np.ptp(smooth)
             flat &= scatter < 0.03 * np.ptp(smooth) + np.median(sd)
             if flat and abs(level - lowest) < _LOW_BORDER * np.ptp(smooth):
                 found.append(level)
