@@ -20,8 +20,12 @@ from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.numerics.basis import Basis
 from hamfit.particles.numerics.mesh import Line, Mesh
 
+# Of the mesh, of ψ and of the potential. The mesh has two nodes for each of the others' waves.
 _N_NODES, _N_MODES, _N_WAVES = 120, 56, 48
-_MAX_POINTS = 30_000
+# In a frame and in all. The Jacobian has a row for each, and more gain little.
+_MAX_POSITIONS, _MAX_POINTS = 300, 30_000
+# The frames grow by this factor a step, so that no phase slips by a turn between steps.
+_GROWTH = 1.5
 
 
 def fit_film(t: Array, x: Array, values: Array, progress: Progress) -> Inversion:
@@ -29,7 +33,7 @@ def fit_film(t: Array, x: Array, values: Array, progress: Progress) -> Inversion
     if len(x) < 24:
         raise HamfitError(f"The grid is too coarse: a film needs 24 positions, not {len(x)}.")
     top = np.nanmax(np.abs(values))
-    across = -(-len(x) // 300)
+    across = -(-len(x) // _MAX_POSITIONS)
     down = -(-len(t) * len(x[::across]) // _MAX_POINTS)
     packet = _Packet(t[::down], x[::across], values[::down, ::across] / top)
     attempts = []
@@ -92,7 +96,7 @@ def _grown(packet: "_Packet", progress: Progress) -> tuple[FieldFit, bool]:
             problem = packet.problem(frames)
             fit = replace(fit, prediction=problem.predict(fit.x))
             return refine(problem, packet.basis.priors(sizes), fit, rounds=6), smoothly
-        x, reach, smoothly = fit.x, reach * 1.5, smoothly and fit.converged
+        x, reach, smoothly = fit.x, reach * _GROWTH, smoothly and fit.converged
 
 
 @dataclass(frozen=True)

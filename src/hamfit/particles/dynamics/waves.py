@@ -20,6 +20,10 @@ from hamfit.particles.regimes.single import Single, StationaryState
 from hamfit.particles.units import Units
 
 _PHASE_FIXES_IT = "The phase's rate of change fixes the potential, constant and all."
+# Derivatives in time give way to a fit once their error is this share of the potential's scale.
+_NOISY = 3e-3
+# A potential moves if this share of the cloud strays this many errors from its mean over time.
+_MOVING_SHARE, _MOVING_ERRORS = 0.02, 10
 
 
 def invert_wave(
@@ -44,9 +48,8 @@ def invert_wave(
     if isinstance(data, Film):
         return fit_film(times, data.x, data.values, progress), frame, "a moving wave packet"
     found = _differentiated(data, times)
-    core = found.density > CORE * found.density.max()
-    doubt = np.quantile(np.nan_to_num(found.error[core], nan=1e300), 0.8)
-    if doubt > 3e-3 * found.scale and len(data.axes) == 1:
+    doubt = found.doubt(frame)
+    if doubt > _NOISY * found.scale and len(data.axes) == 1:
         fitted = fit_film(times, data.x, data.values, progress)
         if fitted.sound or doubt > found.scale:
             return fitted, frame, "a moving wave function"
@@ -87,7 +90,7 @@ def _static(found: Inversion) -> Inversion | None:
     with np.errstate(invalid="ignore"):
         mean = (weights * values).sum(axis=-1) / weights.sum(axis=-1)
     core = found.density > CORE * found.density.max()
-    if (np.abs(values - mean[..., None]) > 10 * error)[core].mean() > 0.02:
+    if (np.abs(values - mean[..., None]) > _MOVING_ERRORS * error)[core].mean() > _MOVING_SHARE:
         return None
     # Errors of derivatives are systematic, so averaging does not shrink them.
     least = np.where(np.isfinite(mean), 3 * error.min(axis=-1), np.nan)

@@ -19,12 +19,14 @@ from hamfit.core.grids import transform
 from hamfit.fitting.prior_averaging import Posterior, average
 from hamfit.fitting.stencils import Stencil
 from hamfit.particles.dynamics.mixture import Mixture
-from hamfit.particles.imaging.cloud import CORE, bounds
+from hamfit.particles.imaging.cloud import CORE, bounds, jitter
 from hamfit.particles.inversion.bands import banded
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.numerics.basis import Basis
 
+# Test functions along t, x and p. Their product is the size of a dense matrix to factorise.
 _N_TESTS = (10, 24, 12)
+# Points along x or p. More do not change averages over so few waves.
 _MAX_AXIS = 128
 
 
@@ -34,7 +36,7 @@ def fit_wigner(t: Array, x: Array, p: Array, values: Array) -> Inversion:
     if min(len(x), len(p)) < 16:
         raise HamfitError("The grid is too coarse: give 16 or more positions and momenta.")
     values = values / np.abs(values).max()
-    noise = float(np.median(np.abs(np.diff(values, 6))) / np.sqrt(924) / 0.6745)
+    noise = jitter(values)
     strength = np.sqrt((values**2).mean(axis=0))
     clear = strength > max(2 * noise, 1e-6)
     if clear.sum() < 16 or np.ptp(values) < 1e-9:
@@ -65,10 +67,8 @@ def fit_wigner(t: Array, x: Array, p: Array, values: Array) -> Inversion:
     if sharper is None:
         return found
     better = banded("propagator", *given, sharper, (x,), density, core)
-    gap = (better.potential - found.potential)[core]
-    agree = (np.abs(gap - gap.mean()) < 4 * found.error[core]).all()
     narrower = better.error[core].mean() < found.error[core].mean()
-    return replace(better, checks=found.checks) if agree and narrower else found
+    return replace(better, checks=found.checks) if narrower else found
 
 
 @rule("wigner_motion", 1)
