@@ -2,6 +2,7 @@ from .api.comparison import compare
 from .api.datasets import generate
 from .api.densities import read_density
 from .api.fitting import fit
+from .api.frames import absorption_image
 from .api.inspection import inspect
 from .api.joint import fit_jointly
 from .api.models import read_model
@@ -60,6 +61,7 @@ __all__ = [
     "Thermal",
     "WaveFunction",
     "Wigner",
+    "absorption_image",
     "compare",
     "fit",
     "fit_jointly",

@@ -27,6 +27,7 @@ CALLS = [
     (simulating.INSTRUMENT, "simulate", hf.STM),
     (simulating.SOLVING, "simulate", hf.simulate),
     (densities.READING, "potential", hf.read_density),
+    (densities.CAMERA, "potential", hf.read_density),
     (regimes.PARTICLE, "potential", hf.Particle),
     (regimes.IMAGING, "potential", fit_potential),
 ]

@@ -10,6 +10,8 @@ from hamfit.core.arrays import Array, from_json, to_json
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import Axes, as_axes, cell_edges, outer, rising
 
+PIXELS = "px"
+"""The length unit of an image whose pixel size is not known."""
 _MIN_POSITIONS = 100
 # Along one axis, by dimension: as many as a fit uses without binning again.
 _MAX_BINS = (256, 64, 24)
@@ -101,7 +103,8 @@ class Density:
             counts,
             radial=radial,
             counts=True,
-            samples=points,
+            # Sorted positions have lost their order in time.
+            samples=points if np.ptp(np.sign(np.diff(points[:, 0]))) == 2 else None,
             length_unit=length_unit,
             notes=(f"{int(counts.sum()):,} of {len(points):,} positions were put into bins.",),
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import constants as si
 
+from hamfit.core.density import PIXELS
 from hamfit.core.errors import HamfitError
 from hamfit.core.options import DECIMAL_COMMA
 
@@ -14,6 +15,8 @@ Quantity = float | str
 
 # Errors are carried to first order.
 _MAX_ERROR = 0.5
+# In kg. It stands in where none is given, and is so heavy that the particle is classical.
+_BEAD_MASS = 1e-15
 _BOHR = si.value("Bohr radius")
 _PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1.0, "k": 1e3, "M": 1e6, "G": 1e9}
 
@@ -59,6 +62,18 @@ def unit_name(text: str, kind: str) -> str:
     raise HamfitError(f"{text!r} is not a unit of {kind}. Use one of {', '.join(SIZES[kind])}.")
 
 
+def common_length(own: str | None, *stated: str | None) -> str | None:
+    """The data's own unit of length, or the one stated for them."""
+    if own == PIXELS:
+        if any(stated):
+            raise HamfitError("The positions are in pixels. Pass `pixel_size`, such as 2.5um.")
+        return own
+    units = sorted({unit_name(name, "length") for name in (own, *stated) if name})
+    if len(units) > 1:
+        raise HamfitError(f"There are two units of length, {' and '.join(units)}. Keep one.")
+    return next(iter(units), None)
+
+
 def split(quantity: Quantity, kind: str) -> tuple[float, str | None]:
     """The number, and its unit if it has one."""
     text = str(quantity).strip()
@@ -86,6 +101,19 @@ class Units:
     """In kg, or bare."""
     length: str | None = None
     energy: str | None = None
+    thermal_energy: float = np.nan
+    """In J, if the unit of energy is kT."""
+
+    @classmethod
+    def classical(cls, length: str, energy: str | None, temperature: Quantity | None) -> "Units":
+        """For a particle of no stated mass."""
+        value, unit = split(temperature or "1nK", "energy")
+        thermal_energy = (value if value > 0 else 1) * SIZES["energy"][unit or "K"]
+        energy = "kT" if energy in (None, "kT") else unit_name(str(energy), "energy")
+        return cls(_BEAD_MASS, unit_name(length, "length"), energy, thermal_energy)
+
+    def size(self, kind: str, unit: str) -> float:
+        return self.thermal_energy if unit == "kT" else SIZES[kind][unit]
 
     @classmethod
     def of(cls, mass: Quantity | None, length: str | None, energy: str | None) -> "Units":
@@ -116,12 +144,12 @@ class Units:
         if self.length is None or self.energy is None:
             return 1 / self.mass
         area = SIZES["length"][self.length] ** 2
-        return si.hbar**2 / self.mass / area / SIZES["energy"][self.energy]
+        return si.hbar**2 / self.mass / area / self.size("energy", self.energy)
 
     @property
     def hertz(self) -> float:
         """The frequency, in Hz, of one unit of energy. With no units, the angular frequency."""
-        return 1.0 if self.energy is None else SIZES["energy"][self.energy] / si.h
+        return 1.0 if self.energy is None else self.size("energy", self.energy) / si.h
 
     def convert(self, quantity: Quantity, kind: str, name: str) -> float:
         """A length or an energy in this fit's units."""
@@ -134,7 +162,7 @@ class Units:
             )
         if own and not unit and kind == "energy" and own != "hartree":
             raise HamfitError(f"Give the {name} with its unit, such as {value:g}nK or {value:g}Hz.")
-        return value * SIZES[kind][unit] / SIZES[kind][own] if unit and own else value
+        return value * SIZES[kind][unit] / self.size(kind, own) if unit and own else value
 
     def relative_error(self, error: Quantity, value: Quantity, kind: str, name: str) -> float:
         """`error` is a percentage, such as "5%", or a quantity like `value`."""

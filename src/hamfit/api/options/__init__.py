@@ -23,6 +23,7 @@ GROUPS = (
     regimes.REGIME,
     regimes.IMAGING,
     densities.READING,
+    densities.CAMERA,
 )
 """In the order of the page, the help and the manual."""
 

@@ -1,5 +1,7 @@
 """How densities and frames are read: the keywords of `read_density`."""
 
+from pathlib import Path
+
 from hamfit.core.options import Group, Option
 
 READING = Group(
@@ -21,8 +23,46 @@ READING = Group(
         "column",
         str,
         "Column",
-        "The column or array that holds the values.",
+        "The column or array that holds the values, or the number of a cube's orbital.",
         metavar="NAME",
         advanced=True,
     ),
+)
+
+CAMERA = Group(
+    "Camera frames",
+    ("potential",),
+    Option(
+        "light",
+        Path,
+        "Light frames",
+        "The probe without atoms. With several, fringes are removed.",
+        metavar="FILE",
+        repeated=True,
+    ),
+    Option("dark", Path, "Dark frames", "The camera without light.", metavar="FILE", repeated=True),
+    Option(
+        "saturation",
+        float,
+        "Saturation intensity",
+        "I_sat, in counts per pixel. By default the probe is taken to be weak.",
+        unit="counts",
+    ),
+    Option(
+        "region",
+        str,
+        "Region",
+        "The columns and rows to keep, from 0: 200:500,100:400. By default the cloud is found.",
+        metavar="X0:X1,Y0:Y1",
+        advanced=True,
+    ),
+    Option(
+        "frames",
+        str,
+        "Order of a stack",
+        "Such as atoms,light,light,dark; skip leaves one out. By default it is found.",
+        metavar="ORDER",
+        advanced=True,
+    ),
+    Option("average", bool, "Average the shots", "Recentre the files' clouds, and fit their mean."),
 )

@@ -1,11 +1,13 @@
 """The command that takes densities."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import hamfit
-from hamfit.api.options.densities import READING
+from hamfit.api.frames import is_one_shot
+from hamfit.api.options.densities import CAMERA, READING
 from hamfit.api.options.regimes import IMAGING, PARTICLE, REGIME
 from hamfit.api.potentials import fit_potential
 from hamfit.api.recipes.recipe import EXAMPLES, FileRecipe
@@ -20,8 +22,12 @@ class DensityRecipe(FileRecipe):
     # A million detections in the ground state of (x² − 2)²/2 + 0.1x.
     example = EXAMPLES / "simulated-double-well.csv"
 
-    def read(self, path: Path) -> Measurement:
-        return hamfit.read_density(path, **self.keywords(READING))
+    def read(self, *paths: Path) -> Measurement:
+        return hamfit.read_density(paths, **self.keywords(READING), **self.keywords(CAMERA))
+
+    def joins(self, paths: Sequence[Path]) -> bool:
+        """Whether these files give one result, and not one each."""
+        return bool(self.keywords(CAMERA).get("average")) or is_one_shot(paths)
 
     def check(self, data: Measurement) -> None:
         from hamfit.particles.fit import settled

@@ -6,7 +6,9 @@ from typer import Argument, BadParameter, Context, Option
 from hamfit.cli.options import declared
 
 PATHS = Argument(
-    metavar="PATH", help="A table, or an npy, npz, TIFF or Gaussian cube file.", readable=False
+    metavar="PATH",
+    help="A table, or a TIFF, FITS, HDF5, MATLAB, NumPy or cube file.",
+    readable=False,
 )
 
 
@@ -22,23 +24,22 @@ def potential(
     Columns say what a file is: x,density; x,counts; x alone for single detections; r,density;
     x,y,density; x,psi; t,x,density for a film; t,x,p,wigner. With no units, hbar = m = 1.
 
+    Camera frames: atoms.tif --light light.tif --dark dark.tif --pixel-size 2um, or one file that
+    holds all three. A position trace: a column x_nm, with --regime thermal --temperature 295K.
+
     Exit status: 0 if all results are ok, 2 if any is an error, otherwise 3 if any is unreliable.
     """
     from hamfit.api.recipes.densities import DensityRecipe
-    from hamfit.cli.runner import run
+    from hamfit.cli.runner import run, run_together
 
     if example:
         paths = [*(paths or ()), DensityRecipe.example]
     if not paths:
         raise BadParameter("name a file, or pass --example.", param_hint="PATH")
-    run(
-        context,
-        paths,
-        DensityRecipe(options),
-        table=_table,
-        summary=_summary,
-        keys=("x", "potential", "error", "reliable"),
-    )
+    recipe, keys = DensityRecipe(options), ("x", "potential", "error", "reliable")
+    if len(paths) > 1 and recipe.joins(paths):
+        run_together(context, paths, recipe, table=_table, keys=keys)
+    run(context, paths, recipe, table=_table, summary=_summary, keys=keys)
 
 
 def _table(result: Any) -> dict[str, list[str]]:
@@ -48,4 +49,5 @@ def _table(result: Any) -> dict[str, list[str]]:
 
 def _summary(result: Any) -> dict[str, Any]:
     facts = result.facts()
-    return {name: facts.get(name, "") for name in ("state", "typical error", "trap frequency")}
+    names = "state", "typical error", "stiffness" if "stiffness" in facts else "trap frequency"
+    return {name: facts.get(name, "") for name in names}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.core.density import Density
+from hamfit.core.density import PIXELS, Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import check_size
 from hamfit.core.waves import Film, Measurement, WaveFunction, Wigner
@@ -28,7 +28,6 @@ from hamfit.formats.kinds import file_kind, first_bytes
 from hamfit.formats.tables.columns import is_even, make_column
 from hamfit.formats.tables.parsing import read_table
 
-PIXELS = "px"
 _EXTERNAL = "v vext potential external externalpotential"
 
 

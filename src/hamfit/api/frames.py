@@ -1,0 +1,117 @@
+"""A camera's frames to a density."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hamfit.core.arguments import is_number, wrong
+from hamfit.core.density import PIXELS, Density
+from hamfit.core.errors import HamfitError
+
+if TYPE_CHECKING:
+    from hamfit.particles.imaging.frames import Frames
+
+Region = str | Sequence[Sequence[int]]
+
+
+def absorption_image(
+    atoms: ArrayLike,
+    light: ArrayLike,
+    dark: ArrayLike | None = None,
+    *,
+    pixel_size: float | str | None = None,
+    saturation: float | None = None,
+    region: Region | None = None,
+) -> Density:
+    """The optical density −ln(a/l) + (l − a)/I_sat, where a = atoms − dark and l = light − dark.
+
+    Each pixel's error comes from its counts, and unlit ones are left out.
+
+    Args:
+        atoms: The frame with the cloud, as [row, column]. A stack is recentred and averaged.
+        light: The frame without it. Of a stack, the mix that best matches the fringes is used.
+        dark: The frame with no light, or a stack to average.
+        pixel_size: At the cloud, such as "2.5 um".
+        saturation: I_sat, in counts per pixel. By default the probe is taken to be weak.
+        region: Columns and rows to keep, as "200:500,100:400". By default the cloud is found.
+
+    Example:
+        >>> cloud = hf.absorption_image(atoms, light, dark, pixel_size="2um", saturation=2400)
+        >>> hf.fit(hf.Particle("Rb87", regime=hf.Thermal("200nK")), cloud)
+    """
+    from hamfit.api.densities import in_units, pixel_length
+    from hamfit.particles.imaging.frames import unstacked
+
+    frames: Frames = {"dark": []}
+    for name, given in {"atoms": atoms, "light": light, "dark": dark}.items():
+        if given is not None or name != "dark":
+            try:
+                frames[name] = unstacked(np.asarray(given, dtype=float))
+            except (TypeError, ValueError):
+                raise wrong(name, given, "a frame, or a stack of frames of one size") from None
+    size, unit = pixel_length(pixel_size)
+    return in_units(developed(frames, size, saturation, region), unit, None)
+
+
+def developed(
+    frames: "Frames", size: float | None, saturation: float | None, region: Region | None
+) -> Density:
+    """In pixels, or with positions scaled to a pixel of this `size`."""
+    from hamfit.particles.imaging.absorption import absorption_density
+
+    if saturation is not None and not (is_number(saturation) and saturation > 0):
+        raise wrong("`saturation`", saturation, "a positive number of counts")
+    data = absorption_density(**frames, saturation=saturation, region=window(region))
+    axes = tuple(axis * (size or 1) for axis in data.axes)
+    return replace(data, x=axes, length_unit=None if size else PIXELS)
+
+
+def window(region: Region | None) -> tuple[slice, ...] | None:
+    if region is None:
+        return None
+    ends = [int(end) for end in re.findall(r"-?\d+", str(region))]
+    if len(ends) != 4 or min(ends) < 0 or ends[0] >= ends[1] or ends[2] >= ends[3]:
+        raise wrong("`region`", region, "the columns and the rows to keep, as in 200:500,100:400")
+    return slice(*ends[:2]), slice(*ends[2:])
+
+
+def is_one_shot(paths: Sequence[Path]) -> bool:
+    """Whether the files are named as one atoms frame, with light and perhaps dark frames."""
+    from hamfit.particles.imaging.frames import role_of
+
+    roles = [role_of(path.stem) for path in paths]
+    return roles.count("atoms") == 1 and "light" in roles and None not in roles
+
+
+def frames_in(
+    paths: Sequence[Path], others: dict[str, list[Path]], order: str | None
+) -> "Frames | None":
+    """None if the files hold no absorption frames. `others` lists light and dark files."""
+    from hamfit.formats.densities.frames import FRAME_SUFFIXES, read_frames
+    from hamfit.particles.imaging.frames import ROLES, role_of, sort_frames, unstacked
+
+    if not (order or any(others.values())) and paths[0].suffix.lower() not in FRAME_SUFFIXES:
+        return None
+    found: Frames = {role: [] for role in ROLES}
+    names = re.findall(r"[^\s,]+", order.lower()) if order else None
+    by_name = {"atoms", "light"} <= {role_of(path.stem) for path in paths} and not names
+    stated = [(path, role) for role, listed in others.items() for path in listed]
+    for path, role in [*((path, None) for path in paths), *stated]:
+        arrays = read_frames(path)
+        if not role and (shot := sort_frames(arrays, names)):
+            found = {name: found[name] + shot[name] for name in ROLES}
+            continue
+        role = role or (role_of(path.stem) if by_name else "atoms" if stated else None)
+        if not role and not any(found.values()):
+            return None
+        if not role or not arrays:
+            raise HamfitError(f"{path.name} holds no frames that could be atoms, light or dark.")
+        # A whole shot may stand in for a light frame, as the neighbours in a run do.
+        shot = sort_frames(arrays, names) if role != "atoms" else None
+        found[role] += shot[role] if shot else [f for a in arrays.values() for f in unstacked(a)]
+    return found
