@@ -83,11 +83,12 @@ def test_neon_in_a_gaussian_basis(functional, limit):
     assert score(result.xc_potential, result.xc_error, xc, weight)[1] > 0.9
 
 
-def test_a_gaussian_basis_shows_on_a_grid_that_misses_the_nucleus():
+def test_a_gaussian_basis_shows_on_a_grid_that_misses_the_nucleus(tmp_path):
     r, density, _ = gaussian_atom(4, n_functions=11, ratio=3.2)
     even = np.linspace(0.02, 8, 400)
     values = np.exp(CubicSpline(r, np.log(density))(even))
-    assert invert(even, values, Electrons(4, nuclear_charge=4)).method == "basis set"
+    result = invert(even, values, Electrons(4, nuclear_charge=4))
+    assert hf.load(hf.save(result, tmp_path / "beryllium")).method == "basis set"
     wrong = invert(even, values, Electrons(4, nuclear_charge=5))
     assert "basis_set" in [check.code for check in wrong.checks if not check.passed]
 

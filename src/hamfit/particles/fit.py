@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.core.density import Density
+from hamfit.core.density import PIXELS, Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.core.waves import Measurement
+from hamfit.particles.dynamics import trace
 from hamfit.particles.electrons.kohn_sham import invert_electrons
 from hamfit.particles.inversion.computed import as_density
 from hamfit.particles.inversion.densities import invert_density
@@ -18,9 +19,9 @@ from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.stated import assumptions, with_stated_errors
 from hamfit.particles.inversion.verdict import Frame, conclude
 from hamfit.particles.model import Particle
-from hamfit.particles.regimes.kinds import Electrons, Regime, Single
+from hamfit.particles.regimes.kinds import Electrons, Regime, Single, Thermal
 from hamfit.particles.result import PotentialFit
-from hamfit.particles.units import Quantity, Units, unit_name
+from hamfit.particles.units import Quantity, Units, common_length, split
 
 
 def fit_particle(
@@ -44,7 +45,8 @@ def fit_particle(
         pixel = float(np.diff(data.axes[0]).mean())
         stretch = model.units.relative_error(pixel_size_error, pixel, "length", "pixel_size")
     result = _fitted(model, data, widths, background, stretch, progress, assumed=assumed)
-    return replace(result, assumptions=assumptions(model, data, bool(widths.any()), stretch))
+    listed = assumptions(model, data, bool(widths.any()), stretch)
+    return replace(result, assumptions=(*listed, *result.assumptions))
 
 
 def _fitted(
@@ -72,7 +74,10 @@ def _fitted(
     if isinstance(regime, Electrons):
         return invert_electrons(model, regime, data, frame, widths, background, progress)
     law = regime.law(model.units, 3 if radial else len(data.axes))
+    if isinstance(regime, Thermal) and (model.massless or trace.is_trace(data)):
+        return trace.fit_trace(model, data, frame, widths, background, stretch, progress)
     found = invert_density(data, law, widths, background, progress, of_atoms=model.units.of_atoms)
+    found = trace.allowing_for_correlation(found, data)
     found = with_stated_errors(found, data, regime, model.units, stretch)
     meaning, warnings = _meaning(regime, data, found)
     if assumed:
@@ -83,13 +88,11 @@ def _fitted(
 
 def settled(model: Particle, data: Measurement) -> tuple[Particle, Regime]:
     """The model with its regime and units spelt out. All that it lacks is told at once."""
-    lengths = {unit_name(unit, "length") for unit in (model.length_unit, data.length_unit) if unit}
-    if len(lengths) > 1:
-        raise HamfitError(
-            f"The data are in {data.length_unit}, but the length unit was given as "
-            f"{model.length_unit}. Leave one of them out."
-        )
-    length = next(iter(lengths), None)
+    length = common_length(data.length_unit, model.length_unit)
+    if length == PIXELS:
+        # In pixels ħ = m = 1, which no mass or energy with a unit can go with.
+        common_length(length, split(model.mass, "mass")[1], model.energy_unit)
+        length = None
     faults, regime = [], model.regime or Single()
     if model.regime is None and length not in (None, "bohr") and isinstance(data, Density):
         faults.append(
@@ -99,6 +102,8 @@ def settled(model: Particle, data: Measurement) -> tuple[Particle, Regime]:
     model = replace(model, regime=regime, length_unit=length)
     try:
         units = model.units
+        if model.massless and not trace.needs_no_mass(data, units):
+            units = Units.of(model.mass, length, None)
     except HamfitError as fault:
         faults.append(str(fault))
         # Any mass shows what else is missing.

@@ -13,7 +13,7 @@ from hamfit.core.grids import Axes, as_axes
 from hamfit.particles.imaging.cloud import bounds
 from hamfit.particles.inversion.regions import resampled
 from hamfit.particles.numerics.potential import Levels, Potential, eigenstates
-from hamfit.particles.regimes.kinds import REGIMES, Single
+from hamfit.particles.regimes.kinds import REGIMES, Single, Thermal
 from hamfit.particles.regimes.law import Regime, Trap
 from hamfit.particles.units import Quantity, Units
 
@@ -45,7 +45,15 @@ class Particle:
             raise HamfitError(f"The regime is an instance of one of {kinds}, not {regime!r}.")
 
     @property
+    def massless(self) -> bool:
+        """Whether it is thermal, with lab units and no mass, which its density does not need."""
+        lab = self.length_unit not in (None, "bohr", "angstrom")
+        return lab and isinstance(self.regime, Thermal) and self.mass == 1
+
+    @property
     def units(self) -> Units:
+        if self.massless and self.length_unit and isinstance(self.regime, Thermal):
+            return Units.classical(self.length_unit, self.energy_unit, self.regime.temperature)
         units = Units.of(self.mass, self.length_unit, self.energy_unit)
         warm = units.energy == "Hz" and not self.energy_unit and hasattr(self.regime, "temperature")
         return replace(units, energy="nK") if warm else units
@@ -60,6 +68,8 @@ class Particle:
         """
         if not 1 <= n <= 200:
             raise HamfitError(f"Ask for 1 to 200 levels, not {n}.")
+        if self.massless:
+            raise HamfitError("A particle has no levels until it is given a `mass`.")
         trap, axes = self._trap(x, radial)
         energies, mesh, states = eigenstates(
             trap.potential, trap.box, n, trap.radial, angular_momentum

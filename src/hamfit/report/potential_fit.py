@@ -23,6 +23,10 @@ _METHODS = {
     "the potential, with each average weighted by its noise.",
     "propagator": "The potential and the state at one instant were fitted so that the "
     "Schrödinger equation gives every frame.",
+    "trace": "The histogram was fitted as exp(−V/kT). Each of its shapes has an error from the "
+    "time that the trace takes to forget it, so neighbouring residuals are alike.",
+    "basis set": "The density comes from a Gaussian basis. Its ripple was taken as noise, and the "
+    "potential as that of a usual functional plus a smooth departure, each weighted by evidence.",
 }
 _TITLES = {
     "density": "a density",
@@ -87,7 +91,8 @@ def _bare_units(result: PotentialFit) -> str:
 
 def _measurement(result: PotentialFit) -> dict[str, str]:
     model, data = result.model.to_dict(), result.data
-    details = {"grid": " × ".join(map(str, data.values.shape)), "mass": str(model["mass"])}
+    details = {"grid": " × ".join(map(str, data.values.shape))}
+    details["mass"] = "not needed" if result.model.massless else str(model["mass"])
     if result.noise is not None and isinstance(data, Density):
         details["noise at the peak"] = f"{result.noise.flat[np.nanargmax(data.values)]:.3g}"
     stated = {k: v for k, v in model["regime"].items() if k != "name" and v not in (None, False)}
