@@ -136,7 +136,11 @@ def _shortened(
 ) -> Array:
     """The least damped step that stays within `radius` in every parameter."""
     damping = 1e-3 * abs(gradient @ step) / max(metric @ step**2, 1e-300)
-    while np.max(metric * step**2) > radius**2:
-        damping *= 4
+    tried, shortness = 0.0, np.max(metric * step**2) ** -0.5
+    while shortness < 1 / radius:
         step = -solve_positive(curvature + np.diag(damping * metric), gradient)
+        before, shortness = shortness, np.max(metric * step**2) ** -0.5
+        # The inverse of the step's length is nearly linear in the damping.
+        further = (1.2 / radius - shortness) * (damping - tried) / max(shortness - before, 1e-300)
+        tried, damping = damping, np.clip(damping + further, 1.5 * damping, 100 * damping)
     return step

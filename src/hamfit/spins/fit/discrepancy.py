@@ -14,6 +14,8 @@ from hamfit.spins.stm.layout import Layout
 _FLOOR = 1e-3
 # Lengths of the smooth departures, in units of the energy scale.
 _LENGTHS = (0.12, 0.35, 1.2)
+# Beyond these fractions of a rise, noise and departures are implausible.
+_MOST_NOISE, _MOST_DEPARTURE = 0.3, 0.05
 
 
 def variance_model(
@@ -36,7 +38,11 @@ def variance_model(
     groups = np.zeros((n_unknowns + len(layout.mean), len(layout.learnt)), dtype=bool)
     for column, name in enumerate(layout.learnt):
         groups[n_unknowns:, column] = layout.pack({name: 1.0}) > 0
-    ceilings = np.append(np.tile(np.repeat([0.3, 0.05], 3) ** 2, 2), np.ones(len(layout.learnt)))
+    # The longest departure is the junction's own, whatever the theory.
+    sizes = np.append(
+        np.full(3, _MOST_NOISE), _MOST_DEPARTURE * layout.setting.leeway ** np.array([1, 1, 0])
+    )
+    ceilings = np.append(np.tile(sizes**2, 2), np.ones(len(layout.learnt)))
     floor = _FLOOR**2 + sampling_variance(data.bias, data.values, data.unresolved)
     rows = _relative_noise(data)
     model = VarianceModel(np.array(kernels), floor, data.observed, groups, ceilings, rows)

@@ -88,8 +88,9 @@ def _sloped(
         nudges(values, (*effect.numbers, *effect.depends_on)) if here else ()
     ):
         n_sites = len(np.atleast_2d(values[name]))
-        for label, (value, _) in effect.quantities(conditions, nudged).items():
-            slopes[label][name][..., index] = (value - here[label][0]) / NUDGE / n_sites
+        there = here | effect.quantities(conditions, nudged)
+        for label, (value, _) in here.items():
+            slopes[label][name][..., index] = (there[label][0] - value) / NUDGE / n_sites
     return {label: (float(value), unit, slopes[label]) for label, (value, unit) in here.items()}
 
 

@@ -98,15 +98,17 @@ def _settled(start: State, known: _Minima, progress: Progress) -> _Minima:
     for turn in range(_MOST_TURNS):
         progress("Fitting", min(turn / 4, 0.95))
         cost, before = state.learn(0.2), state
-        wider = extended(state)
+        wider = state if turn else extended(state)
         # While the variances or the effects still change, a close descent would be wasted.
-        is_close = turn > 0 and wider is before
-        state = wider.descended(_CLOSE if is_close else _LOOSE, 12)
+        state = wider.descended(_CLOSE if turn else _LOOSE, 12)
         if any(_repeats(state, other) for _, other in known):
             return []
-        hopeless = is_close and known and cost > min(x for x, _ in known) + _HOPELESS
-        if hopeless or (is_close and before.cost - state.cost < _SETTLED):
+        if turn and known and cost > min(x for x, _ in known) + _HOPELESS:
             break
+        if turn and before.cost - state.cost < _SETTLED:
+            if turn + 2 >= _MOST_TURNS or (wider := extended(state)) is state:
+                break
+            state = wider.descended(_LOOSE, 12)
     state.converged |= _distance(before, state) < 0.3
     return [(cost, state)]
 

@@ -21,12 +21,19 @@ from hamfit.spins.stm.steps import blur_width
 
 ROUGH_POINTS = 64
 ROUGH_WIDTH = 0.1
+# The likely height, in rises, of a zero-bias peak that the spins do not explain.
+_STRAY_PEAK = 0.03
 
 
-def energy_scale(excitations: Excitations) -> float:
-    """The mean excitation energy, in units that make it about J for a Heisenberg chain."""
+def energy_scale(excitations: Excitations, otherwise: float = np.nan) -> float:
+    """The mean excitation energy, in units that make it about J for a Heisenberg chain.
+
+    A free spin has none, and gives `otherwise`.
+    """
     energies, weights = np.abs(excitations.energies), excitations.weights.sum(axis=0)
-    inelastic = energies > 1e-3 * (energies @ weights) / weights.sum()
+    inelastic = energies > 1e-3 * (energies @ weights) / weights.sum() + 1e-12
+    if not weights[inelastic].any():
+        return otherwise
     return float(np.average(energies[inelastic], weights=weights[inelastic])) / 1.2
 
 
@@ -57,8 +64,11 @@ def detailed_state(rough: State, like: State | None = None) -> State:
     if like:
         scale, blocks = like.coordinates.scale, [replace(x, gain_penalty=0.0) for x in like.blocks]
     else:
-        scale = float(np.mean([energy_scale(point.excitations) for point in rough.points]))
+        scale = float(
+            np.mean([energy_scale(x.excitations, rough.coordinates.scale) for x in rough.points])
+        )
         blocks = [_detailed_block(point, len(unknowns), scale) for point in rough.points]
+    blocks = [_with_peak(block, point) for block, point in zip(blocks, rough.points, strict=True)]
     coordinates = Coordinates.around(unknowns, scale, rough.values)
     parts = [coordinates.of(rough.values)]
     for point, block in zip(rough.points, blocks, strict=True):
@@ -81,7 +91,7 @@ def with_found(state: State, found: dict[int, Values], *, sharp: bool = False) -
         block, point = blocks[index], state.points[index]
         folded = block.experiment.folded
         experiment = replace(block.experiment, folded=replace(folded, found=folded.found | values))
-        layout = _layout(experiment, block.grid, "full")
+        layout = Layout(replace(block.layout.setting, found=experiment.folded.found))
         scale, n_kernels = block.grid.conditions.scale, len(block.variances.kernels)
         variances, logs = variance_model(block.data, layout, len(state.values), scale)
         # The noise stays as learnt. Free corrections start anew, since they stood in for this.
@@ -114,6 +124,15 @@ def physical_point(state: State, index: int) -> BlockPoint:
     )
     x = np.append(state.unknown, layout.pack(point.effects))
     return State(state.coordinates, [block], x).descended(0.3, 10).points[0]
+
+
+def _with_peak(block: Block, rough: BlockPoint) -> Block:
+    """Where every level is known, a Kondo resonance needs a ground level that can flip."""
+    setting = block.layout.setting
+    if not (setting.few_levels and setting.peak) or block.experiment.folded.start:
+        return block
+    peak = 1.0 if rough.elements.flips_within(block.grid.conditions.width) else _STRAY_PEAK
+    return replace(block, layout=Layout(replace(setting, peak=peak)))
 
 
 def _width(point: BlockPoint) -> float:
@@ -150,7 +169,7 @@ def _layout(experiment: Experiment, grid: Grid, detail: Detail) -> Layout:
     # On one or two sites a foreign step would excuse any level that the model lacks.
     tells_foreign = folded.observed.any(axis=1).sum() > (1 if model.is_heisenberg_chain else 2)
     few_levels = model.n_sites <= 2 and count_states(model.spins) <= FEW_LEVELS
-    shown = elastic, folded.offset_unknown, tells_foreign, few_levels, folded.found
+    shown = float(elastic), folded.offset_unknown, tells_foreign, few_levels, folded.found
     return Layout(Setting(detail, grid, model.n_sites, experiment.stated, *shown))
 
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import logsumexp
 
 from hamfit.core.arrays import Array
 from hamfit.core.progress import silent
-from hamfit.fitting.least_squares import solve_positive
+from hamfit.fitting.least_squares import Positive
 from hamfit.spins.fit.discrepancy import point_noise
-from hamfit.spins.fit.posterior import State
+from hamfit.spins.fit.posterior import Block, State
 from hamfit.spins.fit.search import search
 from hamfit.spins.fit.stages import detailed_state, with_found
 from hamfit.spins.stm.effect import Candidates
@@ -30,6 +31,9 @@ class _Trial:
     variances: Array
     responses: Array
     """Parameter × candidate: how the fit gives way to a unit of its height."""
+
+
+_TRIED: WeakKeyDictionary[State, tuple[list[Block], list[_Trial]]] = WeakKeyDictionary()
 
 
 def extended(state: State) -> State:
@@ -93,8 +97,16 @@ def _without_gap(state: State) -> list[State]:
     return [] if is_cut else [detailed_state(rough)]
 
 
-def _trials(state: State) -> Iterator[_Trial]:
+def _trials(state: State) -> list[_Trial]:
+    """The last test of a fit and its errors need the same ones."""
+    if (known := _TRIED.get(state)) is None or known[0] is not state.blocks:
+        known = _TRIED[state] = state.blocks, list(_weighed(state))
+    return known[1]
+
+
+def _weighed(state: State) -> Iterator[_Trial]:
     gradient, curvature = state.normal_equations()
+    factorised = Positive(curvature)
     for index, point in enumerate(state.points):
         layout, places = (
             point.block.layout,
@@ -108,7 +120,7 @@ def _trials(state: State) -> Iterator[_Trial]:
             norms, overlaps, along = point.projected(found.curves)
             shared = np.zeros((len(gradient), len(norms)))
             shared[places] = along
-            responses = solve_positive(curvature, shared)
+            responses = factorised.solve(shared)
             information = np.maximum(norms - np.sum(shared * responses, axis=0), 0)
             variances = 1 / (information + found.spread**-2)
             pulls = overlaps + gradient @ responses + found.mean / found.spread**2

@@ -32,6 +32,7 @@ ANY = 30.0
 """The spread of a number that the data alone decide."""
 MAX_STATED_GAP = 100.0
 NUDGE = 1e-7
+_LEEWAY_OF_THEORY = 0.3
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,8 @@ class Setting:
     grid: Grid
     n_sites: int
     stated: Stated
-    elastic: bool
-    """Whether a zero-bias peak can occur."""
+    peak: float
+    """The likely height of a zero-bias peak, which is 0 where none can occur."""
     offset_unknown: bool = False
     """Whether the data could neither show a bias offset nor cancel it."""
     tells_foreign: bool = False
@@ -87,6 +88,11 @@ class Setting:
     """Whether these are one or two spins, whose tunnelling is cheap to work out in full."""
     found: Values = field(default_factory=dict)
     """First values of the effects that enter only by their evidence."""
+
+    @property
+    def leeway(self) -> float:
+        """The factor on free corrections, of which a full theory needs less."""
+        return _LEEWAY_OF_THEORY if self.few_levels else 1.0
 
     @property
     def has_third_order(self) -> bool:

@@ -16,6 +16,8 @@ from hamfit.spins.solvers.exact.triples import triples
 
 MOST_STATES = 256
 """For effects that need every eigenstate."""
+# Of Σ|⟨f|S|i⟩|², which is 1/2 for a free spin 1/2.
+_CLEAR_FLIP = 0.1
 _AXES = ("spin_x", "spin_y", "spin_z")
 
 
@@ -69,6 +71,12 @@ class Elements:
             [x.acts_under(n) for x in hamiltonian.terms] for n in sites
         ]
         return [self._solved(replace(hamiltonian, coefficients=x)) for x in sizes]
+
+    def flips_within(self, energy: float) -> bool:
+        """Whether tunnelling leads from the ground state to another level below this energy."""
+        states = self.under_tip[0]
+        low = states.spins[:, 1 : np.searchsorted(states.energies, energy), 0]
+        return bool(np.sum(np.abs(low) ** 2) > _CLEAR_FLIP)
 
     def _solved(self, hamiltonian: Hamiltonian) -> Occupied:
         tolerance = 1e-8 * (np.abs(hamiltonian.coefficients).max(initial=0) or 1)

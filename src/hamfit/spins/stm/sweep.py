@@ -16,7 +16,9 @@ _NODES = 0.5 * np.sinh(0.04 * np.arange(-400, 401))
 class Sweep:
     def __init__(self, signal: Signal) -> None:
         self._signal, grid, values = signal, signal.grid, signal.values
-        energies = grid.transform.energies(4 * (len(signal.times) + 4))
+        from scipy.fft import next_fast_len
+
+        energies = grid.transform.energies(2 * next_fast_len(int(1.6 * len(signal.times)) + 8))
         # Beyond the bias range the curves fade out, since the transform is periodic.
         start, end = grid.fade[0], min(energies[-1], 2 * grid.fade[0])
         self._within = np.abs(energies) < end

@@ -10,7 +10,9 @@ from hamfit.spins.stm.signal import Lines, Signal
 from hamfit.spins.stm.steps import fermi_edge
 
 # A transform is cut where it has decayed to the exponential of minus this.
-_DECAYED = 11.0
+_DECAYED = 8.5
+# A simulation goes on for this much longer.
+_SIMULATED = 1.6
 
 
 def lock_in(times: Array, conditions: Conditions) -> Array:
@@ -37,7 +39,7 @@ class Temperature(Kernel):
         return fermi_edge(at.times, at.grid.conditions.temperature * ("gap" not in values)) ** 2
 
     def decay(self, conditions: Conditions, values: Values) -> tuple[float, float]:
-        return np.pi * BOLTZMANN * conditions.temperature * ("gap" not in values), 0.0
+        return 1.2 * np.pi * BOLTZMANN * conditions.temperature * ("gap" not in values), 0.0
 
 
 class Modulation(Kernel):
@@ -62,7 +64,7 @@ class Lifetime(Profile):
     def duration(self, at: Lines, values: Values) -> float:
         rate = values["lifetime"][0] + at.rate + at.conditions.modulation / 20
         # Sharper steps than 1/10,000 of the range are beyond any measurement.
-        return float(duration(max(rate, 1e-4 * at.grid.reach), 0))
+        return _SIMULATED * float(duration(max(rate, 1e-4 * at.grid.reach), 0))
 
 
 class Voigt(Profile):

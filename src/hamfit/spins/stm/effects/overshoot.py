@@ -12,7 +12,6 @@ from hamfit.spins.stm.sweep import CUTOFF
 
 # No correction changes the step's height as seen at this time × width, which leaves it to the gain.
 _GAIN_TIME = 0.25
-_BESIDE_THEORY = 0.5
 # Where the free corrections sit, as time × step width.
 _SHAPE_TIMES = np.array([0.06, 0.15, 0.38, 0.9, 2.0])
 
@@ -31,7 +30,7 @@ def _empirical(
     """Beside third-order theory it only makes up for that theory's faults."""
     if not setting.has_third_order:
         return {name: Prior(spread, [mean, 0])}
-    return {} if setting.stated.third_order else {name: Prior(_BESIDE_THEORY * np.array(spread))}
+    return {} if setting.stated.third_order else {name: Prior(setting.leeway * np.array(spread))}
 
 
 def _threshold_peak(conditions: Conditions, times: Array) -> Array:
@@ -80,7 +79,7 @@ class SiteOvershoot(Kernel):
     name, numbers, least_detail = "overshoot", ("site_overshoot",), "full"
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
-        return {"site_overshoot": Prior(0.1, learnt=True, at_each_site=True)}
+        return {"site_overshoot": Prior(0.1 * setting.leeway**2, learnt=True, at_each_site=True)}
 
     def value(self, at: Signal, values: Values) -> Array:
         return 1 + values["site_overshoot"] * _threshold_peak(at.grid.conditions, at.times)
@@ -105,7 +104,7 @@ class FreeShape(Correction):
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
         spreads = np.tile([0.1, 0.06, 0.03], 2 * len(_SHAPE_TIMES))
-        return {"shape": Prior(spreads, learnt=True)}
+        return {"shape": Prior(setting.leeway * spreads, learnt=True)}
 
     def functions(self, conditions: Conditions, times: Array) -> Array:
         def bumps(scaled: Array) -> Array:

@@ -18,7 +18,7 @@ from hamfit.spins.stm.steps import fermi_edge
 from hamfit.spins.stm.sweep import Sweep
 
 # The ratios that a fit tries, and the prior odds for any of them.
-_RATIOS, _ODDS = np.array([0.03, 0.2, 1.5]), 0.3
+_RATIOS, _ODDS = np.array([0.1, 0.8]), 0.3
 # In a field it tries a tip of this polarisation, with these values of U.
 _POLARISED, _POTENTIALS = 0.25, (-0.5, 0.0, 0.5)
 # Beyond this many levels the rate equations would take longer than the rest of a fit.
@@ -39,7 +39,7 @@ class Pumping(Process):
         if not self.is_in(setting.found):
             return {}
         tip = {"pumping_tip": Prior([0.15, 0.3], [_POLARISED, 0], max_step=0.15)}
-        return {"pumping": Prior(2.0, np.log(_RATIOS[1]))} | (
+        return {"pumping": Prior(2.0, np.log(_RATIOS).mean())} | (
             tip if "pumping_tip" in setting.found else {}
         )
 

@@ -55,7 +55,7 @@ class Shift(Kernel):
     name, numbers, least_detail = "shift", ("shift",), "full"
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
-        return {"shift": Prior(0.1, learnt=True)}
+        return {"shift": Prior(0.1 * setting.leeway, learnt=True)}
 
     def value(self, at: Signal, values: Values) -> Array:
         return np.exp(-1j * at.grid.conditions.width * values["shift"] * at.times)
@@ -67,7 +67,7 @@ class LevelShift(Profile):
     name, numbers, least_detail = "level_shift", ("level_shift",), "full"
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
-        return {"level_shift": Prior(0.4 * _KNOTS, learnt=True)}
+        return {"level_shift": Prior(0.4 * setting.leeway * _KNOTS, learnt=True)}
 
     def value(self, at: Lines, values: Values) -> Array:
         return phases(at.conditions.width * values["level_shift"] @ _near_knots(at), at.times)
