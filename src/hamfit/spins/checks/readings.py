@@ -12,11 +12,13 @@ from hamfit.spins.fit.readings import Readings, deciding_term
 from hamfit.spins.fit.refine import Solution
 from hamfit.spins.model.chain import UNITS
 
-# Odds at which one reading rules out another.
-_DECISIVE = 20.0
+# Odds at which one reading rules out another. Fits settle to about a factor e in evidence.
+_DECISIVE = 30.0
 # A step beyond the window is worth a wider sweep if it has this share of all steps' height.
 _CLEAR_STEP = 0.05
 _MOST_NAMED = 3
+# In tesla.
+_STRONG_MAGNET = 12.0
 
 
 @rule("other_spin", _DECISIVE)
@@ -123,5 +125,6 @@ def _deciding_measurement(readings: Readings, others: list[int]) -> str:
     blocks = solutions[0].state.blocks
     if any(block.experiment.model.field_vector.any() for block in blocks):
         return "A spectrum in a stronger field, or in one along another axis, would decide."
-    tesla = max(blocks[0].grid.conditions.width / BOHR_MAGNETON, 1)
+    if (tesla := max(blocks[0].grid.conditions.width / (2 * BOHR_MAGNETON), 1)) > _STRONG_MAGNET:
+        return "A spectrum in a field would decide, if it is cold enough to show the step split."
     return f"A spectrum in a field of {tesla:.0f} T or more would decide."

@@ -16,12 +16,14 @@ from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.other_spins import Candidate, free_candidates, rival_candidates
 from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.problem import Problem
-from hamfit.spins.fit.refine import TEMPERING, Solution, combined, refine, solve, solve_near
+from hamfit.spins.fit.refine import Solution, combined, refine, solve, solve_near
 from hamfit.spins.model.chain import SPINS
 
 # The odds against a reading whose elastic tunnelling needs more than twice the conductance that
 # was measured. They are mild, since a lock-in's zero is often lost.
 _BELOW_FLOOR = 5.0
+# The prior odds against a ferromagnetic pair. They are far commoner than such a bond in a chain.
+_FERROMAGNETIC_PAIR = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +140,9 @@ def _cost(solution: Solution) -> float:
     )
     # A flat prior on the gain would favour small spins, whose steps need a larger one.
     evidence = solution.cost + np.log(np.abs(gains) + 1e-3).sum()
-    return evidence / TEMPERING + np.log(_BELOW_FLOOR) * any(map(_is_below_floor, points))
+    if deciding_term(solution) == ("J", -1):
+        evidence += np.log(_FERROMAGNETIC_PAIR) - solution.state.coordinates._surprise
+    return evidence + np.log(_BELOW_FLOOR) * any(map(_is_below_floor, points))
 
 
 def _is_below_floor(point: BlockPoint) -> bool:
