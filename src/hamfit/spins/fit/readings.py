@@ -17,6 +17,8 @@ from hamfit.spins.fit.other_spins import Candidate, free_candidates, rival_candi
 from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import Solution, combined, refine, solve, solve_near
+from hamfit.spins.fit.stages import rough_blocks, rough_state
+from hamfit.spins.fit.valleys import descended
 from hamfit.spins.model.chain import SPINS
 
 # The odds against a reading whose elastic tunnelling needs more than twice the conductance that
@@ -38,17 +40,12 @@ class Readings:
     @classmethod
     def of(cls, answer: Answer) -> "Readings":
         named, model = answer.named, answer.named.problem.model
-        costs = [_cost(x) - _cost(named) for x in (named, *named.readings)]
+        solutions = [answer.solution, *named.readings]
         is_tested = len(set(model.spins)) == 1 and (model.spins[0] > 0.5 or model.n_sites == 1)
-        # Rivals get the weak terms that this spin has needed.
-        rivals = (
-            _fitted(rival_candidates(answer.solution))
-            if is_tested and not named.spins_tried
-            else []
-        )
-        costs += [_cost(x) - _cost(answer.solution) for x in rivals]
-        solutions = [answer.solution, *named.readings, *rivals]
-        return cls(solutions, softmax(-np.array(costs)), named.spins_tried)
+        if is_tested and not named.spins_tried:
+            # Rivals get the weak terms that this spin has needed.
+            solutions += _fitted(rival_candidates(answer.solution))
+        return cls(solutions, _probabilities(solutions), named.spins_tried)
 
     @property
     def is_free(self) -> bool:
@@ -97,7 +94,7 @@ def best_reading(
         )
         if problem.model.is_plain_dimer and np.isnan(problem.unknowns.given).all():
             found = _singlet_and_triplet(problem, best)
-    first, *others = sorted(found, key=_cost)
+    first, *others = (found[n] for n in np.argsort(-_probabilities(found)))
     return replace(first, readings=tuple(others), spins_tried=tried)
 
 
@@ -132,17 +129,41 @@ def _singlet_and_triplet(problem: Problem, singlet: Solution) -> list[Solution]:
     return [singlet, replace(triplet, cost=triplet.cost - whole.cost + singlet.cost)]
 
 
-def _cost(solution: Solution) -> float:
-    """Minus the log of a reading's weight."""
-    points = solution.state.points
-    gains = np.concatenate(
-        [x.effects["gain"][x.block.data.observed.any(axis=1), 0] for x in points]
-    )
+def _probabilities(solutions: list[Solution]) -> Array:
+    """The mean of two views, so that a reading is ruled out only if both agree.
+
+    The full fit is the keener one, but it also judges the fine shape of third order, on which even
+    published theories differ. Blurred spectra show only the steps' places and heights.
+    """
+    if len(solutions) == 1:
+        return np.ones(1)
+    whole = min(solutions, key=lambda x: x.problem.experiments[0].folded.start)
+    priors = np.array([_prior_cost(x) for x in solutions])
+    views = [_full_cost(x) for x in solutions], [_blurred_cost(x, whole) for x in solutions]
+    return np.mean([softmax(-priors - costs) for costs in views], axis=0)
+
+
+def _prior_cost(solution: Solution) -> float:
+    is_low = any(map(_is_below_floor, solution.state.points))
+    is_parallel = deciding_term(solution) == ("J", -1)
+    return np.log(_BELOW_FLOOR) * is_low + np.log(_FERROMAGNETIC_PAIR) * is_parallel
+
+
+def _full_cost(solution: Solution) -> float:
+    state = solution.state
+    gains = [x.effects["gain"][x.block.data.observed.any(axis=1), 0] for x in state.points]
     # A flat prior on the gain would favour small spins, whose steps need a larger one.
-    evidence = solution.cost + np.log(np.abs(gains) + 1e-3).sum()
-    if deciding_term(solution) == ("J", -1):
-        evidence += np.log(_FERROMAGNETIC_PAIR) - solution.state.coordinates._surprise
-    return evidence + np.log(_BELOW_FLOOR) * any(map(_is_below_floor, points))
+    cost = solution.cost + np.log(np.abs(np.concatenate(gains)) + 1e-3).sum()
+    return cost - state.coordinates._surprise * (deciding_term(solution)[0] == "J")
+
+
+def _blurred_cost(solution: Solution, like: Solution) -> float:
+    """On the points and the energy scale of `like`, with a unit for each unknown."""
+    unknowns = solution.problem.unknowns
+    pairs = zip(solution.problem.experiments, like.problem.experiments, strict=True)
+    experiments = [replace(own, folded=other.folded) for own, other in pairs]
+    blocks = rough_blocks(unknowns, experiments, like.state.coordinates.scale)
+    return descended(rough_state(unknowns, blocks, solution.state.values), []).cost + len(unknowns)
 
 
 def _is_below_floor(point: BlockPoint) -> bool:
