@@ -24,6 +24,8 @@ from hamfit.spins.model.chain import SPINS
 # The odds against a reading whose elastic tunnelling needs more than twice the conductance that
 # was measured. They are mild, since a lock-in's zero is often lost.
 _BELOW_FLOOR = 5.0
+# Another theory of third order cost the right spin up to this log evidence on each measurement.
+_LINE_SHAPE = 6.0
 # The prior odds against a ferromagnetic pair. They are far commoner than such a bond in a chain.
 _FERROMAGNETIC_PAIR = 4.0
 
@@ -139,8 +141,10 @@ def _probabilities(solutions: list[Solution]) -> Array:
         return np.ones(1)
     whole = min(solutions, key=lambda x: x.problem.experiments[0].folded.start)
     priors = np.array([_prior_cost(x) for x in solutions])
-    views = [_full_cost(x) for x in solutions], [_blurred_cost(x, whole) for x in solutions]
-    return np.mean([softmax(-priors - costs) for costs in views], axis=0)
+    full = np.array([_full_cost(x) for x in solutions])
+    beyond_doubt = np.maximum(full - full.min() - _LINE_SHAPE * len(whole.state.points), 0)
+    blurred = beyond_doubt + [_blurred_cost(x, whole) for x in solutions]
+    return (softmax(-priors - full) + softmax(-priors - blurred)) / 2
 
 
 def _prior_cost(solution: Solution) -> float:

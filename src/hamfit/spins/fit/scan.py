@@ -104,7 +104,7 @@ class Scanner:
 
     def misfits(self, trial: Excitations, factors: Array) -> Array:
         """For the trial's energies times each factor. All sites' gains share either sign."""
-        seen = (trial.weights.max(axis=0) > 1e-5) & (trial.energies > 0)
+        seen = (np.abs(trial.weights).max(axis=0) > 1e-5) & (trial.energies > 0)
         positions = (self._logs - np.log(factors)[:, None]) / _LOG_STEP
         first = np.floor(positions.min())
         table = np.arange(first, positions.max() + 1) * _LOG_STEP

@@ -27,9 +27,10 @@ class Valleys:
 
     def __init__(self, unknowns: Unknowns, experiments: list[Experiment], near: Array) -> None:
         self._unknowns, self._conventions = unknowns, Conventions(unknowns, experiments)
-        scale = energy_scale(experiments[0].solve(near, np.abs(near).max(), cold=True))
+        first, top = experiments[0], float(experiments[0].folded.bias[-1])
+        scale = energy_scale(first.solve(near, np.abs(near).max(), cold=True), 0.2 * top)
         # Other terms can send levels far beyond the bias range, which must not blur those in it.
-        reach = np.inf if unknowns.is_coupling.all() else 0.5 * experiments[0].folded.bias[-1]
+        reach = np.inf if unknowns.is_coupling.all() else 0.5 * top
         self._blocks = rough_blocks(unknowns, experiments, float(min(scale, reach)))
         self.minima: list[State] = []
 
