@@ -70,7 +70,7 @@ def test_the_scatter_of_much_noise_is_no_misfit():
 def test_refusals_name_the_option_that_helps():
     with pytest.raises(hf.HamfitError, match="`skip_sites`"):
         hf.fit(measured([38], BOTH), skip_sites=[1, 2])
-    with pytest.raises(hf.HamfitError, match=r"101 sites.*--sites"):
+    with pytest.raises(hf.HamfitError, match=r"101 sites.*`sites`"):
         SpinRecipe().solve(hf.Spectra(BOTH, np.ones((101, 1)) * BOTH), silent)
 
 

@@ -45,7 +45,7 @@ class Experiment:
         template = Hamiltonian(model.spins, model.terms, np.ones(len(model.terms)))
         chosen = Solver(template, Window(1.0, 1.0), solver, EXACT_FIT_UP_TO)
         stated = stated or Stated()
-        folded = folded or fold(data, stated)
+        folded = folded or fold(data, stated, float(np.linalg.norm(model.field_vector)))
         return cls(model, data, folded, coefficients, chosen, temperature, modulation, stated)
 
     def solve(

@@ -120,10 +120,6 @@ class BlockPoint:
         return int(np.count_nonzero(np.unique(np.round(np.abs(shown) / reach, 4))))
 
     @cached_property
-    def slopes(self) -> Slopes:
-        return self.excitations.slopes()
-
-    @cached_property
     def _slopes(self) -> Slopes:
         """By the unknowns' coordinates."""
         return self.excitations.slopes(self.directions)

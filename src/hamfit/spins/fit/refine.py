@@ -64,9 +64,13 @@ class Solution:
 def solve(problem: Problem, hints: Sequence[Array] = (), progress: Progress = silent) -> Solution:
     """Search for the best fit, trying `hints` first."""
     minima = search(problem.unknowns, problem.experiments, hints, progress)
-    finished = _finished(minima, progress, None)
+    return reconsidered(problem, _finished(minima, progress, None))
+
+
+def reconsidered(problem: Problem, finished: _Minima) -> Solution:
+    """The best of these minima, and of other readings of its measurement."""
     for start in other_readings(min(finished, key=lambda pair: pair[0])[1]):
-        finished += _settled(start, finished, silent)
+        finished = finished + _settled(start, finished, silent)
     return combined(problem, finished)
 
 

@@ -35,8 +35,9 @@ _SECOND = 1.0
 _KEPT = 0.8
 # A floor is flat while it stays within this share of the depth.
 _FLAT = 0.15
-# A feature is the spins' own step, unless clearly not, if the range is less than this many edges.
-_ROOM = 5.0
+# Only a clear gap counts where the range is less than this many edges, or the field, in T, is one
+# that few superconductors survive.
+_ROOM, _STRONG_FIELD = 5.0, 1.0
 # Departures count from this many times the noise.
 _CLEAR = 4.0
 
@@ -61,7 +62,7 @@ class FoundGap:
 
 
 def find_gap(
-    bias: Array, conductance: Array, conditions: Conditions, stated: Stated
+    bias: Array, conductance: Array, conditions: Conditions, stated: Stated, tesla: float
 ) -> FoundGap | None:
     """`conductance` is the sites' mean, with its true zero."""
     known = (stated.tip_gap or 0) + (stated.sample_gap or 0)
@@ -69,8 +70,13 @@ def find_gap(
         return None
     noise = np.median(np.abs(np.diff(conductance, 2))) / 0.6745 / np.sqrt(6)
     edges = _edges(bias, conductance, noise) if bias[0] < 3 * (bias[1] - bias[0]) else []
-    features = [_Feature(bias, conductance, noise, x, conditions) for x in edges if x > 0.8 * known]
-    found = [x for x in (y.as_gap(stated) for y in features if y.may_be_gap) if x.is_possible]
+    found = []
+    for edge in (x for x in edges if x > 0.8 * known):
+        feature = _Feature(bias, conductance, noise, edge, conditions)
+        is_likely = bias[-1] > _ROOM * edge and tesla < _STRONG_FIELD
+        if feature.keeps_states if feature.has_floor else is_likely:
+            gap = feature.as_gap(stated)
+            found += [gap] if gap.is_possible and (is_likely or gap.evidence > _DECISIVE) else []
     if known and not found:
         return _Feature(bias, conductance, noise, known / 0.8, conditions).as_gap(stated)
     return max(found, key=lambda x: (x.is_whole, x.evidence), default=None)
@@ -112,16 +118,18 @@ class _Feature:
             self._in_gap[: tall[-1] + np.argmin(inside[tall[-1] :])] = True
         kept = (bias <= max(_WINDOW * edge, bias[:12].max())) & ~self._in_gap
         self._edge, self._values = edge, conductance[kept]
-        self._has_room = bias[-1] > _ROOM * edge
         self._noise = np.hypot(noise, 0.003 * np.ptp(self._values))
         self._grid = Grid(bias[kept], conditions, period=6 * bias[kept][-1])
 
     @property
-    def may_be_gap(self) -> bool:
-        """A quick test, which spares most steps the fits. One blurred beyond it passes."""
+    def has_floor(self) -> bool:
+        risen = np.interp(self._edge / 2.5, self._grid.bias, self._values) - self._values[0]
+        return bool(risen < _FLAT * np.ptp(self._values))
+
+    @property
+    def keeps_states(self) -> bool:
+        """A quick test for a feature with a floor, which spares most steps the fits."""
         bias, values = self._grid.bias, self._values
-        if np.interp(self._edge / 2.5, bias, values) > values[0] + _FLAT * np.ptp(values):
-            return self._has_room
         beyond = values[bias >= self._edge]
         outside = np.quantile(beyond, 0.15) if len(beyond) else np.inf
         lacking = np.cumsum((outside - values) * np.diff(bias, prepend=0))
@@ -144,7 +152,6 @@ class _Feature:
         doubt = max(1, 2 * min(cost, rival) / len(self._values))
         evidence = (rival - cost) / doubt if 0 < height < 3 * abs(height + rest) else -np.inf
         is_whole = abs(rest) < 4 * _STRAY * abs(height + rest)
-        evidence = evidence if self._has_room or evidence > _DECISIVE else -np.inf
         # One blurred gap looks like two of a larger sum.
         share = np.exp((cost - fits[-1][0]) / doubt / 2)
         apart = share * (fits[-1][1]["gap"].sum() - values["gap"].sum())

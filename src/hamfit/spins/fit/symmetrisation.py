@@ -117,11 +117,14 @@ class Folded:
         return replace(self, bias=bias, values=values, counts=np.add.reduceat(self.counts, starts))
 
 
-def fold(data: Spectra, stated: Stated | None = None) -> Folded:
-    """Averaging the polarities cancels their asymmetry and, to first order, a bias offset."""
+def fold(data: Spectra, stated: Stated | None = None, tesla: float = 0.0) -> Folded:
+    """Averaging the polarities cancels their asymmetry and, to first order, a bias offset.
+
+    `tesla` is the size of the magnetic field.
+    """
     clean, with_peaks = (without_spikes(data.didv, peaks=x) for x in (False, True))
     folded = _averaged(data, with_peaks)
-    if under_gap := _under_gap(folded, data, stated or Stated()):
+    if under_gap := _under_gap(folded, data, stated or Stated(), tesla):
         return under_gap
     if not np.array_equal(clean, with_peaks, equal_nan=True):
         folded = _averaged(data, clean)
@@ -136,7 +139,7 @@ def fold(data: Spectra, stated: Stated | None = None) -> Folded:
     return replace(folded, values=blurred(folded.values), warnings=warnings, unresolved=spacing)
 
 
-def _under_gap(folded: Folded, data: Spectra, stated: Stated) -> Folded | None:
+def _under_gap(folded: Folded, data: Spectra, stated: Stated, tesla: float) -> Folded | None:
     """None for normal electrodes."""
     binned = folded.binned(MAX_POINTS, min(folded.bias[-1] / 3, 4 * MAX_GAP))
     filled = _bridged(binned.bias, binned.values)
@@ -145,7 +148,9 @@ def _under_gap(folded: Folded, data: Spectra, stated: Stated) -> Folded | None:
     sizes = np.copysign(np.abs(sites).mean(axis=1), sites.mean(axis=1))
     least = LEAST_BLUR_UNDER_GAP * np.diff(binned.bias).min()
     conditions = Conditions(1.0, 1.0, least, data.temperature or 0.0, data.modulation or 0.0)
-    if not (gap := find_gap(binned.bias, (sites.T / sizes).mean(axis=1), conditions, stated)):
+    if not (
+        gap := find_gap(binned.bias, (sites.T / sizes).mean(axis=1), conditions, stated, tesla)
+    ):
         return None
     measured = replace(binned._at(~gap.in_gap), found=gap.values, is_final=True)
     if gap.in_gap.any():
