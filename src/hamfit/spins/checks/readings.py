@@ -16,7 +16,7 @@ from hamfit.spins.model.chain import UNITS
 _DECISIVE = 30.0
 # A step beyond the window is worth a wider sweep if it has this share of all steps' height.
 _CLEAR_STEP = 0.05
-_MOST_NAMED = 3
+_MOST_NAMED = 2
 # In tesla.
 _STRONG_MAGNET = 12.0
 
@@ -78,7 +78,7 @@ def name_of(solution: Solution) -> str:
         return f"{name} with an easy {'plane' if sign > 0 else 'axis'}"
     if term == "J" and max(model.spins) == 0.5:
         return f"two {name} in a {'singlet' if sign > 0 else 'triplet'}"
-    return f"{'anti' * (sign > 0)}ferromagnetic {name}" if term else name
+    return f"ferromagnetic {name}" if term and sign < 0 else name
 
 
 def _assumes_singlet(readings: Readings) -> bool:

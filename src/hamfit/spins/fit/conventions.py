@@ -76,7 +76,7 @@ class Conventions:
             return np.concatenate([values[self._unknowns.names == name] for name in names])
 
         sums = (of(*_G).sum(), of("delta").sum(), np.abs(of("D")).sum(), of("E").sum())
-        signed = of(*DM[::-1], "J", "B42", "B44")
+        signed = of(*DM[::-1], "J", "B42", "B44", "tip_field")
         return tuple(np.round([*sums, *signed, *-np.abs(of(*ANGLES)), *of(*ANGLES)], 7))
 
     def _images(self, values: Array) -> tuple[Array, Array]:
@@ -114,11 +114,11 @@ class Conventions:
     def _flips(self) -> Iterator[Array]:
         """Half a turn of the spins beyond a bond changes the signs of its J and delta together.
 
-        An eighth of a turn of all changes that of B44.
+        An eighth of a turn of all changes that of B44, and time reversal that of a lone tip field.
         """
         each, names = self._unknowns.each, self._unknowns.names
-        if "B44" in names:
-            yield np.diag(np.where(names == "B44", -1.0, 1.0))
+        for name in {"B44", "tip_field"} & set(names):
+            yield np.diag(np.where(names == name, -1.0, 1.0))
         own = {x.indices for x in each if x.name == "delta"}
         groups = [[x.indices] for x in each if x.name == "J" and x.indices in own]
         for group in groups or ([[x.indices for x in each]] if own else []):

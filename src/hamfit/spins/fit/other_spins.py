@@ -22,8 +22,9 @@ from hamfit.spins.model.chain import ANGLES, G_AXES, SPINS, STEVENS, Chain
 # A stated spin is tested against those whose solver is this quick, or no slower than its own.
 # Where it misfits, the user can spare the time for slower ones, as with a free spin.
 _QUICK, _AFFORDABLE = 600, 5000
-# A term that the model does not name is added to a candidate if it leaves this share of the cost.
-_CLEARLY_BETTER = 0.6
+# A term that the model does not name is added to a candidate if it leaves this share of the cost,
+# less what one more number could gain from a background.
+_CLEARLY_BETTER, _BY_CHANCE = 0.6, 10.0
 # A full fit cannot make up for a rough cost beyond this factor and margin over the best.
 _FACTOR, _MARGIN = 1.3, 6.0
 
@@ -95,7 +96,7 @@ def _surveyed(problems: list[Problem], stated: Problem | None = None) -> list[Ca
         best = problem, few_levels.survey(problem.unknowns, problem.experiments)
         for wider in _widened(problem, is_stated=problem is stated):
             found = few_levels.survey(wider.unknowns, wider.experiments)
-            if found.costs[0] < _CLEARLY_BETTER * best[1].costs[0]:
+            if found.costs[0] < _CLEARLY_BETTER * best[1].costs[0] - _BY_CHANCE:
                 best = wider, found
         surveys.append(best)
     least = min((survey.costs[0] for _, survey in surveys), default=0)

@@ -14,6 +14,7 @@ from hamfit.spins.model.chain import ANGLES, DM, NEUTRAL, STEVENS, UNITS, Chain
 # Sizes that change a spectrum about as much as an energy of its own scale does. Stevens' operators
 # have elements of ten to a hundred. The rest count as 1, or as the scale itself.
 SIZES = dict.fromkeys(ANGLES, 60.0) | dict(zip(STEVENS, (0.01, 0.03, 0.1), strict=True))
+SIZES["tip_field"] = 4.0
 
 
 @dataclass(frozen=True)
