@@ -6,6 +6,7 @@ from .api.frames import absorption_image
 from .api.inspection import inspect
 from .api.joint import fit_jointly
 from .api.models import read_model
+from .api.planning import plan
 from .api.potentials_qpnn import learn_potential, run_paper
 from .api.reading import read, read_by_field
 from .api.simulation import simulate
@@ -32,6 +33,7 @@ from .particles.result import PotentialFit
 from .spins.comparison import ModelComparison
 from .spins.joint import JointFit
 from .spins.model.chain import Chain
+from .spins.planning.result import Plan
 from .spins.result import SpinFit
 from .spins.stm.instrument import STM
 
@@ -53,6 +55,7 @@ __all__ = [
     "JointFit",
     "ModelComparison",
     "Particle",
+    "Plan",
     "PotentialFit",
     "Result",
     "Single",
@@ -70,6 +73,7 @@ __all__ = [
     "learn_potential",
     "load",
     "paper_studies",
+    "plan",
     "read",
     "read_by_field",
     "read_density",

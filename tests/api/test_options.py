@@ -9,6 +9,7 @@ from hamfit.api.fitting import fit_spins
 from hamfit.api.options import (
     GROUPS,
     densities,
+    planning,
     reading,
     regimes,
     simulating,
@@ -24,6 +25,7 @@ CALLS = [
     (spin_fit.FIT, "fit", fit_spins),
     (spin_fit.FIT, "compare", hf.compare),
     (spin_fit.FIT, "joint", hf.fit_jointly),
+    (planning.LIMITS, "plan", hf.plan),
     (simulating.INSTRUMENT, "simulate", hf.STM),
     (simulating.SOLVING, "simulate", hf.simulate),
     (densities.READING, "potential", hf.read_density),

@@ -9,6 +9,7 @@ import hamfit as hf
 from hamfit.runtime.storage import CLASSES
 
 STORED = Path(__file__).with_name("format_1")
+SAMPLES = sorted(Path(__file__).parent.glob("format_*/*.json"))
 
 
 def assert_holds(found, stored):
@@ -22,19 +23,19 @@ def assert_holds(found, stored):
         assert found == (pytest.approx(stored) if isinstance(stored, float) else stored)
 
 
-@pytest.mark.parametrize("file", sorted(STORED.glob("*.json")), ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", SAMPLES, ids=lambda file: file.stem)
 def test_every_stored_value_comes_back(file):
     stored = json.loads(file.read_text())
     assert_holds(hf.load(file).to_dict(), stored)
 
 
 def test_every_kind_has_a_sample():
-    assert {file.stem for file in STORED.glob("*.json")} == CLASSES.keys()
+    assert {file.stem for file in SAMPLES} == CLASSES.keys()
 
 
-@pytest.mark.parametrize("kind", CLASSES)
-def test_a_stored_result_can_be_reported_again(kind, tmp_path):
-    result = hf.load(STORED / f"{kind}.json")
+@pytest.mark.parametrize("file", SAMPLES, ids=lambda file: file.stem)
+def test_a_stored_result_can_be_reported_again(file, tmp_path):
+    result = hf.load(file)
     assert result.status in (hf.save(result, tmp_path) / "report.html").read_text("utf-8")
 
 

@@ -48,6 +48,9 @@ def describe(result: SpinFit) -> Content:
             table={"Quantity": [n.replace("_", " ") for n in facts], "Value": list(facts.values())},
         ),
     ]
+    if any(labels := result.data.site_labels):
+        sites = {"Site": list(map(str, range(1, len(labels) + 1))), "Read from": list(labels)}
+        sections.append(Section("Sites", table=sites))
     return Content(model_title(result.model), headline(result), sections)
 
 

@@ -27,6 +27,7 @@ CLASSES = {
     "spin_fit": "hamfit.spins.result:SpinFit",
     "model_comparison": "hamfit.spins.comparison:ModelComparison",
     "joint_fit": "hamfit.spins.joint:JointFit",
+    "plan": "hamfit.spins.planning.result:Plan",
     "potential_fit": "hamfit.particles.result:PotentialFit",
     "qpnn": "hamfit.papers.qpnn.result:PaperRun",
     "paper_studies": "hamfit.papers.windows.result:PaperStudies",

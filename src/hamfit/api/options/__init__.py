@@ -6,7 +6,7 @@ To add one, declare it in its group and give the group's function a keyword of t
 from collections.abc import Mapping
 from typing import Any
 
-from hamfit.api.options import densities, output, reading, regimes, simulating, spin_fit
+from hamfit.api.options import densities, output, planning, reading, regimes, simulating, spin_fit
 from hamfit.core.options import Option
 from hamfit.core.wording import Wording
 
@@ -18,6 +18,8 @@ GROUPS = (
     simulating.INSTRUMENT,
     simulating.SWEEP,
     simulating.SOLVING,
+    planning.LIMITS,
+    planning.BEFORE_MEASURING,
     reading.READING,
     regimes.PARTICLE,
     regimes.REGIME,

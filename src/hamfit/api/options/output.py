@@ -6,7 +6,7 @@ from hamfit.core.options import Group, Option
 
 OUTPUT = Group(
     "Output",
-    ("fit", "inspect", "compare", "joint", "potential"),
+    ("fit", "inspect", "compare", "joint", "plan", "potential"),
     Option(
         "out",
         Path,

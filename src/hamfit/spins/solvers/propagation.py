@@ -42,7 +42,7 @@ def states_of(
     if covariance is not None and covariance.size:
         # Rows that are independent and one error long, so that errors add in squares.
         variances, axes = np.linalg.eigh(np.nan_to_num(covariance, posinf=0))
-        directions = _directions(model, incidence or _incidence(model, labels))
+        directions = _directions(model, incidence or incidence_of(model, labels))
         along = (axes * np.sqrt(np.maximum(variances, 0))).T @ directions
         is_known = bool(np.isfinite(covariance).all())
     # Terms that vanish would hide a symmetry, and its quantum numbers.
@@ -112,7 +112,7 @@ def _directions(model: Chain, incidence: dict[str, Array]) -> Array:
     return (coefficients(_NUDGE) - coefficients(-_NUDGE)) / (2 * _NUDGE)
 
 
-def _incidence(model: Chain, labels: Sequence[str]) -> dict[str, Array]:
+def incidence_of(model: Chain, labels: Sequence[str]) -> dict[str, Array]:
     """From labels such as "D", "J 1-2" and "J 1-2, 3-4, …"."""
     incidence: dict[str, Array] = {}
     for column, label in enumerate(labels):
