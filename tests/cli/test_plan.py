@@ -9,5 +9,7 @@ def test_from_a_result(hamfit, chain, tmp_path):
 def test_from_a_model(hamfit, tmp_path):
     (tmp_path / "pair.toml").write_text("n_sites = 2\nJ = 14")
     assert "--noise" in hamfit("plan", "--model", "pair.toml").err
-    done = hamfit("plan", "--model", "pair.toml", "--noise", 0.003, "--width", 1, "--points", 61, "--json")
+    done = hamfit(
+        "plan", "--model", "pair.toml", "--noise", 0.003, "--width", 1, "--points", 61, "--json"
+    )
     assert done.objects[0]["proposals"][0]["expected_errors"]["J"] < 0.5

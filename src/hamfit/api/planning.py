@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, fields, replace
 from inspect import signature
+from typing import Any
 
 import numpy as np
 
@@ -115,7 +116,8 @@ def _checked(limits: Limits) -> Limits:
             raise wrong(f"`{name}`", value, f"a positive number up to {most}")
     if numbers.get("max_sites", 0) % 1:
         raise wrong("`max_sites`", limits.max_sites, "a whole number")
-    return replace(limits, **{k: int(x) if k == "max_sites" else x for k, x in numbers.items()})
+    plain: dict[str, Any] = {k: int(x) if k == "max_sites" else x for k, x in numbers.items()}
+    return replace(limits, **plain)
 
 
 def _before_measuring(model: Chain, stm: STM) -> Knowledge:
