@@ -245,9 +245,10 @@ def test_hot_chain_is_refused():
         mps.solve(model(HALF * 9, J=3), replace(WINDOW, temperature=20))
 
 
-def test_a_recheck_solves_as_a_first_call_does():
-    chain, window, warm = heisenberg_chain([38.0] * 7), Window(100, 2), mps.WarmStart()
-    mps.solve(heisenberg_chain([38.0] * 6 + [36.0]), window, warm=warm)
+def test_a_recheck_enlarges_a_held_size_that_no_longer_serves():
+    warm, sharper = mps.WarmStart(), replace(WINDOW, resolution=1.7)
+    held = mps.solve(model(HALF * 20, J=[38, 32]), replace(WINDOW, resolution=2.1), warm=warm)
+    uniform = model(HALF * 20, J=[38, 37])
+    assert mps.solve(uniform, sharper, warm=warm).solver == held.solver
     warm.recheck()
-    again, first = mps.solve(chain, window, warm=warm), mps.solve(chain, window)
-    assert np.array_equal(again.energies, first.energies)
+    assert mps.solve(uniform, sharper, warm=warm).solver != held.solver

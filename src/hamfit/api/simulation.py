@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from hamfit.core.arguments import listener
 from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
-from hamfit.core.progress import Progress, silent
+from hamfit.core.progress import Progress, forecast, silent
 from hamfit.core.spectra import Spectra
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.solvers.choice import EXACT_MAP_UP_TO, Solver
@@ -50,4 +50,6 @@ def simulate(
 def _spectra(model: Chain, stm: STM | FittedSTM, solver: str, progress: Progress) -> Spectra:
     hamiltonian, window = model.hamiltonian(), stm.window
     solve = Solver(hamiltonian, window, solver, EXACT_MAP_UP_TO)
+    cost = solve.cost(hamiltonian, window)._asdict()
+    forecast(progress, "This simulation", **cost, remedy="Use fewer sites, or lower `temperature`.")
     return stm.record(solve(hamiltonian, window, progress=progress), Elements(hamiltonian, window))

@@ -11,7 +11,7 @@ from hamfit.spins.excitations import Excitations, Window
 from hamfit.spins.fit.symmetrisation import Folded, fold
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.model.chain import Chain
-from hamfit.spins.solvers.choice import EXACT_FIT_UP_TO, Solver
+from hamfit.spins.solvers.choice import FitSolver
 from hamfit.spins.stm.effect import Stated
 from hamfit.spins.stm.elements import Elements
 
@@ -25,7 +25,7 @@ class Experiment:
     folded: Folded
     coefficients: Callable[[Array], Array]
     """From the vector of unknowns to the coefficients of `model.terms`."""
-    solver: Solver
+    solver: FitSolver
     temperature: float
     modulation: float
     stated: Stated = Stated()  # noqa: RUF009
@@ -39,11 +39,12 @@ class Experiment:
         solver: str,
         folded: Folded | None = None,
         stated: Stated | None = None,
+        like: FitSolver | None = None,
     ) -> "Experiment":
         """`folded` is `fold(data)`, where the caller has it already."""
         temperature, modulation = data.temperature or 0.0, data.modulation or 0.0
         template = Hamiltonian(model.spins, model.terms, np.ones(len(model.terms)))
-        chosen = Solver(template, Window(1.0, 1.0), solver, EXACT_FIT_UP_TO)
+        chosen = FitSolver(template, solver, like)
         stated = stated or Stated()
         folded = folded or fold(data, stated, float(np.linalg.norm(model.field_vector)))
         return cls(model, data, folded, coefficients, chosen, temperature, modulation, stated)

@@ -82,7 +82,9 @@ def posed(
     unknowns = Unknowns(model)
     parts = [unknowns.part(x.sites, x.field) for x in placements] if placements else [unknowns]
     recast = [
-        Experiment.of(part.model, old.data, part.coefficients, solver, old.folded, old.stated)
+        Experiment.of(
+            part.model, old.data, part.coefficients, solver, old.folded, old.stated, old.solver
+        )
         for old, part in zip(experiments, parts, strict=True)
     ]
     return Problem(unknowns, parts, recast, placements, solver)

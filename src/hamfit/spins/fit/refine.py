@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from hamfit.core.arrays import Array
-from hamfit.core.progress import Progress, silent, within
+from hamfit.core.progress import Progress, forecast, silent, within
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.posterior import Block, State
 from hamfit.spins.fit.problem import Problem
@@ -63,6 +63,8 @@ class Solution:
 
 def solve(problem: Problem, hints: Sequence[Array] = (), progress: Progress = silent) -> Solution:
     """Search for the best fit, trying `hints` first."""
+    seconds, memory = np.sum([x.solver.fit_cost() for x in problem.experiments], axis=0)
+    forecast(progress, "This fit", seconds=seconds, memory=memory, remedy="Use fewer sites.")
     minima = search(problem.unknowns, problem.experiments, hints, progress)
     return reconsidered(problem, _finished(minima, progress, None))
 
@@ -113,6 +115,12 @@ def _settled(start: State, known: _Minima, progress: Progress) -> _Minima:
             if turn + 2 >= _MOST_TURNS or (wider := extended(state)) is state:
                 break
             state = wider.descended(_LOOSE, 12)
+    # A costly model has been followed by short cuts so far.
+    rechecks = [block.experiment.solver.recheck() for block in state.blocks]
+    if any(rechecks):
+        before = State(state.coordinates, state.blocks, state.x)
+        cost = before.learn(0.2)
+        state = before.descended(_CLOSE, 12)
     state.converged |= _distance(before, state) < 0.3
     return [(cost, state)]
 

@@ -1,14 +1,20 @@
 """The choice between solvers."""
 
 from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
 from hamfit.spins import tip_field
-from hamfit.spins.excitations import Excitations, Window
+from hamfit.spins.excitations import Excitations, Slopes, Window
 from hamfit.spins.hamiltonian import Hamiltonian
-from hamfit.spins.solvers import exact
+from hamfit.spins.solvers import exact, segments
+from hamfit.spins.solvers.costs import Cost, exact_cost, mps_cost
+from hamfit.spins.solvers.following import Follower
+from hamfit.spins.solvers.merging import grid_for, node_count
 from hamfit.spins.solvers.observables import Observables
 from hamfit.spins.solvers.symmetry import invariance
 
@@ -16,6 +22,19 @@ from hamfit.spins.solvers.symmetry import invariance
 # keeps several solutions in memory.
 EXACT_MAP_UP_TO = 45_000
 EXACT_FIT_UP_TO = 20_000
+
+# In full steps, what a short cut may add: to an exact map, to one from the MPS solver, and to a
+# rough one.
+_EXACT_ERROR, _LONG_ERROR, _ROUGH_ERROR = 1e-3, 3e-3, 0.02
+# A segment's most states in a sector: where the exact solver could take the whole, and where not.
+_SEGMENT_STATES, _LONG_SEGMENT_STATES = 100, 300
+# A fit follows a model linearly from this effort on, unless its steps need too fine a grid.
+_FOLLOWED_FROM, _MOST_NODES = 600, 3000
+# A search sees steps up to this much sharper than the resolution that it asks for.
+_ROUGH_SHARPNESS = 3
+_SHORTEST = 0.9
+# A whole fit takes as long as this many first solutions, by the exact solver and by the other.
+_EXACT_SOLUTIONS, _MPS_SOLUTIONS = 25, 6
 
 
 class Solver:
@@ -31,6 +50,7 @@ class Solver:
             raise HamfitError(too_large)
         self.is_exact = name == "exact" or (name == "auto" and states <= exact_up_to)
         self._may_fall_back = name == "auto" and not too_large
+        self._may_cut, self._is_draft = name != "mps", False
         if not self.is_exact:
             from hamfit.spins.solvers import mps
 
@@ -56,6 +76,12 @@ class Solver:
         """`rough` allows an error of a few per cent of a step."""
         return tip_field.excitations(lambda x: self._solve(x, window, rough, progress), hamiltonian)
 
+    def cost(self, hamiltonian: Hamiltonian, window: Window) -> Cost:
+        """Of one solution."""
+        if self._segment_lengths(hamiltonian, window):
+            window = replace(window, temperature=0.0)
+        return exact_cost(hamiltonian, window) if self.is_exact else mps_cost(hamiltonian)
+
     def observables(self, hamiltonian: Hamiltonian, along: Array) -> Observables:
         """The levels and the ground state, with derivatives along rows of direction × term."""
         if self.is_exact:
@@ -64,7 +90,30 @@ class Solver:
 
         return mps.observables(hamiltonian, along, self._warm[False])
 
+    def _allowed_error(self, rough: bool) -> float:
+        return _ROUGH_ERROR if rough else _EXACT_ERROR if self.is_exact else _LONG_ERROR
+
+    def _segment_lengths(self, hamiltonian: Hamiltonian, window: Window) -> range:
+        most = _SEGMENT_STATES if self.is_exact else _LONG_SEGMENT_STATES
+        is_worth_it = self._may_cut and self.effort > most
+        return segments.lengths(hamiltonian, window, most) if is_worth_it else range(0)
+
     def _solve(
+        self, hamiltonian: Hamiltonian, window: Window, rough: bool, progress: Progress
+    ) -> Excitations:
+        lengths = self._segment_lengths(hamiltonian, window)
+        warm = lengths and segments.solve(hamiltonian, window, lengths, self._allowed_error(rough))
+        if not warm:
+            return self._whole(hamiltonian, window, rough, progress)
+        coarse = Window(window.max_energy, max(window.resolution, window.max_energy / 100))
+        cold = self._whole(hamiltonian, coarse, rough or not self.is_exact, progress)
+
+        def slopes(along: Array | None = None) -> Slopes:
+            return replace(warm.slopes(along), gap=cold.slopes(along).gap)
+
+        return replace(warm, gap=cold.gap, slopes=slopes)
+
+    def _whole(
         self, hamiltonian: Hamiltonian, window: Window, rough: bool, progress: Progress
     ) -> Excitations:
         if self.is_exact:
@@ -76,10 +125,78 @@ class Solver:
                 hamiltonian,
                 replace(window, temperature=0.0) if rough else window,
                 warm=self._warm[rough],
-                tolerance=mps.ROUGH if rough else mps.TOLERANCE,
+                tolerance=mps.ROUGH if rough or self._is_draft else mps.TOLERANCE,
                 progress=progress,
             )
         except HamfitError:
             if not self._may_fall_back:
                 raise
-            return exact.solve(hamiltonian, window)
+            return exact.solve(hamiltonian, window, rough=rough)
+
+
+class FitSolver(Solver):
+    """Spares a fit most solutions of a costly model. Its maps are drafts until `recheck`.
+
+    `like` has solved the same measurement with some of these terms, and lends what it knows.
+    """
+
+    def __init__(self, template: Hamiltonian, name: str, like: "FitSolver | None" = None) -> None:
+        super().__init__(template, Window(1.0, 1.0), name, EXACT_FIT_UP_TO)
+        self._template, self._is_draft = template, True
+        self._followers: dict[tuple[Window, bool], Follower] = {}
+        theirs = like._template if like else template
+        if like and theirs.spins == template.spins and set(theirs.terms) <= set(template.terms):
+            embedding = np.array([[float(x == y) for y in template.terms] for x in theirs.terms])
+            for key, follower in like._followers.items():
+                self._follower(*key).inherit(follower, embedding)
+            if not (self.is_exact or like.is_exact):
+                self._is_draft = like._is_draft
+                self._warm[False].inherit(like._warm[False], template, embedding)
+
+    def __call__(
+        self,
+        hamiltonian: Hamiltonian,
+        window: Window,
+        *,
+        rough: bool = False,
+        progress: Progress = silent,
+    ) -> Excitations:
+        if self.effort < _FOLLOWED_FROM or node_count(_seen(window, rough)) > _MOST_NODES:
+            return super().__call__(hamiltonian, window, rough=rough, progress=progress)
+        return self._follower(window, rough)(hamiltonian.coefficients)
+
+    def fit_cost(self) -> Cost:
+        """Of a whole fit, whose couplings are not known yet."""
+        seconds, memory = self.cost(self._template, Window(1.0, 1.0))
+        return Cost(seconds * (_EXACT_SOLUTIONS if self.is_exact else _MPS_SOLUTIONS), memory)
+
+    def recheck(self) -> bool:
+        """Make the next solution a full one, whose convergence is checked. False if all are."""
+        self._is_draft = False
+        for (_, rough), follower in self._followers.items():
+            if not rough:
+                follower.restart()
+        if not self.is_exact:
+            self._warm[False].recheck()
+        return not self.is_exact or any(not rough for _, rough in self._followers)
+
+    def _follower(self, window: Window, rough: bool) -> Follower:
+        for (known, is_rough), follower in self._followers.items():
+            # A later fit of the same data may see them binned, and so a little shorter.
+            is_within = _SHORTEST * known.max_energy <= window.max_energy <= known.max_energy
+            if is_within and (is_rough, replace(window, max_energy=known.max_energy)) == (
+                rough,
+                known,
+            ):
+                return follower
+        solve, grid = partial(self._at, window, rough), grid_for(_seen(window, rough))
+        self._followers[window, rough] = Follower(solve, grid, self._allowed_error(rough))
+        return self._followers[window, rough]
+
+    def _at(self, window: Window, rough: bool, coefficients: Array) -> Excitations:
+        hamiltonian = replace(self._template, coefficients=coefficients)
+        return super().__call__(hamiltonian, window, rough=rough)
+
+
+def _seen(window: Window, rough: bool) -> Window:
+    return replace(window, resolution=window.resolution / _ROUGH_SHARPNESS) if rough else window

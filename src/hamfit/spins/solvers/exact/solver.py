@@ -1,5 +1,6 @@
 """Choose a basis, find the occupied levels, and collect their transitions."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from math import ceil, prod
 
@@ -16,6 +17,7 @@ from hamfit.spins.solvers.exact.product import ProductBasis
 from hamfit.spins.solvers.exact.sectors import DENSE_UP_TO, Basis
 from hamfit.spins.solvers.exact.total_spin import TotalSpinBasis
 from hamfit.spins.solvers.exact.transitions import Response, Transitions, diagonal, lanczos_steps
+from hamfit.spins.solvers.merging import grid_for, node_count
 from hamfit.spins.solvers.symmetry import invariance
 
 MAX_STATES = 150_000
@@ -27,6 +29,7 @@ _ROUGH = 0.6
 _CROWDING = 4
 # Couplings up to this share of the weakest bond leave a chain's levels in their order of spin.
 _WEAK = 0.25
+_MANY = 5000
 
 
 def size(hamiltonian: Hamiltonian) -> int:
@@ -58,10 +61,15 @@ def solve(hamiltonian: Hamiltonian, window: Window, *, rough: bool = False) -> E
     steps, reach = ceil(share * lanczos_steps(basis, sharpness)), share * THERMAL_REACH
     # The chain's gap falls with its length. Where it is sure to be in reach, this try is saved.
     if is_chain and basis.spins[0] == 0.5 and reach * kt < 6 * blocks.scale / len(basis.spins):
-        cold = _collect(blocks, blocks.ground_level(basis.labels[0]), 0.0, steps)
+        cold = _collect(
+            blocks,
+            blocks.ground_level(basis.labels[0]),
+            Window(window.max_energy, window.resolution),
+            steps,
+        )
         if cold.gap > reach * kt:
             return cold
-    return _collect(blocks, blocks.occupied(kt, reach, ordered), kt, steps)
+    return _collect(blocks, blocks.occupied(kt, reach, ordered), window, steps)
 
 
 @lru_cache(maxsize=32)
@@ -91,23 +99,50 @@ def ordered_from(hamiltonian: Hamiltonian, basis: Basis) -> float:
     return round(2 * spin) * (hamiltonian.n_sites % 2) if is_ordered else np.inf
 
 
-def _collect(blocks: Blocks, occupied: list[OccupiedLevels], kt: float, steps: int) -> Excitations:
-    channels = [
-        Transitions(blocks, levels, target, steps)
-        for levels in occupied
-        for target in blocks.basis.targets(levels.label)
-    ]
-    ground = min(levels.energies[0] for levels in occupied)
-    (gap, pole), first = min((x.first_step(ground), n) for n, x in enumerate(channels))
+def _collect(
+    blocks: Blocks, occupied: list[OccupiedLevels], window: Window, steps: int
+) -> Excitations:
+    pairs = [(levels, to) for levels in occupied for to in blocks.basis.targets(levels.label)]
+    ground, kt = min(x.energies[0] for x in occupied), BOLTZMANN * window.temperature
+    counts = [_poles(blocks.basis, levels, target, steps) for levels, target in pairs]
+    # Transitions by the thousand are merged, and made again for the slopes instead of being kept.
+    grid = grid_for(window) if sum(counts) > max(_MANY, 2 * node_count(window)) else None
+    kept, parts, firsts = [], [], []
+    for n, pair in enumerate(pairs):
+        channel = Transitions(blocks, *pair, steps)
+        firsts.append((channel.first_step(ground), n))
+        if grid:
+            parts.append(grid.shares(channel.energies).of_weights(channel.weights))
+        else:
+            parts.append(channel.weights)
+            kept.append(channel)
+    (gap, pole), first = min(firsts)
+
+    def join(parts: Sequence[Array]) -> Array:
+        return np.sum(parts, axis=0) if grid else np.concatenate(parts, axis=-1)
 
     def slopes(along: Array | None = None) -> Slopes:
         along = np.eye(len(blocks.coefficients)) if along is None else along
         origins = {x.label: Response(blocks, x, along) for x in occupied}
         mean_shift = sum(diagonal(origins[x.label].perturbations) @ x.populations for x in occupied)
-        parts = (x.slopes(origins[x.levels.label], kt, np.asarray(mean_shift)) for x in channels)
-        weights, shifts, moves = zip(*parts, strict=True)
-        return Slopes(np.concatenate(weights, 2), np.concatenate(shifts, 2), moves[first][:, pole])
+        found = []
+        for n, (levels, target) in enumerate(pairs):
+            channel = kept[n] if kept else Transitions(blocks, levels, target, steps)
+            pieces = channel.slopes(
+                origins[levels.label], kt, np.asarray(mean_shift), pole * (n == first)
+            )
+            if grid:
+                pieces = map(grid.shares(channel.energies).of_slopes, pieces)
+            found.append(
+                [np.concatenate(x) for x in zip(*(vars(p).values() for p in pieces), strict=True)]
+            )
+        weights, shifts, gaps = zip(*found, strict=True)
+        return Slopes(join(weights), join(shifts), gaps[first])
 
-    energies = np.concatenate([channel.energies for channel in channels])
-    weights = np.concatenate([channel.weights for channel in channels], axis=1)
-    return Excitations(energies, weights, gap, "exact", slopes)
+    energies = grid.nodes if grid else np.concatenate([channel.energies for channel in kept])
+    return Excitations(energies, join(parts), gap, "exact", slopes)
+
+
+def _poles(basis: Basis, levels: OccupiedLevels, target: int, steps: int) -> int:
+    count = len(levels.energies)
+    return count * min(basis.size(target), steps * count * len(basis.spins))

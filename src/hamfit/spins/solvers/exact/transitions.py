@@ -1,10 +1,12 @@
 """Transitions from the occupied levels of one sector into another, and their derivatives."""
 
+from collections.abc import Iterator
 from math import ceil
 
 import numpy as np
 
 from hamfit.core.arrays import Array
+from hamfit.spins.excitations import Slopes
 from hamfit.spins.solvers.exact.levels import Blocks, OccupiedLevels
 from hamfit.spins.solvers.exact.sectors import DENSE_UP_TO, Basis
 from hamfit.spins.solvers.krylov import Lanczos, adjoint, conjugate_gradients, mixing
@@ -80,32 +82,32 @@ class Transitions:
         """The energies and vectors of the final levels."""
         return self._finals, self._space if self._rotation is None else self._space @ self._rotation
 
-    def slopes(self, origin: Response, kt: float, mean_shift: Array) -> tuple[Array, Array, Array]:
-        """`Slopes.weights`, `Slopes.shifts` and the derivative of each pole's energy."""
+    def slopes(self, origin: Response, kt: float, mean_shift: Array, pole: int) -> Iterator[Slopes]:
+        """For a few directions at a time. The `gap` of each is the energy of `pole`."""
         basis, levels, amplitudes = self._blocks.basis, self.levels, self._amplitudes
-        finals, count = self.finals()[1], len(origin.along)
-        perturbations = basis.sector(self._target).project(origin.along, finals)
-        final_mixing, final_shift = mixing(self._finals, perturbations)
-        initial_mixing, initial_shift = mixing(levels.energies, origin.perturbations)
-
-        flat, shape = amplitudes.reshape(len(amplitudes), -1), (count, *amplitudes.shape)
-        by_level = amplitudes.reshape(-1, len(levels.energies))
-        change = (final_mixing @ flat).reshape(shape) - (by_level @ initial_mixing).reshape(shape)
+        finals, (final, initial) = self.finals()[1], divmod(pole, len(levels.energies))
+        between = basis.sector(self._target).project(origin.along, finals)
+        flat = amplitudes.reshape(len(amplitudes), -1)
+        by_level, shape = amplitudes.reshape(-1, len(levels.energies)), (-1, *amplitudes.shape)
         batch = max(1, _AT_ONCE // (len(finals) * flat.shape[1]))
-        for first in range(0, count * (len(levels.energies) < len(levels.vectors)), batch):
-            drift = origin.drift[:, first : first + batch]
-            probed = basis.probe(levels.label, self._target, drift.reshape(len(drift), -1))
-            moved = adjoint(finals) @ probed.reshape(len(probed), -1)
-            moved = moved.reshape(*amplitudes.shape[:3], *drift.shape[1:])
-            change[first : first + batch] += moved.transpose(3, 0, 1, 2, 4)
-
-        weights = 2 * self._paired(change)
-        lifted = self._paired((by_level @ initial_shift).reshape(shape))
-        if kt:
-            weights -= (lifted - mean_shift[:, None, None] * self.weights) / kt
-        shifts = self._paired((final_shift @ flat).reshape(shape)) - lifted
-        moves = diagonal(perturbations)[:, :, None] - diagonal(origin.perturbations)[:, None]
-        return weights, shifts, moves.reshape(count, -1)
+        for some in (slice(first, first + batch) for first in range(0, len(between), batch)):
+            final_mixing, final_shift = mixing(self._finals, between[some])
+            initial_mixing, initial_shift = mixing(levels.energies, origin.perturbations[some])
+            change = (final_mixing @ flat).reshape(shape)
+            change -= (by_level @ initial_mixing).reshape(shape)
+            if len(levels.energies) < len(levels.vectors):
+                drift = origin.drift[:, some]
+                probed = basis.probe(levels.label, self._target, drift.reshape(len(drift), -1))
+                moved = adjoint(finals) @ probed.reshape(len(probed), -1)
+                moved = moved.reshape(*amplitudes.shape[:3], *drift.shape[1:])
+                change += moved.transpose(3, 0, 1, 2, 4)
+            lifted = self._paired((by_level @ initial_shift).reshape(shape))
+            weights = 2 * self._paired(change)
+            if kt:
+                weights -= (lifted - mean_shift[some, None, None] * self.weights) / kt
+            shifts = self._paired((final_shift @ flat).reshape(shape)) - lifted
+            move = between[some, final, final] - origin.perturbations[some, initial, initial]
+            yield Slopes(weights, shifts, move.real)
 
     def _paired(self, others: Array) -> Array:
         """p_i Re Σ_α conj(amplitude) × other, as stack × site × pole."""

@@ -9,6 +9,7 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
+from hamfit.spins.solvers.mps.dmrg import GroundState
 from hamfit.spins.solvers.mps.ground import DEGENERATE, Ground
 from hamfit.spins.solvers.mps.limits import affordable
 from hamfit.spins.solvers.mps.search import Search
@@ -42,12 +43,22 @@ class Convergence:
         self.window = search.window
         self.full_steps = np.array([[spin * (spin + 1) / 3] for spin in search.hamiltonian.spins])
 
-    def run(self, charge: int | None = None) -> tuple[Ground, list[ProbedLevels], int]:
-        """The ground state or the lowest state of `charge`, its levels, and the Lanczos steps."""
+    def run(
+        self, charge: int | None = None, start: tuple[GroundState, int, bool] | None = None
+    ) -> tuple[Ground, list[ProbedLevels], int]:
+        """The ground state or the lowest state of `charge`, its levels, and the Lanczos steps.
+
+        `start` is an earlier state, its steps, and whether its size was enough at this tolerance.
+        """
         search, is_ground = self.search, charge is None
         size, steps = _FIRST_MULTIPLETS if search.symmetry is FULL else _FIRST_STATES, _FIRST_STEPS
         self.progress("Ground state", 0.0)
-        ground = search.first(size) if charge is None else search.at(charge, size)
+        if start:
+            state, steps, was_enough = start
+            size = max(size, round(state.size / _GROWTH) if was_enough else state.size)
+            ground = search.relax(state.left, size)
+        else:
+            ground = search.first(size) if charge is None else search.at(charge, size)
         before, change = None, np.inf
         while affordable(ground, steps):
             tentative = None  # Frees the last Lanczos basis before the next is built.
@@ -71,9 +82,11 @@ class Convergence:
                 break
             before, size = tentative.step_map, round(_GROWTH * size)
             ground = search.relax(ground.state.left, size)
-        state = f"still changed by {change:.1%} of a step" if change < np.inf else "had not settled"
+        outcome = (
+            f"still changed by {change:.1%} of a step" if change < np.inf else "had not settled"
+        )
         raise HamfitError(
-            f"The map of these {len(self.full_steps)} sites {state} at bond dimension "
+            f"The map of these {len(self.full_steps)} sites {outcome} at bond dimension "
             f"{ground.bond_dimension}, and reaching {self.tolerance:.1%} would take too much "
             f"memory. Use a larger width than {self.window.resolution:.2g} meV, a smaller bias "
             f"range than {self.window.max_energy:.3g} mV, or fewer sites."

@@ -7,7 +7,7 @@ small matrix in one block's basis. So one sweep gives the matrix elements of all
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import get_blas_funcs
@@ -16,7 +16,7 @@ from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Window
 from hamfit.spins.solvers.krylov import Lanczos, adjoint, mixing
 from hamfit.spins.solvers.mps.ground import DEGENERATE, Ground
-from hamfit.spins.solvers.mps.operators import carrier
+from hamfit.spins.solvers.mps.operators import carrier, matrix_product_operator
 from hamfit.spins.solvers.mps.space import Centre, Space, flat, on_rows, overlap
 from hamfit.spins.solvers.mps.spectrum import ROUNDING, ProbedLevels
 from hamfit.spins.solvers.mps.tangent import TangentOperator
@@ -37,7 +37,9 @@ _AT_ONCE, _DRIFT_STEPS = 33, 12
 _FAR = 0.1
 # So are the coordinates that together hold this much of a site's weight, if the levels are many.
 _UNUSED, _MANY_LEVELS = 0.05, 500
-_UPDATES_AT_ONCE = 32
+_UPDATES_AT_ONCE, _LEVELS_AT_ONCE = 32, 128
+# Applying a whole direction's operator to the levels costs as much as this many terms on their own.
+_TERMS_PER_SWEEP = 6
 
 
 class Response:
@@ -67,15 +69,24 @@ class Response:
 
     def term_elements(self, levels: ProbedLevels) -> Array:
         """⟨f|dH − ⟨dH⟩|g⟩, as direction × level × level."""
+        if self.along is not None and _TERMS_PER_SWEEP * len(self.along) <= len(self.terms):
+            return np.stack([self._elements_along(row, levels) for row in self.along])
         count = len(levels.energies)
         matrices = np.zeros((len(self.terms), count, count), levels.space.dtype)
         terms = _Terms(self, levels, matrices)
         for part in self._parts(levels.space, levels.vectors):
             terms.add(part)
         terms.flush()
-        if self.along is None:
-            return matrices
-        return np.tensordot(levels.space.cast(self.along), matrices, 1)
+        return (
+            matrices if self.along is None else _combined(levels.space.cast(self.along), matrices)
+        )
+
+    def _elements_along(self, direction: Array, levels: ProbedLevels) -> Array:
+        hamiltonian = replace(self.ground.hamiltonian, coefficients=direction)
+        operators = matrix_product_operator(hamiltonian, self.symmetry)
+        apply = TangentOperator(operators, levels.space, direction @ self.means).without([])
+        blocks = np.array_split(levels.vectors, 1 + len(levels.energies) // _LEVELS_AT_ONCE, axis=1)
+        return np.hstack([adjoint(levels.vectors) @ apply(block) for block in blocks])
 
     def probe_elements(self, levels: ProbedLevels) -> Array:
         """⟨f|S_n|dψ⟩, as site × direction × level."""
@@ -110,6 +121,15 @@ class _Part:
     centre: Centre
     out_of_left: Blocks
     out_of_right: Blocks
+
+
+def _combined(along: Array, matrices: Array) -> Array:
+    """In place where there is room, since a long chain's matrices are the most that a fit holds."""
+    if len(along) > len(matrices):
+        return np.tensordot(along, matrices, 1)
+    for row in matrices.swapaxes(0, 1):
+        row[: len(along)] = along @ row
+    return matrices[: len(along)]
 
 
 def _weighed(stack: Array, bras: Array, kets: Array) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, silent
 from hamfit.spins.constants import BOLTZMANN
@@ -22,8 +23,10 @@ TOLERANCE = 0.01
 ROUGH = 0.05
 """A tolerance for the early part of a search and for training sets."""
 
-_FOLLOWED = 15
+_FOLLOWED = 10
 """In tolerances of the largest coefficient: a move over which a held size stays enough."""
+_SHARPER, _WIDER, _WARMER, _LONGER = 0.7, 5, 0.2, 1.1
+"""Likewise, the changes of the resolution, the temperature and the range."""
 _MAX_MEMBERS = 3
 _EMPTY = 6
 """A level this many kT above the ground state is not worth following."""
@@ -40,24 +43,32 @@ class _Held:
     hamiltonian: Hamiltonian
     window: Window
     tolerance: float
+    is_checked: bool = True
 
     def suits(self, hamiltonian: Hamiltonian, window: Window, tolerance: float) -> bool:
+        checked, unit = self.window, self._unit(hamiltonian)
         return (
-            self.is_near(hamiltonian)
+            self.is_checked
+            and self.is_near(hamiltonian)
             and tolerance == self.tolerance
-            and 0.8 <= window.resolution / self.window.resolution <= 2
-            and 0.8 * self.window.temperature <= window.temperature <= 1.2 * self.window.temperature
-            and window.max_energy <= 1.1 * self.window.max_energy
+            and _SHARPER <= window.resolution / (unit * checked.resolution) <= _WIDER
+            and abs(window.temperature / unit - checked.temperature)
+            <= _WARMER * checked.temperature
+            and window.max_energy <= _LONGER * max(unit, 1) * checked.max_energy
         )
 
     def is_near(self, hamiltonian: Hamiltonian) -> bool:
         checked = self.hamiltonian
-        return (
-            (hamiltonian.spins, hamiltonian.terms) == (checked.spins, checked.terms)
-            and symmetry_of(hamiltonian) is symmetry_of(checked)
-            and np.abs(hamiltonian.coefficients - checked.coefficients).max(initial=0)
-            <= min(_FOLLOWED * self.tolerance, 0.5) * np.abs(checked.coefficients).max(initial=0)
-        )
+        if (hamiltonian.spins, hamiltonian.terms) != (checked.spins, checked.terms):
+            return False
+        move = np.abs(hamiltonian.coefficients / self._unit(hamiltonian) - checked.coefficients)
+        allowed = min(_FOLLOWED * self.tolerance, 0.5) * np.abs(checked.coefficients).max()
+        return symmetry_of(hamiltonian) is symmetry_of(checked) and move.max() <= allowed
+
+    def _unit(self, hamiltonian: Hamiltonian) -> float:
+        """The common factor of the coefficients, which leaves the states as they are."""
+        new, old = (np.abs(x.coefficients).sum() for x in (hamiltonian, self.hamiltonian))
+        return new / old if new and old else 1.0
 
 
 class WarmStart:
@@ -74,7 +85,13 @@ class WarmStart:
 
     def recheck(self) -> None:
         """Make the next call check its convergence, however little has changed."""
-        self._held = None
+        self._held = self._held and replace(self._held, is_checked=False)
+
+    def inherit(self, other: "WarmStart", wider: Hamiltonian, embedding: Array) -> None:
+        """Begin from the states of a model with fewer terms. `embedding` is its × `wider`'s."""
+        if held := other._held:
+            checked = replace(wider, coefficients=held.hamiltonian.coefficients @ embedding)
+            self._held = replace(held, hamiltonian=checked)
 
     def state_near(self, hamiltonian: Hamiltonian) -> GroundState | None:
         return self._held.states[0] if self._held and self._held.is_near(hamiltonian) else None
@@ -102,7 +119,9 @@ def solve(
     if held and held.suits(hamiltonian, window, tolerance):
         members = _follow(convergence, held)
     if held is None or members is None:
-        members, steps = _occupy(convergence)
+        # A recheck confirms the held size, or carries on from it.
+        resumed = held if held and not held.is_checked and held.is_near(hamiltonian) else None
+        members, steps = _occupy(convergence, resumed)
         checked = replace(hamiltonian, coefficients=np.array(hamiltonian.coefficients))
         held = _Held([], steps, checked, window, tolerance)
     warm._held = replace(held, states=[ground.state for ground, _ in members])
@@ -124,14 +143,17 @@ def _follow(convergence: Convergence, held: _Held) -> list[Member] | None:
     return members if is_enough else None
 
 
-def _occupy(convergence: Convergence) -> tuple[list[Member], list[int]]:
+def _occupy(convergence: Convergence, held: _Held | None) -> tuple[list[Member], list[int]]:
     """The ground multiplet and, where they would show, the lowest ones of neighbouring charges."""
     search, window = convergence.search, convergence.window
     members: list[Member] = []
     counts: list[int] = []
     charge = None
     while True:
-        ground, levels, steps = convergence.run(charge)
+        start = None
+        if held and not members:
+            start = held.states[0], held.steps[0], held.tolerance <= convergence.tolerance
+        ground, levels, steps = convergence.run(charge, start)
         members.append((ground, collect(ground, levels, window, is_ground=not members)))
         counts.append(steps)
         change = neglected(members, window)
