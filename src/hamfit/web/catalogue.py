@@ -1,5 +1,6 @@
 """What the page offers, made from the declarations of the options, and its words for them."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ TASKS = {
 _ROLES = {
     reading.READING: "reading",
     densities.READING: "reading",
+    densities.CAMERA: "reading",
     spin_fit.MODEL: "model",
     spin_fit.SERIES: "series",
 }
@@ -84,16 +86,17 @@ def remarks(message: str, verb: str, words: Wording) -> list[dict[str, Any]]:
     """Each sentence, the controls that it belongs beside, and the changes that it offers."""
     options = options_of(verb)
 
-    def is_offer(name: str, value: str | None) -> bool:
+    def offers(marks: list[tuple[str, str | None]]) -> Iterator[dict[str, str]]:
         # In free text, as in `mass=Rb87`, a value is an example and not advice.
-        known = options.get(name)
-        return bool(value and known and (known.choices or known.type in (int, bool)))
+        for name, value in marks:
+            if value and (x := options.get(name)) and (x.choices or x.type in (int, bool)):
+                yield {name: value.lower() if x.type is bool else value}
 
     return [
         {
             "text": text,
             "options": [name for name, _ in marks],
-            "offers": [{name: value} for name, value in marks if is_offer(name, value)],
+            "offers": list(offers(marks)),
         }
         for text, marks in words.sentences(message)
     ]

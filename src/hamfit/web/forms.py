@@ -76,22 +76,22 @@ class Task:
         self.faults: list[str] = []
         typed = {name: self._attempt(self._value, name) for name in form.options}
         self.recipe = RECIPES[form.verb](typed | self._model())
-        self._given_files = [
-            file
-            for value in typed.values()
-            for file in (value if isinstance(value, list) else [value])
-            if isinstance(file, Path)
-        ]
-        self.paths = [workspace.measurement(x, self._given_files) for x in form.inputs]
-        if not self.paths and form.verb != "simulate":
+        listed = (
+            x for value in typed.values() for x in (value if type(value) is list else [value])
+        )
+        others = [x for x in listed if isinstance(x, Path)]
+        self._files = [workspace.measurement(x, others) for x in form.inputs]
+        if not self._files and form.verb != "simulate":
             raise HamfitError("There is nothing to read. Drop a file or a folder on the page.")
-        if len(self.paths) > 1 and form.verb != "joint":
+        if len(self._files) > 1 and form.verb != "joint":
             raise HamfitError("Only a series has several measurements.")
-        self.wording = page_wording(form.verb).sparing([*self.paths, *self._given_files])
+        self.paths = [path for files in self._files for path in _paths(form.verb, files)]
+        self.source = ", ".join(_paths("fit", x)[0].name for x in self._files) or "simulation"
+        self.wording = page_wording(form.verb).sparing([*self.paths, *others])
 
     def check(self) -> None:
         """Refuse now, and all at once, whatever can be seen to be wrong before the work."""
-        data = self._attempt(self.recipe.read, *self.paths)
+        data = self._attempt(self._read)
         if data is not None:
             self._attempt(self.recipe.check, data)
         if model := self.recipe.given.get("model"):
@@ -103,7 +103,7 @@ class Task:
 
     def preview(self) -> dict[str, Any]:
         self._refuse()
-        data = self._attempt(self.recipe.read, *self.paths)
+        data = self._attempt(self._read)
         if self.faults:
             self._refuse(**self._other_readings())
         shown = preview(data)
@@ -113,6 +113,17 @@ class Task:
 
     def remarks(self, message: str) -> list[dict[str, Any]]:
         return remarks(self._workspace.plain(message), self.form.verb, self.wording)
+
+    def _read(self) -> Any:
+        is_several = self.form.verb == "potential" and len(self.paths) > 1
+        if is_several and not self.recipe.joins(self.paths):
+            raise HamfitError(
+                f"These are {len(self.paths)} files, and one density is fitted at a time. If some "
+                "are a camera's frames without the cloud, tick them under `light` and `dark`. If "
+                "one is an external potential, pass `regime=electrons` and pick it as `external`. "
+                "If they are shots of one cloud, pass `average=True`."
+            )
+        return self.recipe.read(*self.paths)
 
     def _attempt(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -155,12 +166,17 @@ class Task:
     def _other_readings(self) -> dict[str, bool]:
         """Whether the files were dropped on the wrong side, or are a measurement each."""
 
-        def can_read(verb: str, path: Path) -> bool:
+        def can_read(verb: str, files: list[Path]) -> bool:
             analysis = RECIPES[verb]().analysis(self.wording)
-            return not isinstance(analysis.try_read([path]), Result)
+            return not isinstance(analysis.try_read(_paths(verb, files)), Result)
 
-        (path, *_), verb = self.paths, self.form.verb
+        (files, *_), verb = self._files, self.form.verb
         return {
-            "other_side": can_read("fit" if verb == "potential" else "potential", path),
-            "one_by_one": path.is_dir() and all(can_read(verb, x) for x in path.iterdir()),
+            "other_side": can_read("fit" if verb == "potential" else "potential", files),
+            "one_by_one": len(files) > 1 and all(can_read(verb, [file]) for file in files),
         }
+
+
+def _paths(verb: str, files: list[Path]) -> list[Path]:
+    """What the command would be given. Spectra in several files are read as their folder."""
+    return files if len(files) == 1 or verb == "potential" else [files[0].parent]

@@ -42,10 +42,9 @@ class Runs:
 
     def start(self, task: Task) -> str:
         identifier = new_identifier()
-        source = ", ".join(path.name for path in task.paths) or "simulation"
-        record = {"source": source, "form": asdict(task.form), "status": "interrupted"}
+        record = {"source": task.source, "form": asdict(task.form), "status": "interrupted"}
         live: Record = {"status": "queued"}
-        work = task.recipe.analysis(Wording()), task.paths, source, task.wording
+        work = task.recipe.analysis(Wording()), task.paths, task.source, task.wording
         with self._lock:
             self._write(identifier, record)
             job = self.pool.submit(_work, *work, progress=partial(_hear, live))

@@ -132,17 +132,16 @@ class Workspace:
         return files[0]
 
     def reference(self, path: str) -> str:
-        """The inverse of `measurement` and `file`, also for a workspace that has been moved."""
+        """To a file or folder that was uploaded, even if the workspace has moved since."""
         if not (found := re.search(rf"({IDENTIFIER.pattern})[/\\][^/\\]+(?:[/\\](.+))?", path)):
             raise Missing(_GONE)
         return "/".join(filter(None, ("uploads", *found.groups())))
 
-    def measurement(self, reference: str, without: list[Path]) -> Path:
-        """The PATH that a command would be given: the one file, or the folder of several."""
-        files = [file for file in self.files(reference) if file not in without]
-        if not files:
+    def measurement(self, reference: str, without: list[Path]) -> list[Path]:
+        """Its files, bar those that options have taken."""
+        if not (files := [file for file in self.files(reference) if file not in without]):
             raise HamfitError("There is no file to read. Drop a file or a folder on the page.")
-        return files[0] if len(files) == 1 else files[0].parent
+        return files
 
     def keep_model(self, text: str) -> Path:
         content = text.encode(errors="replace")

@@ -42,16 +42,14 @@ const sentences = (remarks) => remarks.map(({ text }) => text).join(" ");
 function measurement(input, place, { length }) {
   const { name = "Reading…", files = [], shown, refusal } = state.readings[input] ?? {};
   const isAlone = length === 1 && state.draft.verb !== "joint";
-  const split = () =>
-    replaceInput(
-      place,
-      files.map((file) => `${folderOf(input)}/${file}`),
-    );
+  const taken = Object.values(formOf().options).flat();
+  const own = files.map((file) => `${folderOf(input)}/${file}`).filter((x) => !taken.includes(x));
+  const split = () => replaceInput(place, own);
   const remove = () => {
     replaceInput(place, []);
     document.querySelector("#drop button").focus();
   };
-  const canSplit = files.length > 1 && (refusal?.one_by_one || state.draft.verb === "joint");
+  const canSplit = own.length > 1 && (refusal?.one_by_one || state.draft.verb === "joint");
   return h(
     "article",
     { key: input, class: "measurement", "aria-busy": String(isStale(input)) },
@@ -62,7 +60,7 @@ function measurement(input, place, { length }) {
       !isAlone && button("×", remove, { "aria-label": `Remove ${name}` }),
     ),
     refusal && unread(refusal, input),
-    canSplit && h("p", {}, button(`Take the ${files.length} files as a measurement each`, split)),
+    canSplit && h("p", {}, button(`Take the ${own.length} files as a measurement each`, split)),
     shown &&
       !refusal &&
       h("p", { class: "hint" }, sentences(shown.notes), " ", offers(shown.notes)),

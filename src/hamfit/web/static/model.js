@@ -112,6 +112,7 @@ function termControls({ name, label, unit, neutral }) {
     document.getElementById("term").focus();
   };
   const id = `value-${name}`;
+  const isMissing = !text.trim() && faultsOf("model").length > 0;
   // A list may begin with "free", which must not take the box away from under the user's hands.
   const isTyped = !isPattern || document.activeElement.id === id;
   const control = (properties) => [
@@ -122,7 +123,11 @@ function termControls({ name, label, unit, neutral }) {
       !isJ && button("×", remove, { "aria-label": `Remove ${label}` }),
     ),
     isTyped &&
-      textbox(text, (x) => setModel({ [name]: x }), { id, "aria-label": `Value of ${name}` }),
+      textbox(text, (x) => setModel({ [name]: x }), {
+        id,
+        "aria-label": `Value of ${name}`,
+        "aria-invalid": isMissing && "true",
+      }),
   ];
   const mixed = isSimulated
     ? ""

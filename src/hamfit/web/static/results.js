@@ -55,7 +55,9 @@ export function results() {
 }
 
 function row(run, { Task, ...settings }) {
-  const headline = Object.entries(run.headline ?? {}).slice(0, 2);
+  const headline = Object.entries(run.headline ?? {})
+    .filter(([label]) => !(label in describe(run)))
+    .slice(0, 3);
   const content = [
     h("span", { class: "name" }, nameOf(run)),
     h("strong", {}, run.status),

@@ -8,6 +8,7 @@ import { state } from "./state.js";
 
 // The model's own controls stand for these.
 const IN_THE_MODEL = ["bonds", "model", "couplings"];
+const READING = "How the files are read";
 
 export function settings() {
   const { verb } = state.draft;
@@ -46,7 +47,10 @@ export function settings() {
       "More settings",
       groups.filter(({ role }) => role !== "reading"),
     ),
-    groups.filter(({ role }) => role === "reading").map((group) => folded(group.title, [group])),
+    folded(
+      READING,
+      groups.filter(({ role }) => role === "reading"),
+    ),
   );
 }
 
@@ -72,7 +76,7 @@ function fieldset(group) {
     .map((x) => optionField(x));
   const content = group.role === "model" ? [modelControls(), fields, modelFileButtons()] : fields;
   const key = `${side()} ${group.title}`;
-  const title = group.role === "reading" ? "Data" : group.title;
+  const title = group.title === READING ? "Data" : group.title;
   return content.length > 0 && h("fieldset", { key }, h("legend", {}, title), content);
 }
 
