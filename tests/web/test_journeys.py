@@ -93,7 +93,7 @@ def test_simulated_spectra_are_compared_by_keyboard_on_a_phone(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
-def test_a_field_series(page):
+def test_a_field_series_and_what_to_measure_next(page):
     stm = hf.STM(np.linspace(0, 8, 80), temperature=0.5, noise=0.003)
     atoms = {f"{x}T.csv": hf.Chain(1, spin=1, D=-3, g=2.2, field=x) for x in (2, 7)}
     page.get_by_label("Task").select_option("joint")
@@ -106,6 +106,22 @@ def test_a_field_series(page):
     run(page)
     expect(command(page)).to_contain_text("--field 2 --field 7")
     assert downloaded(page)["parameters"]["g"]["value"] == pytest.approx([2.2], abs=0.05)
+
+    press(page, "Plan the next measurement")
+    expect(page.get_by_label("Spin", exact=True)).to_have_count(0)
+    page.get_by_label("Largest field").fill("9")
+    run(page)
+    assert 0 < np.linalg.norm(downloaded(page)["proposals"][0]["field_t"]) <= 9.001
+    page.get_by_label("Task").select_option("joint")
+    expect(page.locator(".measurement h2")).to_have_text(list(atoms))
+
+
+def test_a_plan_before_anything_is_measured(page):
+    page.get_by_label("Task").select_option("plan")
+    for label, text in ("Value of J", "30, 41"), ("Width", "1"), ("Noise", "0.002"):
+        page.get_by_label(label).fill(text)
+    run(page)
+    expect(listed(page)).to_contain_text(re.compile("ok.*Up to"))
 
 
 def test_files_that_cannot_be_read_here_get_their_cause_or_their_place(page, chain_csv):

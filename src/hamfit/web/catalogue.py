@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from hamfit.api.model_controls import model_controls
-from hamfit.api.options import GROUPS, densities, options_of, reading, spin_fit, wording
+from hamfit.api.options import GROUPS, densities, options_of, planning, reading, spin_fit, wording
 from hamfit.api.recipes.densities import DensityRecipe
+from hamfit.api.recipes.planning import PlanRecipe
 from hamfit.api.recipes.recipe import FileRecipe
 from hamfit.api.recipes.simulating import SimulateRecipe
 from hamfit.api.recipes.spins import CompareRecipe, JointRecipe, SpinRecipe
@@ -31,13 +32,14 @@ class _Simulation(SimulateRecipe, FileRecipe):
 
 RECIPES: dict[str, Any] = {
     recipe.verb: recipe
-    for recipe in (SpinRecipe, CompareRecipe, JointRecipe, _Simulation, DensityRecipe)
+    for recipe in (SpinRecipe, CompareRecipe, JointRecipe, _Simulation, PlanRecipe, DensityRecipe)
 }
 TASKS = {
     "fit": "Spectra to couplings",
     "compare": "Compare models",
     "joint": "Fit a length or field series",
     "simulate": "Simulate spectra",
+    "plan": "Plan the next measurement",
     "potential": "Density to potential",
 }
 """The page's name for each command that a message may advise."""
@@ -46,6 +48,7 @@ _ROLES = {
     densities.READING: "reading",
     densities.CAMERA: "reading",
     spin_fit.MODEL: "model",
+    planning.BEFORE_MEASURING: "model",
     spin_fit.SERIES: "series",
 }
 

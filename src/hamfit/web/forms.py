@@ -29,6 +29,11 @@ class Form:
     options: dict[str, str | list[str]] = field(default_factory=dict)
     model: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def is_of_a_model(self) -> bool:
+        """A simulation, or a plan before anything is measured, starts from the model alone."""
+        return self.verb == "simulate" or (self.verb == "plan" and not self.inputs)
+
     @classmethod
     def from_json(cls, given: dict[str, Any]) -> Self:
         try:
@@ -81,17 +86,21 @@ class Task:
         )
         others = [x for x in listed if isinstance(x, Path)]
         self._files = [workspace.measurement(x, others) for x in form.inputs]
-        if not self._files and form.verb != "simulate":
+        if not self._files and not form.is_of_a_model:
             raise HamfitError("There is nothing to read. Drop a file or a folder on the page.")
         if len(self._files) > 1 and form.verb != "joint":
             raise HamfitError("Only a series has several measurements.")
         self.paths = [path for files in self._files for path in _paths(form.verb, files)]
-        self.source = ", ".join(_paths("fit", x)[0].name for x in self._files) or "simulation"
+        if form.verb == "plan" and "model" in self.recipe.given:
+            self.paths = [self.recipe.given["model"]]
+        self.source = ", ".join(_paths("fit", x)[0].name for x in self._files) or "model"
         self.wording = page_wording(form.verb).sparing([*self.paths, *others])
 
     def check(self) -> None:
         """Refuse now, and all at once, whatever can be seen to be wrong before the work."""
-        data = self._attempt(self._read)
+        data = None if self.form.is_of_a_model else self._attempt(self._read)
+        if self.form.verb == "plan" and data:
+            self.source = data[0].source
         if data is not None:
             self._attempt(self.recipe.check, data)
         if model := self.recipe.given.get("model"):
@@ -152,7 +161,7 @@ class Task:
 
     def _model(self) -> dict[str, Any]:
         controls, options = self.form.model, options_of(self.form.verb)
-        if self.form.verb == "simulate" and controls.get("n_sites", "").strip() != "1":
+        if self.form.is_of_a_model and controls.get("n_sites", "").strip() != "1":
             controls = {"J": ""} | controls
         if not controls or "model" not in options:
             return {}

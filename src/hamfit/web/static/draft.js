@@ -1,11 +1,12 @@
 // The draft is what the next fit will be given: a verb, its inputs, options as typed, and a model.
-import { blank, edit, go, state } from "./state.js";
+import { blank, edit, go, runOf, state } from "./state.js";
 
 export const VERBS = {
   fit: { side: "spectra", task: "Fit", action: "Fit" },
   compare: { side: "spectra", task: "Compare models", action: "Compare models" },
   joint: { side: "spectra", task: "Fit a length or field series", action: "Fit the series" },
   simulate: { side: "spectra", task: "Simulate spectra", action: "Simulate" },
+  plan: { side: "spectra", task: "Plan the next measurement", action: "Plan" },
   potential: { side: "density", action: "Find the potential" },
 };
 export const SIDES = {
@@ -16,13 +17,24 @@ export const SIDES = {
 export const side = () => VERBS[state.draft.verb].side;
 export const otherSide = () => (side() === "spectra" ? "density" : "spectra");
 export const groupsOf = (verb) => state.catalogue.verbs[verb];
-export const hasModel = (verb) => groupsOf(verb).some(({ role }) => role === "model");
+export const readsFiles = (verb) => verb !== "simulate" && verb !== "plan";
+
+/** A plan's input is the result of a spin fit. */
+export const isPlannable = ({ form, has_report }) =>
+  has_report && ["fit", "compare", "joint"].includes(form?.verb);
+export const inputFrom = ({ id }) => `results/${id}/result.json`;
+export const plannedRun = ({ verb, inputs } = state.draft) =>
+  verb === "plan" && state.runs.find((run) => inputs[0] === inputFrom(run));
+
+export const hasModel = (draft = state.draft) =>
+  !plannedRun(draft) && groupsOf(draft.verb).some(({ role }) => role === "model");
 
 export const optionsOf = (verb) =>
   groupsOf(verb).flatMap(({ role, options }) => options.map((option) => ({ ...option, role })));
 
-export const applies = (option, { options } = state.draft) =>
-  Object.entries(option.only_with).every(([name, values]) => values.includes(options[name]));
+export const applies = ({ role, only_with }, draft = state.draft) =>
+  (role !== "model" || hasModel(draft)) &&
+  Object.entries(only_with).every(([name, values]) => values.includes(draft.options[name]));
 
 export const isSet = (value) => [value ?? ""].flat().some((text) => text.trim());
 
@@ -34,9 +46,9 @@ export function formOf(draft = state.draft) {
     role === "series" ? inputs.map((_, place) => options[name][place] ?? "") : options[name];
   return {
     verb,
-    inputs: verb === "simulate" ? [] : inputs,
+    inputs: readsFiles(verb) || plannedRun(draft) ? inputs : [],
     options: Object.fromEntries(sent.map((option) => [option.name, value(option)])),
-    model: hasModel(verb) ? model : {},
+    model: hasModel(draft) ? model : {},
   };
 }
 
@@ -66,7 +78,13 @@ export function setOptions(changes) {
 export const setModel = (changes) =>
   edit({ model: changed(state.draft.model, changes) }, unrefused(["model"]));
 
-export const setVerb = (verb) => edit({ verb }, { refusals: [] });
+/** A plan starts from the open result, and leaving it brings back that result's data. */
+export function setVerb(verb) {
+  const open = runOf(state.open);
+  const { inputs } = plannedRun()?.form ?? state.draft;
+  const isPlanned = verb === "plan" && open && isPlannable(open);
+  edit({ verb, inputs: isPlanned ? [inputFrom(open)] : inputs }, { refusals: [] });
+}
 
 export const setSide = (name, inputs = []) =>
   go({ draft: { ...blank(SIDES[name].verb), inputs }, open: null, beside: null });
@@ -74,7 +92,7 @@ export const setSide = (name, inputs = []) =>
 /** New data keep the model and the conditions, but nothing that was said about the old files. */
 export function setInputs(inputs) {
   const { draft } = state;
-  const verb = draft.verb === "simulate" ? "fit" : draft.verb;
+  const verb = readsFiles(draft.verb) ? draft.verb : "fit";
   const isAboutFiles = ({ name, role, type, advanced }) =>
     name === "skip_sites" ||
     role === "series" ||

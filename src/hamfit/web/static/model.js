@@ -1,7 +1,7 @@
 // The spin model's controls. Each holds the text of one key of a model file.
 import { faultsOf, field, fileButton } from "./controls.js";
 import { button, h, select, textbox } from "./dom.js";
-import { formOf, setModel } from "./draft.js";
+import { formOf, readsFiles, setModel } from "./draft.js";
 import { ask } from "./server.js";
 import { guarded, state } from "./state.js";
 import { loadModel, onChosen } from "./upload.js";
@@ -25,7 +25,7 @@ export function modelControls() {
   return [
     h("div", { class: "pair", key: "spins" }, spin(model), shape(model)),
     "bonds" in model && plain("bonds", "Bonds", "Pairs of sites: [[1, 2], [2, 3], [1, 3]]"),
-    (verb === "simulate" || "n_sites" in model) &&
+    (!readsFiles(verb) || "n_sites" in model) &&
       plain("n_sites", "Number of spins", "A list of couplings also sets it."),
     terms.filter(isUsed).map(termControls),
     Object.keys(model)
@@ -65,7 +65,7 @@ function termMenu(terms) {
 
 function add(name) {
   const { neutral } = state.catalogue.model.terms.find((term) => term.name === name);
-  setModel({ [name]: state.draft.verb === "simulate" ? neutral : "shared" });
+  setModel({ [name]: !readsFiles(state.draft.verb) ? neutral : "shared" });
   document.getElementById(`model-${name}`).focus();
 }
 
@@ -100,10 +100,10 @@ function plain(key, label, hint) {
 function termControls({ name, label, unit, neutral }) {
   const { patterns } = state.catalogue.model;
   const isJ = name === "J";
-  const isSimulated = state.draft.verb === "simulate";
-  const text = state.draft.model[name] ?? (isSimulated ? "" : "free");
+  const needsValues = !readsFiles(state.draft.verb);
+  const text = state.draft.model[name] ?? (needsValues ? "" : "free");
   const isPattern = Object.hasOwn(patterns, text);
-  const fitted = isSimulated && !isPattern ? [] : Object.entries(patterns);
+  const fitted = needsValues && !isPattern ? [] : Object.entries(patterns);
   const choices = [...fitted, ["fixed", "Fixed, or listed"]];
   const choose = (x) =>
     setModel({ [name]: x === "fixed" ? (isJ ? "" : neutral) : isJ && x === "free" ? null : x });
@@ -129,7 +129,7 @@ function termControls({ name, label, unit, neutral }) {
         "aria-invalid": isMissing && "true",
       }),
   ];
-  const mixed = isSimulated
+  const mixed = needsValues
     ? ""
     : " In a list, free is fitted, and so is a name that places share.";
   const hint = isTyped ? `One number, or a list: 36, 41, 38.${mixed}` : "";

@@ -1,6 +1,6 @@
 // Draws the page from the state, whenever that changes.
 import { button, h, render } from "./dom.js";
-import { SIDES, setSide, side } from "./draft.js";
+import { SIDES, readsFiles, setSide, side } from "./draft.js";
 import { measurements } from "./measurement.js";
 import { readSoon } from "./readings.js";
 import { openResults } from "./result.js";
@@ -12,7 +12,7 @@ import { followAddress, listen, state, update } from "./state.js";
 import { dropped } from "./upload.js";
 
 function page() {
-  const isSimulation = state.draft.verb === "simulate";
+  const hasData = readsFiles(state.draft.verb);
   const tab = ([name, { title }]) =>
     button(title, () => name === side() || setSide(name), {
       "aria-pressed": String(name === side()),
@@ -32,8 +32,8 @@ function page() {
     ),
     h(
       "main",
-      { class: (state.beside || isSimulation) && "wide" },
-      !isSimulation && measurements(),
+      { class: (state.beside || !hasData) && "wide" },
+      hasData && measurements(),
       settings(),
       results(),
       openResults(),

@@ -1,6 +1,6 @@
 // Keeps `state.readings`, what the server made of each input, in step with the draft.
 import { carriedOver } from "./arrangement.js";
-import { SIDES, formOf, optionsOf, setOptions, side } from "./draft.js";
+import { SIDES, formOf, optionsOf, readsFiles, setOptions, side } from "./draft.js";
 import { Offline, ask } from "./server.js";
 import { same, state, update } from "./state.js";
 
@@ -21,8 +21,10 @@ function requestFor(input) {
 
 export const isStale = (input) => !same(state.readings[input]?.request, requestFor(input));
 
+const unread = () => (readsFiles(state.draft.verb) ? state.draft.inputs.filter(isStale) : []);
+
 export function readSoon() {
-  if (timer || state.offline || !formOf().inputs.some(isStale)) return;
+  if (timer || state.offline || !unread().length) return;
   const read = () =>
     readNow()
       .catch(() => {})
@@ -30,7 +32,7 @@ export function readSoon() {
   timer = setTimeout(read, state.edited ? PAUSE_IN_TYPING_MS : 0);
 }
 
-export const readNow = () => Promise.all(formOf().inputs.filter(isStale).map(read));
+export const readNow = () => Promise.all(unread().map(read));
 
 function read(input) {
   const request = requestFor(input);

@@ -1,9 +1,9 @@
 // The open result, and one beside it: progress, failure or report, and what to do next.
 import { button, h, select } from "./dom.js";
-import { forms, inWords, settingsOf } from "./draft.js";
+import { VERBS, forms, inputFrom, isPlannable, inWords, settingsOf } from "./draft.js";
 import { describe, differing, distinctions, nameOf, timeOf } from "./results.js";
 import { cancel, focusOn, followed, isActive, remove, rename, startAgain } from "./runs.js";
-import { go, runOf, same, state, update } from "./state.js";
+import { blank, go, runOf, same, state, update } from "./state.js";
 
 const ENDINGS = {
   cancelled: "This fit was cancelled.",
@@ -160,20 +160,29 @@ function advice({ form, remedies = [], remarks = [] }) {
 }
 
 /** What a result can be the input of. */
-function sequels({ id, form, has_report }) {
-  if (!has_report || form?.verb !== "simulate") return [];
+function sequels(run) {
+  const leadsTo = (label, draft) => {
+    const take = () => {
+      go({ draft, open: null, beside: null });
+      focusOn("#start");
+    };
+    return [button(label, take)];
+  };
+  if (isPlannable(run))
+    return leadsTo(VERBS.plan.task, { ...blank("plan"), inputs: [inputFrom(run)] });
+  if (!run.has_report || run.form?.verb !== "simulate") return [];
   const { terms } = state.catalogue.model;
   const unknown = terms
-    .filter(({ name }) => name in form.model)
+    .filter(({ name }) => name in run.form.model)
     .map(({ name }) => [name, "shared"]);
-  const { J, n_sites, ...model } = { ...form.model, ...Object.fromEntries(unknown) };
-  const { max_bias, ...options } = form.options;
-  const draft = { verb: "fit", inputs: [`results/${id}/spectra.csv`], options, model };
-  const take = () => {
-    go({ draft, open: null, beside: null });
-    focusOn("#start");
-  };
-  return [button("Use these spectra as data", take, { class: "primary" })];
+  const { J, n_sites, ...model } = { ...run.form.model, ...Object.fromEntries(unknown) };
+  const { max_bias, ...options } = run.form.options;
+  return leadsTo("Use these spectra as data", {
+    verb: "fit",
+    inputs: [`results/${run.id}/spectra.csv`],
+    options,
+    model,
+  });
 }
 
 function report(run) {

@@ -1,10 +1,23 @@
 // The form: the task, the button that starts it, and a control for each option.
 import { faults, faultsOf, field, optionField } from "./controls.js";
 import { h, select } from "./dom.js";
-import { VERBS, applies, forms, groupsOf, isSet, setVerb, side } from "./draft.js";
+import {
+  VERBS,
+  applies,
+  forms,
+  groupsOf,
+  hasModel,
+  inputFrom,
+  isPlannable,
+  isSet,
+  plannedRun,
+  setVerb,
+  side,
+} from "./draft.js";
 import { modelControls, modelFileButtons } from "./model.js";
+import { nameOf, timeOf } from "./results.js";
 import { start } from "./runs.js";
-import { state } from "./state.js";
+import { edit, state } from "./state.js";
 
 // The model's own controls stand for these.
 const IN_THE_MODEL = ["bonds", "model", "couplings"];
@@ -14,7 +27,9 @@ export function settings() {
   const { verb } = state.draft;
   const tasks = Object.entries(VERBS).filter(([, x]) => x.side === side() && x.task);
   const times = forms().length > 1 ? ` (${forms().length} measurements)` : "";
-  const groups = groupsOf(verb).filter(({ role }) => role !== "series");
+  const groups = groupsOf(verb).filter(
+    ({ role }) => role !== "series" && (role !== "model" || hasModel()),
+  );
   const onsubmit = (event) => {
     event.preventDefault();
     start();
@@ -42,6 +57,7 @@ export function settings() {
       ),
     ),
     refusals(),
+    verb === "plan" && planStart(),
     groups.map(fieldset),
     folded(
       "More settings",
@@ -56,6 +72,17 @@ export function settings() {
 
 const offered = ({ options }) =>
   options.filter((x) => applies(x) && !IN_THE_MODEL.includes(x.name));
+
+function planStart() {
+  const choices = state.runs
+    .filter(isPlannable)
+    .map((run) => [inputFrom(run), `${nameOf(run)} · ${timeOf(run)}`]);
+  const all = [["", "A model, before anything is measured"], ...choices];
+  const change = (input) => edit({ inputs: input ? [input] : [] }, { refusals: [] });
+  const control = (properties) =>
+    select(all, plannedRun() ? state.draft.inputs[0] : "", change, properties);
+  return h("fieldset", { key: "start" }, field("plan-start", "Start from", control));
+}
 
 /** Those that have no control to stand beside. */
 function refusals() {
