@@ -1,6 +1,6 @@
 """Other systems that an open S = 1/2 chain imitates rather well, each tried against the data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.core.checks import Finding, rule
+from hamfit.core.checks import Finding, listed, rule
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
 from hamfit.core.spectra import Spectra
@@ -61,8 +61,32 @@ class _Rival:
 @rule("other_system", 3.0)
 def other_system(case: Case) -> Finding | None:
     """The log evidence by which another order or number of sites, a ring or spins 1 do better."""
-    answers = case.alone if len(case.seen) > 1 else [case.answer]
-    return case.worst(list(map(_best_rival, answers, case.seen)))
+    return case.worst(list(map(_best_rival, _each_alone(case), case.seen)))
+
+
+# The measured chains miss by up to 1%.
+@rule("site_order", 0.016)
+def site_order(case: Case) -> Finding | None:
+    """The misfit, where the spectra resemble other sites than their own."""
+    return case.worst(list(map(_misfit_out_of_order, _each_alone(case), case.seen)))
+
+
+def _each_alone(case: Case) -> Sequence[Answer]:
+    return case.alone if len(case.seen) > 1 else [case.answer]
+
+
+def _misfit_out_of_order(answer: Answer, seen: Comparison) -> Finding | None:
+    """The likeliest order is often not quite the true one, and then does not win as a rival."""
+    model, misfit = answer.named.problem.parts[0].model, typical_misfit(seen)
+    if misfit < USUAL_MISFIT or model.n_sites > _MAX_REORDERED or not _is_plain_chain(model):
+        return None
+    moved = np.flatnonzero(np.abs(_likeliest_order(answer.named.state) - range(model.n_sites)) > 1)
+    return Finding(
+        misfit * bool(len(moved)),
+        f"{MISFITS} it misses them by {misfit:.1%} of their rise, and sites "
+        f"{listed([str(site + 1) for site in moved])} look like others.",
+        "Check the order of the sites.",
+    )
 
 
 def _best_rival(answer: Answer, seen: Comparison) -> Finding | None:

@@ -20,6 +20,7 @@ RULES: tuple[Rule[Case], ...] = (
     precision.few_steps,
     precision.alternative,
     precision.drifting,
+    rivals.site_order,
     description.step_width,
     description.step_shape,
     description.pickup,
