@@ -25,7 +25,7 @@ def test_a_piece_measured_backwards_shares_its_bonds():
 def test_sites_that_do_not_coincide_are_noticed():
     result = hf.fit_jointly([spectra(40), spectra(34, 40, 37)], sites=[(1, 2), (1, 2, 3, 4)])
     assert result.status == "unreliable"
-    assert [check.code for check in result.checks if not check.passed] == ["agreement"]
+    assert next(check.code for check in result.checks if not check.passed) == "agreement"
     assert result.gaps.mean_errors["separate"] < 0.3 < result.gaps.mean_errors["resolved"]
 
 

@@ -43,9 +43,6 @@ _FIRST_STEPS, _HOPELESS = 4, 2.5
 # In log evidence.
 _CLEAR = 3.0
 
-_tried: WeakKeyDictionary[Spectra, dict[bool, list[tuple[float, "_Rival"]]]] = WeakKeyDictionary()
-"""The rivals' gains for each measurement, which all the models of a comparison share."""
-
 
 @dataclass(frozen=True, eq=False)
 class _Rival:
@@ -55,6 +52,12 @@ class _Rival:
     finding: str
     advice: str
     remedy: dict[str, Any] = field(default_factory=dict)
+
+
+_Outcome = tuple[float, float, _Rival | None]
+"""The cost of a chain with every bond free and no other term, and the best rival with its own."""
+_tried: WeakKeyDictionary[Spectra, dict[bool, _Outcome]] = WeakKeyDictionary()
+"""For each measurement, since all the models of a comparison have the same rivals."""
 
 
 # Users mostly know their sample, so a rival starts at odds of 1 to 20.
@@ -94,19 +97,19 @@ def _best_rival(answer: Answer, seen: Comparison) -> Finding | None:
     if model.n_sites > _MAX_REORDERED or not _is_plain_chain(model):
         return None
     # A weak term that is needed may stand in for another system.
-    is_suspect = not answer.is_named.all() or _is_suspect(solution, seen)
+    is_suspect = not answer.is_named.all() or _is_suspect(solution.state, seen)
     if model.n_sites > _MOST_IMITATED and not is_suspect:
         return None
     tried = _tried.setdefault(solution.problem.experiments[0].data, {})
     if is_suspect not in tried:
-        tried[is_suspect] = _gains(solution, is_suspect)
-    gain, rival = max(tried[is_suspect], key=lambda pair: pair[0], default=(0.0, None))
+        tried[is_suspect] = _tried_on(solution, is_suspect)
+    free_chain, cost, rival = tried[is_suspect]
     if rival is None:
-        return Finding(gain, "")
-    # Such a term explains the gain away only if it does clearly better than the rival.
-    gain = min(
-        gain, gain - (solution.cost - answer.solution.cost) + other_system.threshold + _CLEAR
-    )
+        return Finding(0, "")
+    gain = min(free_chain, answer.solution.cost) - cost
+    # A term that is odd for such a chain must do clearly better than a rival that needs none.
+    if not answer.is_named.all() or _is_ferromagnetic(answer.solution.state):
+        gain = min(free_chain - cost, gain + other_system.threshold + _CLEAR)
     cause = f"{MISFITS} they fit better if {rival.finding}."
     return Finding(gain, cause, rival.advice, rival.remedy)
 
@@ -115,41 +118,37 @@ def _is_plain_chain(model: Chain) -> bool:
     return bool(model.bonds) and model.replace(J2=0.0, field=0.0).is_heisenberg_chain
 
 
-def _is_suspect(solution: Solution, seen: Comparison) -> bool:
-    state = solution.state
-    return (
-        typical_misfit(seen) > USUAL_MISFIT
-        or np.nanmin(state.points[0].step_shares) < _USUAL_SHARE
-        # A spin 1 is two spins 1/2 in parallel, so strong ferromagnetic terms imitate it closely.
-        or state.values.min() < -0.3 * state.coordinates.scale
-    )
+def _is_suspect(state: State, seen: Comparison) -> bool:
+    is_faint = np.nanmin(state.points[0].step_shares) < _USUAL_SHARE
+    return typical_misfit(seen) > USUAL_MISFIT or is_faint or _is_ferromagnetic(state)
 
 
-def _gains(solution: Solution, is_suspect: bool) -> list[tuple[float, _Rival]]:
-    """Over the better of this fit and a chain with every bond free."""
+def _is_ferromagnetic(state: State) -> bool:
+    """A spin 1 is two spins 1/2 in parallel, so strong ferromagnetic terms imitate it closely."""
+    return bool(state.values.min() < -0.3 * state.coordinates.scale)
+
+
+def _tried_on(solution: Solution, is_suspect: bool) -> _Outcome:
     part, state = solution.problem.parts[0], solution.state
     bonds = part.spread(state.values)["J"]
     chain = _Rival(Chain(len(bonds) + 1), np.arange(len(bonds) + 1), "", "")
-    present = _rough(solution, chain, np.inf, bonds)
-    bound = present[1].cost
-    roughs = []
+    plain, present = _rough(solution, chain, np.inf, bonds)
+    roughs, fitted = [], []
     for rival in [
         *_other_hamiltonians(len(bonds) + 1),
         *(_other_sites(state) if is_suspect else ()),
     ]:
         with suppress(HamfitError):  # Too many of its levels may be occupied for the solver.
-            roughs.append((*_rough(solution, rival, _HOPELESS * bound), rival))
-    roughs.sort(key=lambda rough: rough[1].cost)
-    close = [x for x in roughs[:_MOST_FITTED] if x[1].cost < _WORTH_FITTING * bound]
-    if not close:
-        return []
-    is_free = np.sum(part.acting & part.is_coupling) == len(bonds)
-    least = solution.cost if is_free else min(solution.cost, refine(present[0], [present[1]]).cost)
-    gains = []
-    for other, rough, rival in close:
-        with suppress(HamfitError):
-            gains.append((least - refine(other, [rough]).cost, rival))
-    return gains
+            roughs.append((*_rough(solution, rival, _HOPELESS * present.cost), rival))
+    for other, rough, rival in sorted(roughs, key=lambda x: x[1].cost)[:_MOST_FITTED]:
+        if rough.cost < _WORTH_FITTING * present.cost:
+            with suppress(HamfitError):
+                fitted.append((refine(other, [rough]).cost, rival))
+    if not fitted:
+        return np.inf, np.inf, None
+    is_plain = np.sum(part.acting & part.is_coupling) == np.sum(part.acting) == len(bonds)
+    free_chain = solution.cost if is_plain else refine(plain, [present]).cost
+    return free_chain, *min(fitted, key=lambda pair: pair[0])
 
 
 def _rough(

@@ -57,7 +57,10 @@ def compare_candidates(problem: Problem, progress: Progress) -> ModelComparison:
     progress("Checking", 0.9)
     # A second neighbour is a candidate of its own here, so it enters no other's fit.
     answers = {candidate: Answer.of(x, may_add=False) for candidate, x in solutions.items()}
-    fits = {candidate.name: checked_fit(answer) for candidate, answer in answers.items()}
+    fits = {
+        candidate.name: checked_fit(answer, with_plan=False)
+        for candidate, answer in answers.items()
+    }
     chances = _probabilities(answers)
     return ModelComparison.of(
         {x.name: fits[x.name] for x in chances}, {x.name: p for x, p in chances.items()}

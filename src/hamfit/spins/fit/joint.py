@@ -22,6 +22,7 @@ from hamfit.spins.fit.readings import best_reading
 from hamfit.spins.fit.refine import combined, refine, solve, solve_near
 from hamfit.spins.fit.summary import added_terms, fitted_fields, summarise
 from hamfit.spins.joint import JointFit
+from hamfit.spins.planning.advice import advised
 
 # A drift is worth a sentence from this many errors on.
 _CLEAR_DRIFT = 3.0
@@ -73,7 +74,7 @@ def _from_pieces(problem: Problem, hints_for: _Hints, progress: Progress, must_a
     start = joined(problem, states, _mean_values(problem, states))
     if all(x.is_named.all() for x in alone):
         # Effects that were sought again would only stand in for a drift with length.
-        state = start.descended(0.3, 12)
+        state = start.descended(0.3, 25)
         state.coordinates = state.coordinates.learnt(*state.information())[0]
         answer = Answer.of(combined(problem, [(state.cost, state)]), may_add=False)
     else:
@@ -99,7 +100,11 @@ def _mean_values(problem: Problem, alone: list[State]) -> Array:
 
 
 def _result(case: Case) -> JointFit:
-    answer, problem, checks = case.answer, case.solution.problem, run_checks(RULES, case)
+    answer, problem, checks = (
+        case.answer,
+        case.solution.problem,
+        advised(run_checks(RULES, case), case),
+    )
     fits = tuple(summarise(case, checks, index) for index in range(len(problem.parts)))
     sites = tuple(x.sites for x in problem.placements or ())
     is_length_series = len(set(map(len, sites))) > 1 and problem.unknowns.is_coupling.any()

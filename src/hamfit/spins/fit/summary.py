@@ -17,16 +17,18 @@ from hamfit.spins.fit.equality import UNEQUAL_LEVEL, chance_in_words, uniformity
 from hamfit.spins.fit.weak_terms import WEAK_TERMS
 from hamfit.spins.model.chain import UNITS, Chain
 from hamfit.spins.model.unknowns import Unknowns
+from hamfit.spins.planning.advice import advised
 from hamfit.spins.result import SpinFit
 from hamfit.spins.solvers.choice import Solver
 from hamfit.spins.solvers.propagation import states_of
 from hamfit.spins.states import States
 
 
-def checked_fit(answer: Answer) -> SpinFit:
-    """The result of a fit to one measurement."""
+def checked_fit(answer: Answer, *, with_plan: bool = True) -> SpinFit:
+    """The result of a fit to one measurement. `with_plan` lets advice name the next one."""
     case = Case(answer)
-    return summarise(case, run_checks(RULES, case))
+    checks = run_checks(RULES, case)
+    return summarise(case, advised(checks, case) if with_plan else checks)
 
 
 def _states(answer: Answer, unknowns: Unknowns, solver: Solver | None) -> States | None:
