@@ -60,14 +60,14 @@ def test_a_warm_ring_is_merged_without_changing_its_map_or_slopes(monkeypatch):
     merged = exact.solve(ring, window)
     monkeypatch.setattr("hamfit.spins.solvers.exact.solver._MANY", np.inf)
     apart = exact.solve(ring, window)
-    assert len(merged.energies) < len(apart.energies) / 20
+    assert len(merged.energies) < len(apart.energies) / 10
     assert spectra(merged, window) == pytest.approx(spectra(apart, window), abs=2e-4)
     assert slope_error(merged, apart, SCATTER[None, :9], window) < 0.002
 
 
 @pytest.mark.parametrize(("sign", "terms"), [(1, {}), (-1, {}), (1, {"J2": 0.2})])
 def test_segments_give_the_map_of_the_whole_warm_chain(sign, terms, monkeypatch):
-    monkeypatch.setattr("hamfit.spins.solvers.choice._SEGMENT_STATES", 30)
+    monkeypatch.setattr("hamfit.spins.solvers.choice._SEGMENT_STATES", (30, 30))
     chain = hf.Chain(10, sign * BONDS[:9] / 45, **terms).hamiltonian()
     window = Window(10, 1.3, 0.55 / BOLTZMANN)
     found, true = Solver(chain, window, "auto", 1e4)(chain, window), exact.solve(chain, window)

@@ -26,12 +26,13 @@ EXACT_FIT_UP_TO = 20_000
 # In full steps, what a short cut may add: to an exact map, to one from the MPS solver, and to a
 # rough one.
 _EXACT_ERROR, _LONG_ERROR, _ROUGH_ERROR = 1e-3, 3e-3, 0.02
-# A segment's most states in a sector: where the exact solver could take the whole, and where not.
-_SEGMENT_STATES, _LONG_SEGMENT_STATES = 100, 300
+# A segment has this many times fewer states in a sector than the whole, within these bounds.
+_SEGMENT_GAIN, _SEGMENT_STATES = 3, (100, 300)
 # A fit follows a model linearly from this effort on, unless its steps need too fine a grid.
 _FOLLOWED_FROM, _MOST_NODES = 600, 3000
 # A search sees steps up to this much sharper than the resolution that it asks for.
 _ROUGH_SHARPNESS = 3
+# A window down to this share of a known one is served by its solutions.
 _SHORTEST = 0.9
 # A whole fit takes as long as this many first solutions, by the exact solver and by the other.
 _EXACT_SOLUTIONS, _MPS_SOLUTIONS = 25, 6
@@ -94,7 +95,7 @@ class Solver:
         return _ROUGH_ERROR if rough else _EXACT_ERROR if self.is_exact else _LONG_ERROR
 
     def _segment_lengths(self, hamiltonian: Hamiltonian, window: Window) -> range:
-        most = _SEGMENT_STATES if self.is_exact else _LONG_SEGMENT_STATES
+        most = int(np.clip(self.effort / _SEGMENT_GAIN, *_SEGMENT_STATES))
         is_worth_it = self._may_cut and self.effort > most
         return segments.lengths(hamiltonian, window, most) if is_worth_it else range(0)
 

@@ -34,10 +34,10 @@ class EnergyGrid:
     def shares(self, energies: Array) -> "Shares":
         return Shares(self.nodes, np.clip(energies, self.nodes[0], self.nodes[-1]))
 
-    def largest_step(self, weights: Array) -> Array:
+    def largest_step(self, weights: Array, width: float | None = None) -> Array:
         """For each site, the most that these weights on the nodes add to its spectrum."""
         used = np.flatnonzero(weights.any(axis=0))
-        nodes, width = self.nodes[used, None], self.window.resolution
+        nodes, width = self.nodes[used, None], width or self.window.resolution
         reach = min(self.window.max_energy, np.abs(nodes).max(initial=0))
         bias = np.arange(0, reach + 2 * width, max(width, reach / _MOST_BIASES))
         steps = 1 + sum(np.arctan((v - nodes) / width) for v in (bias, -bias)) / np.pi

@@ -22,6 +22,9 @@ _COLDEST = 0.15
 _ERROR_BY_CHANGE = 1 / 3
 # No longer segment has cut the change by more than this factor.
 _BEST_GAIN = 4
+# A fit asks for up to this much finer a resolution than its steps have. Between normal metals they
+# are at least so many kT wide, and the finer structure that segments miss cannot show.
+_MARGIN, _THERMAL_WIDTH = 2.0, 2.5
 # Segments whose map is this good give slopes to a few per cent, which is all that a fit needs.
 _SLOPE_ERROR = 0.005
 
@@ -46,6 +49,8 @@ def solve(
 ) -> Excitations | None:
     """Right to `tolerance` of a full step, or None. The gap, which no segment knows, is NaN."""
     grid, n_sites = grid_for(window), hamiltonian.n_sites
+    blur = _THERMAL_WIDTH * BOLTZMANN * window.temperature
+    width = float(np.clip(blur, window.resolution, _MARGIN * window.resolution))
     full_steps = np.array([spin * (spin + 1) / 3 for spin in hamiltonian.spins])
 
     @cache
@@ -60,7 +65,9 @@ def solve(
         for sign, first, count in _parts(n_sites, length):
             weights[first : first + count] += sign * solved(first, count)[2]
         if before is not None:
-            error = _ERROR_BY_CHANGE * (grid.largest_step(weights - before) / full_steps).max()
+            error = (
+                _ERROR_BY_CHANGE * (grid.largest_step(weights - before, width) / full_steps).max()
+            )
             if error < _SLOPE_ERROR and length > lengths[1]:
                 for_slopes = min(for_slopes, length)
             # The first few lengths can agree by chance.

@@ -29,6 +29,7 @@ _ROUGH = 0.6
 _CROWDING = 4
 # Couplings up to this share of the weakest bond leave a chain's levels in their order of spin.
 _WEAK = 0.25
+# From this many transitions on, merging them takes less time than it saves.
 _MANY = 5000
 
 
@@ -128,14 +129,12 @@ def _collect(
         found = []
         for n, (levels, target) in enumerate(pairs):
             channel = kept[n] if kept else Transitions(blocks, levels, target, steps)
-            pieces = channel.slopes(
-                origins[levels.label], kt, np.asarray(mean_shift), pole * (n == first)
-            )
+            own_pole = pole if n == first else 0
+            pieces = channel.slopes(origins[levels.label], kt, np.asarray(mean_shift), own_pole)
             if grid:
                 pieces = map(grid.shares(channel.energies).of_slopes, pieces)
-            found.append(
-                [np.concatenate(x) for x in zip(*(vars(p).values() for p in pieces), strict=True)]
-            )
+            fields = zip(*((x.weights, x.shifts, x.gap) for x in pieces), strict=True)
+            found.append([np.concatenate(field) for field in fields])
         weights, shifts, gaps = zip(*found, strict=True)
         return Slopes(join(weights), join(shifts), gaps[first])
 

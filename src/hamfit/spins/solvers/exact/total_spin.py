@@ -92,7 +92,9 @@ class PathSector(Sector):
     def __init__(self, paths: Paths, terms: tuple[Term, ...]) -> None:
         spins = (paths.spin / 2,) * 2
         self._paths = paths
-        self._pairs = [(*sorted(x.sites), pair_energies(x.operator, spins)) for x in terms]
+        self._pairs = [
+            (min(x.sites), max(x.sites), pair_energies(x.operator, spins)) for x in terms
+        ]
         matrices = []
         for first, second, energies in self._pairs:
             matrix = paths.on_pair(first, tuple(energies))

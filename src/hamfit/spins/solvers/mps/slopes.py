@@ -84,7 +84,7 @@ class Response:
     def _elements_along(self, direction: Array, levels: ProbedLevels) -> Array:
         hamiltonian = replace(self.ground.hamiltonian, coefficients=direction)
         operators = matrix_product_operator(hamiltonian, self.symmetry)
-        apply = TangentOperator(operators, levels.space, direction @ self.means).without([])
+        apply = TangentOperator(operators, levels.space, float(direction @ self.means)).without([])
         blocks = np.array_split(levels.vectors, 1 + len(levels.energies) // _LEVELS_AT_ONCE, axis=1)
         return np.hstack([adjoint(levels.vectors) @ apply(block) for block in blocks])
 
