@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from hamfit.api.frames import Region, developed, frames_in, is_one_shot, window
+from hamfit.api.frames import Region, developed, frames_in, images_in, is_one_shot, window
 from hamfit.core.arguments import as_path
 from hamfit.core.density import PIXELS, Density
 from hamfit.core.errors import HamfitError
@@ -46,7 +46,7 @@ def read_density(
         frames: The order in a stack, such as "atoms,light,light,dark", if it is not evident.
         saturation: I_sat, in counts per pixel. See `absorption_image`.
         region: Columns and rows to keep, as "200:500,100:400".
-        average: The files are shots of one cloud, to be recentred and averaged.
+        average: The files, or a stack's images, are shots of one cloud, to be recentred and averaged.
 
     Example:
         >>> hf.read_density("atoms.tif", light="light.tif", dark="dark.tif", pixel_size="2um")
@@ -58,16 +58,18 @@ def read_density(
     if not paths or (len(paths) > 1 and not average and not is_one_shot(paths)):
         raise HamfitError(f"Give one file, not {len(paths)}. For several shots, pass `average`.")
     others = {"light": _paths("light", light), "dark": _paths("dark", dark)}
+    camera = {"saturation": saturation, "frames": frames, **others}
     data: Measurement
     if not column and (found := frames_in(paths, others, frames)):
         data = developed(found, size, saturation, region)
-    elif saturation is not None or any(others.values()) or frames:
+    elif unused := [name for name, value in camera.items() if value]:
         raise HamfitError(
-            f"{paths[0].name} is read as a finished density, so no camera frames apply to it. "
-            "For raw frames, give `light`."
+            f"{paths[0].name} is read as a finished density, and not as a camera's frames. "
+            f"Leave out `{unused[0]}`." + " Or give the `light` frame." * (not others["light"])
         )
     else:
-        data = _together([read_measurement(each, column, size) for each in paths], region)
+        stack = images_in(paths[0], size) if average and len(paths) == 1 else []
+        data = _together(stack or [read_measurement(x, column, size) for x in paths], region)
     data = in_units(replace(data, source=paths[0].name), unit, length_unit)
     if time_unit and not isinstance(data, Density):
         if data.time_unit and unit_name(data.time_unit, "time") != unit_name(time_unit, "time"):
@@ -91,7 +93,7 @@ def in_units(data: Data, *stated: str | None) -> Data:
     unit = common_length(data.length_unit, *stated)
     warning = "Lengths are in pixels. Pass `pixel_size`."
     warnings = (*data.warnings, *[warning] * (unit == PIXELS))
-    return replace(data, length_unit=unit, warnings=warnings)  # type: ignore[return-value]
+    return replace(data, length_unit=unit, warnings=warnings)
 
 
 def _paths(name: str, given: Any) -> list[Path]:
@@ -99,7 +101,7 @@ def _paths(name: str, given: Any) -> list[Path]:
     return [] if given is None else [as_path(name, x) for x in (given if several else [given])]
 
 
-def _together(shots: list[Measurement], region: Region | None) -> Measurement:
+def _together(shots: Sequence[Measurement], region: Region | None) -> Measurement:
     from hamfit.particles.imaging.locating import combined, cropped, find_cloud
 
     first = shots[0]

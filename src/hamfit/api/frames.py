@@ -66,7 +66,21 @@ def developed(
 
     if saturation is not None and not (is_number(saturation) and saturation > 0):
         raise wrong("`saturation`", saturation, "a positive number of counts")
-    data = absorption_density(**frames, saturation=saturation, region=window(region))
+    return _scaled(absorption_density(**frames, saturation=saturation, region=window(region)), size)
+
+
+def images_in(path: Path, size: float | None) -> list[Density]:
+    """The shots of a file that holds one stack of finished images."""
+    from hamfit.formats.densities.frames import FRAME_SUFFIXES, read_frames
+
+    arrays = list(read_frames(path).values()) if path.suffix.lower() in FRAME_SUFFIXES else []
+    if len(arrays) != 1 or arrays[0].ndim != 3:
+        return []
+    axes = tuple(np.arange(n) for n in arrays[0].shape[:0:-1])
+    return [_scaled(Density(axes, image.T), size) for image in arrays[0]]
+
+
+def _scaled(data: Density, size: float | None) -> Density:
     axes = tuple(axis * (size or 1) for axis in data.axes)
     return replace(data, x=axes, length_unit=None if size else PIXELS)
 

@@ -87,7 +87,7 @@ def invert_atom(
         return None
     # A cusp takes ln ρ down by 2Zr. A solver's wall makes it rise.
     ends = np.log(np.interp(np.array([0.5, 1]) * _AT_NUCLEUS / charge, r, density))
-    resolved = charge * r[min(np.searchsorted(r, 0, "right") + 1, len(r) - 1)] < _AT_NUCLEUS / 2
+    resolved = charge * r[r > 0][1] < _AT_NUCLEUS / 2
     if resolved and not 0 <= (ends[0] - ends[1]) / _AT_NUCLEUS < 0.9:
         return None
     x = atom.priors[0][0]
@@ -217,7 +217,7 @@ class _Atom:
 
     def ripple(self, misses: Array) -> float:
         """The fine detail of what a fit leaves, beyond the core, which a solver's grid distorts."""
-        places = np.arange(*np.log(self.points[[0, -1]]), _RIPPLE_LENGTH / 2)
+        places = np.arange(np.log(self.points[0]), np.log(self.points[-1]), _RIPPLE_LENGTH / 2)
         even = CubicSpline(self.r[: len(misses)], misses)(np.exp(places))
         return float(np.median(np.abs(np.diff(even[len(even) // 3 :], 6))))
 

@@ -12,7 +12,14 @@ from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import check_size
 from hamfit.particles.imaging.cloud import MEDIAN_DEVIATION
-from hamfit.particles.imaging.locating import Window, combined, cropped, find_cloud, surroundings
+from hamfit.particles.imaging.locating import (
+    Window,
+    combined,
+    cropped,
+    find_cloud,
+    margins,
+    surroundings,
+)
 
 # The logarithm of fewer counts than this many times their noise is biased, and says little.
 _LIT, _OPAQUE = 3, 1.5
@@ -25,6 +32,8 @@ _PIXELS_PER_FRAME = 100
 # More pixels than this fix the light frames' weights no better.
 _MATCHED_PIXELS = 2**17
 _MIN_SIDE = 16
+# Frames that were made with no noise still get this share of their counts as an error.
+_LEAST_NOISE = 1e-4
 # One pixel at the highest value is chance. This many are a camera at the end of its range.
 _CLIPPED_PIXELS = 8
 
@@ -41,10 +50,11 @@ def absorption_density(
     probe = _Probe(light, dark, saturation or np.inf)
     if not probe.lit.any():
         raise HamfitError("The light frame is no brighter than the dark one. Check their order.")
-    shots, clouds = zip(*(probe.shot(a, n % len(light)) for n, a in enumerate(atoms)), strict=True)
+    pairs = [probe.shot(frame, n % len(light)) for n, frame in enumerate(atoms)]
+    shots, clouds = [shot for shot, _ in pairs], [cloud for _, cloud in pairs]
     if region:
         shots, clouds = [cropped(s, region) for s in shots], [cloud[region] for cloud in clouds]
-    if not any(c.any() for c in clouds) and probe.cloud_of(-shots[0].values, shots[0].error).any():
+    if not any(c.any() for c in clouds) and find_cloud(-shots[0].values, shots[0].error).any():
         raise HamfitError("The light frame holds the shadow. Swap it with the atoms frame.")
     data = combined(shots, clouds)
     if not region:
@@ -69,9 +79,11 @@ def _check(atoms: Sequence[Array], light: Sequence[Array], dark: Sequence[Array]
     if len(shapes) > 1 or len(shapes[0]) != 2 or min(shapes[0]) < _MIN_SIDE:
         sizes = " and ".join(" × ".join(map(str, shape)) for shape in shapes)
         raise HamfitError(
-            f"The frames have {sizes} pixels. All need one size, of {_MIN_SIDE} or more a side."
+            f"The frames have {sizes} pixels. All need one size, from {_MIN_SIDE} × {_MIN_SIDE}."
         )
     check_size(shapes[0])
+    if not all(np.isfinite(frame).any() for frame in (*atoms, *light, *dark)):
+        raise HamfitError("A frame holds no numbers.")
 
 
 def _counts(frame: Array) -> Array:
@@ -124,25 +136,21 @@ class _Probe:
         least = _STRAY_LIGHT * np.nanquantile(level, 0.99)
         return level > max(least, _LIT * np.sqrt(2 * self.read_variance))
 
-    @staticmethod
-    def cloud_of(values: Array, error: Array | None) -> Array:
-        return find_cloud(values, error, _WORST_FRINGES)
-
     def shot(self, frame: Array, own: int) -> tuple[Density, Array]:
         """The optical density and where its cloud is. `own` is the shot's light frame."""
         atoms, weights = _counts(frame) - self.dark, np.eye(len(self.lights))[own]
         values, error = self._optical_density(atoms, weights)
-        cloud = self.cloud_of(values, error)
+        cloud = find_cloud(values, error, _WORST_FRINGES)
         empty = self.lit & np.isfinite(values + self.lights.sum(axis=0))
         if cloud.any():
-            empty[surroundings(cloud)] = False
+            empty &= ~ndimage.maximum_filter(cloud, margins(cloud))
         if empty.sum() > _PIXELS_PER_FRAME * len(weights):
             # The mix of light frames that matches the empty pixels has this shot's fringes.
             used = np.flatnonzero(empty)[:: empty.sum() // _MATCHED_PIXELS + 1]
             columns = self.lights.reshape(len(weights), -1)[:, used].T.astype(float)
             weights = np.linalg.lstsq(columns, atoms.flat[used])[0]
             values, error = self._optical_density(atoms, weights)
-            cloud = self.cloud_of(values, error)
+            cloud = find_cloud(values, error, _WORST_FRINGES)
         axes = tuple(np.arange(float(n)) for n in values.shape)
         return Density(axes, values, error=error, counts=False, length_unit="px"), cloud
 
@@ -153,9 +161,9 @@ class _Probe:
         means, shares = [_local_mean(atoms), _local_mean(light)], (1, weights @ weights)
         # Both frames have the same dark frame taken off, so its noise cancels in their difference.
         total = means[0] + shares[1] * means[1]
-        read = self.read_variance * sum(shares) / np.nanmedian(total[self.lit])
+        read = self.read_variance * (1 + shares[1]) / np.nanmedian(total[self.lit])
         gain = _variance(np.where(self.lit, (atoms - light) / np.sqrt(total), np.nan)) - read
-        gain = max(gain, 1e-6 * np.nanmax(light) * 1e-6)
+        gain = max(gain, _LEAST_NOISE**2 * np.nanmax(light))
         variances = [
             s * (self.read_variance + gain * m) for s, m in zip(shares, means, strict=True)
         ]

@@ -58,7 +58,8 @@ def _evident_order(frames: list[Array], n_arrays: int) -> list[str] | None:
     period = 2 if len(frames) == 2 and n_arrays == 1 else 3
     if not frames or len(frames) % period or len({frame.shape for frame in frames}) > 1:
         return None
-    if any(np.iscomplexobj(frame) for frame in frames):
+    # Mesh grids of coordinates can be bright and alike too, but are constant along one axis.
+    if any(np.iscomplexobj(f) or _is_ruled(f) for f in frames[:period]):
         return None
     means = np.nan_to_num([np.mean(frames[i::period], axis=0) for i in range(period)])
     *dim, first, second = np.argsort(means.mean(axis=(1, 2)))
@@ -73,3 +74,7 @@ def _evident_order(frames: list[Array], n_arrays: int) -> list[str] | None:
     shadowed = np.mean((difference - np.median(difference)) ** 3) > 0
     roles = {first: ROLES[not shadowed], second: ROLES[bool(shadowed)]}
     return [roles.get(index, "dark") for index in np.arange(period)]
+
+
+def _is_ruled(frame: Array) -> bool:
+    return (frame == frame[:1]).all() != (frame == frame[:, :1]).all()

@@ -20,7 +20,7 @@ _PEAK_ERRORS, _EDGE_ERRORS = 7, 3
 # A cloud only adds, so these low quantiles show the background even if it fills most of the frame.
 _LOW_QUANTILES = (0.025, 0.25)
 # The border that is kept round a cloud, as a share of its size. It holds faint wings.
-_MARGIN = 0.3
+_MARGIN = 0.45
 # Shots whose sizes scatter by more than this are not one cloud.
 _SHOT_SCATTER = 0.1
 
@@ -57,11 +57,13 @@ def find_cloud(values: Array, error: Array | None, worst_fringes: float = np.inf
 
 def surroundings(cloud: Array) -> Window:
     """The box round the cloud, with a border."""
+    pairs = zip(ndimage.find_objects(cloud.astype(np.int8))[0], margins(cloud), strict=True)
+    return tuple(slice(max(span.start - m, 0), span.stop + m) for span, m in pairs)
+
+
+def margins(cloud: Array) -> list[int]:
     spans = ndimage.find_objects(cloud.astype(np.int8))[0]
-    margins = [round(_MARGIN * (span.stop - span.start)) + 4 for span in spans]
-    return tuple(
-        slice(max(s.start - m, 0), s.stop + m) for s, m in zip(spans, margins, strict=True)
-    )
+    return [round(_MARGIN * (span.stop - span.start)) + 4 for span in spans]
 
 
 def cropped(data: Density, window: Window) -> Density:
