@@ -35,7 +35,7 @@ nav:
       - potentials-lab.md
       - potentials-kohn-sham.md
       - potentials-dynamics.md
-      - potentials-qpnn.md
+      - camera.md
   - Methods:
       - errors.md
       - spin-method.md
@@ -54,4 +54,6 @@ nav:
       - figures/models.md
       - figures/networks.md
       - figures/potentials.md
+      - figures/lab.md
+      - figures/qpnn.md
       - figures/readers.md

@@ -1,6 +1,6 @@
 """The fast solver beside the paper's compiled recipe, on the paper's experiments.
 
-Times are wall seconds from the formula to the network, with every cache emptied first, so both
+Times are CPU seconds from the formula to the network, with every cache emptied first, so both
 include their compilation.
 """
 
@@ -39,8 +39,8 @@ def experiments(names=tuple(EXPERIMENTS), epochs=500):
 def _learnt(outcome, method):
     jax.clear_caches()
     stencils._derivatives.cache_clear()
-    start = time.perf_counter()
+    start = time.process_time()
     learnt = learn_experiment(EXPERIMENTS[outcome.name], method)
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     miss = learnt(*np.meshgrid(*outcome.axes, indexing="ij")) - outcome.truth
     return np.sqrt(np.nanmean(miss**2)), seconds

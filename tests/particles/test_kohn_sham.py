@@ -121,6 +121,15 @@ def test_a_radial_distribution_is_not_taken_for_a_density():
     assert not invert(r, r**2 * np.exp(-2 * r) / (3 * np.pi), None).warnings
 
 
+def test_neon_from_pyscf(shared_data):
+    data = hf.read_density(shared_data.parent / "cases" / "clouds" / "neon-gaussian-basis.csv")
+    result = hf.fit(hf.Particle(regime=Electrons(10, nuclear_charge=10)), data)
+    # Local exchange, and Gunnarsson and Lundqvist's correlation.
+    radius = (3 / (4 * np.pi * data.values + 1e-30)) ** (1 / 3)
+    xc = -0.6109 / radius - 0.0333 * np.log1p(11.4 / radius)
+    assert np.abs(result.xc_potential - xc)[(data.x > 0.05) & (data.x < 3)].max() < 0.05
+
+
 def test_a_molecule_is_sent_to_other_tools():
     x = np.linspace(-3, 3, 9)
     with pytest.raises(hf.HamfitError, match="KS-pies or n2v"):

@@ -46,7 +46,7 @@ def read_density(
         frames: The order in a stack, such as "atoms,light,light,dark", if it is not evident.
         saturation: I_sat, in counts per pixel. See `absorption_image`.
         region: Columns and rows to keep, as "200:500,100:400".
-        average: The files, or a stack's images, are shots of one cloud, to be recentred and averaged.
+        average: The files, or a stack's images, are shots to be recentred and averaged.
 
     Example:
         >>> hf.read_density("atoms.tif", light="light.tif", dark="dark.tif", pixel_size="2um")

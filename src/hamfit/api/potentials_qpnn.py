@@ -36,6 +36,9 @@ def learn_potential(
     "wave_function" ψ(x, ...) or ψ(x, ..., t), or a "wigner" function W(x, p, t). A function needs
     the ranges `x` (one pair, or a pair per axis), `t` and `p` that it takes.
 
+    The loss is ‖∇(U − ∇²a/2ma)‖² + (U(x₀) − y)² for a = √ρ or a = ψ; ‖U − Re[(iψ_t + ∇²ψ/2m)/ψ]‖²
+    for ψ in time; and for W, the residual of the Wigner-Moyal equation and the anchor.
+
     `anchor` is (point, value). `order` cuts the Wigner-Moyal series after k = 0 or 1; by default
     it is not cut. `solver="adam"` trains every weight as the paper does, for `epochs` epochs.
     """

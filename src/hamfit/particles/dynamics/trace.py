@@ -220,7 +220,9 @@ def _variance_of_mean(series: Array) -> Array:
     blocks = np.array_split(series, _N_BLOCKS)
     sums, sizes = np.array([b.sum(axis=0) for b in blocks]), np.array([len(b) for b in blocks])
     variances = [np.diag(batch) for batch in _batch_covariances(sums, sizes)]
-    return np.max([*variances, series.var(axis=0)], axis=0) / len(series)
+    variance = np.max([*variances, series.var(axis=0)], axis=0) / len(series)
+    # A batch misses the correlation across its two ends.
+    return variance * (1 + variance / series.var(axis=0) * _N_BLOCKS / _BATCHES[-1])
 
 
 def _slowest(samples: Array) -> float:
