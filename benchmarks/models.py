@@ -172,22 +172,3 @@ def measured():
         }
         for name, (result, seconds) in zip(chains, each(_compared, chains.values()), strict=True)
     ]
-
-
-def series():
-    def aligned(prefix):
-        data = [x for name, x in _measured_chains().items() if name.split("_")[0] == prefix]
-        began = process_time()
-        result = hf.fit_jointly(data, sites=[range(1, x.n_sites + 1) for x in data])
-        gaps = zip(
-            ("Uniform", "Shared bonds", "Each alone"), result.gaps.mean_errors.values(), strict=True
-        )
-        return {
-            "Series": prefix,
-            "Status": result.status,
-            "Agreement": f"{result.agreement:.0e}",
-            **{name: f"{error:.2f}" for name, error in gaps},
-            "CPU (s)": f"{process_time() - began:.0f}",
-        }
-
-    return each(aligned, ("H", "IH"))

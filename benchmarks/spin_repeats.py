@@ -118,6 +118,9 @@ def measured_series():
                 "Probability": f"{result.alignment_probability:.0%}",
                 "Agreement": f"{result.agreement:.2g}",
                 "Median error (meV)": f"{np.median(result['J'].error):.2f}",
+                "Gaps off by (meV): uniform, shared, each alone": ", ".join(
+                    f"{error:.2f}" for error in result.gaps.mean_errors.values()
+                ),
                 "Shortest to longest (meV)": str(change),
             }
         )

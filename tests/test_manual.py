@@ -1,9 +1,13 @@
+import doctest
 import re
+from importlib import import_module
 from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
+
+from benchmarks import list_checks
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -12,6 +16,7 @@ PAGES = [
     for x in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
     if BLOCK.search(x.read_text())
 ]
+EXAMPLES = [x for x in sorted(ROOT.glob("src/**/*.py")) if ">>> " in x.read_text("utf-8")]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -27,3 +32,14 @@ def test_the_notebook_shows_its_results_as_html(tmp_path):
     pages = [x.data["text/html"] for x in outputs if "text/html" in x.get("data", {})]
     assert len(pages) == 2
     assert all("data:image/png" in page for page in pages)
+
+
+def test_the_list_of_checks_is_current():
+    assert list_checks.PAGE.read_text("utf-8") == list_checks.page()
+
+
+@pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.stem)
+def test_docstring_examples_hold(file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = ".".join(file.relative_to(ROOT / "src").with_suffix("").parts)
+    assert not doctest.testmod(import_module(name)).failed

@@ -23,6 +23,8 @@ from hamfit.core.options import Option
 CALLS = [
     (reading.READING, "fit", hf.read),
     (spin_fit.FIT, "fit", fit_spins),
+    (spin_fit.FIT, "fit", hf.fit),
+    (regimes.IMAGING, "potential", hf.fit),
     (spin_fit.FIT, "compare", hf.compare),
     (spin_fit.FIT, "joint", hf.fit_jointly),
     (planning.LIMITS, "plan", hf.plan),

@@ -1,7 +1,8 @@
 """The verb `fit`, for both halves of the package."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -35,23 +36,58 @@ def fit(model: Chain, data: Spectra, **options: Any) -> SpinFit: ...
 def fit(model: Measurement, **options: Any) -> "PotentialFit": ...
 @overload
 def fit(model: "Particle", data: Measurement, **options: Any) -> "PotentialFit": ...
-def fit(model: Any, data: Any = None, **options: Any) -> Result:
+def fit(
+    model: Any,
+    data: Any = None,
+    *,
+    max_bias: float | None = None,
+    temperature: float | None = None,
+    modulation: float | None = None,
+    skip_sites: int | Iterable[int] = (),
+    weights: Sequence[float] | Literal["free"] | None = None,
+    tip_gap: float | None = None,
+    sample_gap: float | None = None,
+    overshoot: str = "empirical",
+    without: str | Iterable[str] = (),
+    solver: str = "auto",
+    method: str = "fit",
+    network: str | Path | None = None,
+    blur: float | str | Sequence[float | str] = 0,
+    background: float | None = None,
+    pixel_size_error: float | str | None = None,
+    progress: Progress | None = None,
+) -> Result:
     """Fit the free parameters of `model` to `data`, and say how well they are known.
 
-    A `Chain` and `Spectra` give a `SpinFit`, with the options of `fit_spins`. A `Particle` and its
-    measurement give a `PotentialFit`, with the options of `fit_potential`. Data alone mean the
+    A `Chain` and `Spectra` give a `SpinFit`, with the options of `fit_spins`: site n shows
+    dI/dV ∝ Σ_if p_i Σ_α |⟨f|S_n^α|i⟩|² Θ(|eV| − E_f + E_i). A `Particle` and its measurement give a
+    `PotentialFit`, with the last three options, those of `fit_potential`. Data alone mean the
     commands' default model: a chain with every bond free, or one particle with ħ = m = 1.
+
+    >>> import hamfit as hf
+    >>> data = hf.simulate(hf.Chain(4, J=[36, 41, 38]), hf.STM(range(100), width=1.5))
+    >>> hf.fit(data)["J"].value.round()
+    array([36., 41., 38.])
     """
+    given, defaults = locals(), fit.__kwdefaults__ or {}
+    options = {
+        name: given[name] for name, default in defaults.items() if given[name] is not default
+    }
     if data is None:
         model, data = None, model
+    half: Callable[..., Result]
     if isinstance(data, Spectra) and isinstance(model, Chain | None):
-        return fit_spins(model, data, **options)
-    if not isinstance(data, Measurement) or isinstance(model, Chain):
+        half = fit_spins
+    elif isinstance(data, Measurement) and not isinstance(model, Chain):
+        half = fit_potential
+    else:
         raise HamfitError(
             "fit takes a Chain and Spectra (from hamfit.read), or a Particle and its measurement "
             "(from hamfit.read_density)."
         )
-    return fit_potential(model, data, **options)
+    if foreign := options.keys() - signature(half).parameters.keys():
+        raise HamfitError(f"A fit to {type(data).__name__} takes no `{min(foreign)}`.")
+    return half(model, data, **options)
 
 
 def fit_spins(
@@ -74,8 +110,7 @@ def fit_spins(
 ) -> SpinFit:
     """Fit a spin model to one dI/dV spectrum per site.
 
-    Site n shows a step at each excitation, dI/dV ∝ Σ_if p_i Σ_α |⟨f|S_n^α|i⟩|² Θ(|eV| − E_f + E_i),
-    through a line shape and a background that are fitted too.
+    Each excitation is a step, seen through a line shape and a background that are fitted too.
 
     Args:
         model: By default, an open chain of spins 1/2 with every bond free; for one spectrum, two.
@@ -93,11 +128,6 @@ def fit_spins(
         method: "network" returns a trained network's couplings, which otherwise start the fit.
         network: A file from `train`, in place of the shipped network.
         progress: Called with the stage and the fraction done.
-
-    >>> import hamfit as hf
-    >>> data = hf.simulate(hf.Chain(4, J=[36, 41, 38]), hf.STM(range(100), width=1.5))
-    >>> hf.fit(data)["J"].value.round()
-    array([36., 41., 38.])
     """
     settings = SpinSettings(
         max_bias,
