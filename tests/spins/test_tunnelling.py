@@ -27,6 +27,16 @@ SYSTEMS = {
         ("dimer", {"polarisation": 0.4, "scattering": 0.5, "kondo": 0.05}),
         ("iron", {"pumping": 0.5}),
         ("iron", {"pumping": 2, "modulation": 0.3, "polarisation": 0.4, "scattering": 0.5}),
+        (
+            "iron",
+            {
+                "pumping": 0.4,
+                "kondo": 0.05,
+                "polarisation": 0.3,
+                "scattering": 0.4,
+                "modulation": 0.3,
+            },
+        ),
         ("dimer", {"pumping": 1, "polarisation": 0.4}),
         ("dimer", {"tip_gap": 1.5, "scattering": 0.3}),
         (

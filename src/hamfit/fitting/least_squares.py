@@ -141,6 +141,7 @@ def _shortened(
         step = -solve_positive(curvature + np.diag(damping * metric), gradient)
         before, shortness = shortness, np.max(metric * step**2) ** -0.5
         # The inverse of the step's length is nearly linear in the damping.
-        further = (1.2 / radius - shortness) * (damping - tried) / max(shortness - before, 1e-300)
-        tried, damping = damping, np.clip(damping + further, 1.5 * damping, 100 * damping)
+        rise = max(shortness - before, 1e-9 * shortness)
+        further = (1.2 / radius - shortness) / rise * (damping - tried)
+        tried, damping = damping, min(max(damping + further, 1.5 * damping), 100 * damping)
     return step

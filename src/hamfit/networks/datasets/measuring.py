@@ -1,6 +1,8 @@
 """From stored levels to spectra as a microscope would give them, many chains at once.
 
 This costs far less than solving a chain, so training measures every chain anew each time.
+Pick-up and the dip are the fit's own. The steps are drawn from wider families than the fit has,
+in single precision, so that a network does not inherit its line shape.
 """
 
 from dataclasses import dataclass
@@ -12,6 +14,8 @@ from hamfit.core.arrays import Array
 from hamfit.networks.datasets import paper
 from hamfit.networks.datasets.chains import Solved
 from hamfit.networks.datasets.recipe import Instrument, Range
+from hamfit.spins.stm.effects.backgrounds import dip
+from hamfit.spins.stm.effects.pickup import Pickup
 from hamfit.spins.stm.steps import blur_width
 
 # Any scale will do for the varied instrument. This one keeps its numbers those of nanographenes.
@@ -123,7 +127,7 @@ def _in_a_lab(chains: Solved, instrument: Instrument, draw: _Draws) -> Array:
     didv += kondo / np.sqrt(1 + (bias / (width * draw.sized((0.5, 3)))) ** 2)
     edge = np.minimum(bias / (scale * draw.sized((0.04, 0.16))), 2.5)
     depth = 2 * background * draw.sometimes(0.5) * draw.within((-0.3, 1))
-    didv -= depth * (1 + 0.5 * draw.normal(n_sites)) * np.exp(-(edge * edge * edge))
+    didv += depth * (1 + 0.5 * draw.normal(n_sites)) * dip(edge)
 
     times = np.pi * np.arange(len(bias), dtype=np.float32) / bias[-1]
     extra = width * draw.within((0, 0.3)) * draw.within((0, 1), n_sites) * (background > 0)
@@ -156,10 +160,12 @@ def _steps(
 
 def _picked_up(weights: Array, share: Array, draw: _Draws) -> Array:
     """The tip also tunnels through the sites beside its own, which may add or take away."""
-    mixed, n_bonds = weights.copy(), weights.shape[1] - 1
-    mixed[:, 1:] += share * draw.within((0.3, 1.7), n_bonds) * weights[:, :-1]
-    mixed[:, :-1] += share * draw.within((0.3, 1.7), n_bonds) * weights[:, 1:]
-    return mixed
+    sides = [share * draw.within((0.3, 1.7), weights.shape[1] - 1) for _ in range(2)]
+    before, after = (
+        np.pad(sides[0], ((0, 0), (1, 0), (0, 0))),
+        np.pad(sides[1], ((0, 0), (0, 1), (0, 0))),
+    )
+    return Pickup().value(weights, {"pickup": np.concatenate([before, after], axis=2)})
 
 
 def _background(bias: Array, scale: Array, n_sites: int, draw: _Draws) -> Array:

@@ -1,7 +1,7 @@
 """What the difference between the polarities says, once the even part is fitted.
 
 The levels stand in both parts at the same places, so the Hamiltonian gains little from this one.
-It is linear in what it does show, such as potential scattering and the tip's polarisation.
+It does show potential scattering and the tip's polarisation, and is nearly linear in them.
 """
 
 from dataclasses import dataclass, replace
@@ -17,6 +17,8 @@ from hamfit.spins.stm.effect import Values
 from hamfit.spins.stm.grid import Grid
 
 _MAX_POINTS = 100
+# Of Gauss and Newton's method, and of its differences in units of each prior's spread.
+_PASSES, _STEP = 3, 0.1
 # Priors, in rises, for what any junction has: unequal step heights, a conductance that grows
 # towards one polarity, and a tilted background.
 _UNEQUAL, _GROWING, _TILTED = 0.03, 0.05, 0.3
@@ -55,25 +57,32 @@ def fit_odd_part(point: BlockPoint, spectra: Array, signed: Array) -> OddPart:
         block.grid.transform.period,
     )
 
-    def spectra_with(values: Values, sign: int = 1) -> Array:
-        return point.signal_on(grid, point.effects | values).spectra(np.array(sign))
-
-    even = spectra_with({}, 0)
+    even = point.signal_on(grid).spectra(np.zeros(1))
     steps, across = even - even[:, :1], data.bias / block.grid.reach
-    trials = [{name: np.array([spread])} for name, spread in spreads.items()]
-    shared = [(spectra_with(x) - spectra_with(x, -1)) / 2 for x in trials]
-    shared.append(_OFFSET * conditions.width * np.gradient(even, data.bias, axis=1))
-    own = [_UNEQUAL * steps, _GROWING * across * steps, _TILTED * across + 0 * steps]
-    design = Design(np.stack(shared + own, axis=1), len(shared))
-
+    others = [_OFFSET * conditions.width * np.gradient(even, data.bias, axis=1)]
+    others += [_UNEQUAL * steps, _GROWING * across * steps, _TILTED * across + 0 * steps]
     kernels = [np.diag(data.counts.min() / data.counts)]
     kernels += [matern(data.bias, length * conditions.scale) for length in _LENGTHS]
-    ceilings, groups = np.array([0.3, *[_CEILING] * len(_LENGTHS)]) ** 2, np.zeros((design.size, 0))
-    model = VarianceModel(np.array(kernels), 1e-8, data.observed, groups, ceilings)
-    fit = Linearised(
-        design, np.nan_to_num(data.values), np.zeros(design.size), np.ones(design.size)
-    )
-    start = np.append(np.log(1e-3 * ceilings), np.zeros(len(even)))
-    evidence, sizes = learn_variances(fit, model, start, 0.2)[1], np.array(list(spreads.values()))
-    values = dict(zip(spreads, (evidence.deviation[: len(sizes)] * sizes)[:, None], strict=True))
-    return OddPart(values, evidence.posterior[: len(sizes), : len(sizes)] * np.outer(sizes, sizes))
+    sizes, x = np.array(list(spreads.values())), np.zeros(len(spreads))
+    ceilings = np.array([0.3, *[_CEILING] * len(_LENGTHS)]) ** 2
+    logs = np.append(np.log(1e-3 * ceilings), np.zeros(len(even)))
+
+    def values(x: Array) -> Values:
+        moves = zip(spreads, (x * sizes)[:, None], strict=True)
+        return {name: point.effects.get(name, 0) + move for name, move in moves}
+
+    def odd_part(x: Array) -> Array:
+        return point.signal_on(grid, point.effects | values(x)).odd_part()
+
+    # Only numbers that the even part has too enter other than linearly.
+    for _ in range(_PASSES if spreads.keys() & point.effects.keys() else 1):
+        here = odd_part(x)
+        slopes = [(odd_part(x + step) - here) / _STEP for step in _STEP * np.eye(len(x))]
+        design = Design(np.stack(slopes + others, axis=1), len(x) + 1)
+        groups = np.zeros((design.size, 0))
+        model = VarianceModel(np.array(kernels), 1e-8, data.observed, groups, ceilings)
+        deviation = np.pad(x, (0, design.size - len(x)))
+        fit = Linearised(design, np.nan_to_num(data.values - here), deviation, np.ones(design.size))
+        logs, evidence = learn_variances(fit, model, logs, 0.2)
+        x = evidence.deviation[: len(x)]
+    return OddPart(values(x), evidence.posterior[: len(x), : len(x)] * np.outer(sizes, sizes))

@@ -60,11 +60,14 @@ def rebuild(state: State, index: int = 0) -> Comparison:
     covariance = units.T @ solve_positive(curvature, units)
     estimates: dict[str, Estimate] = {}
     notes = []
-    values = point.effects | found.odd.values
+    values = found.odd.values | point.effects
     for effect in (x for x in layout if x.is_in(values)):
         own = {}
         for name, (value, unit, slope) in _sloped(effect, conditions, values).items():
-            even, odd = layout.pack(slope), np.array([slope[x][0] for x in found.odd.values])
+            even, odd = (
+                layout.pack(slope),
+                np.array([slope[x][0] * (x not in point.effects) for x in found.odd.values]),
+            )
             variance = even @ covariance @ even + odd @ found.odd.covariance @ odd
             own[name] = Estimate(value, float(np.sqrt(variance)), unit)
         estimates |= own
@@ -98,7 +101,8 @@ def _compared(point: BlockPoint) -> Comparison:
     block = point.block
     data, folded = block.experiment.data, block.experiment.folded
     signed = data.bias - folded.offset
-    fitted = np.abs(signed) >= max(folded.start, folded.in_gap)
+    distance, (inner, outer) = np.abs(signed), folded.in_gap
+    fitted = (distance >= folded.start) & ((distance <= inner) | (distance >= outer))
     spectra = np.where(fitted, without_spikes(data.didv, peaks="gap" in folded.found), np.nan)
     spectra[~folded.observed.any(axis=1)] = np.nan
     if folded.unresolved:
@@ -107,9 +111,10 @@ def _compared(point: BlockPoint) -> Comparison:
     stm = FittedSTM(
         data.bias,
         block.grid.conditions,
-        point.effects | odd.values,
+        point.effects,
         block.resolution,
         folded.offset,
+        odd.values,
     )
     stm = stm.read_out_as(spectra, point.excitations, point.elements)
     rebuilt = stm.record(point.excitations, point.elements).didv

@@ -35,9 +35,9 @@ _SECOND = 1.0
 _KEPT = 0.8
 # A floor is flat while it stays within this share of the depth.
 _FLAT = 0.15
-# Only a clear gap counts where the range is less than this many edges, or the field, in T, is one
-# that few superconductors survive.
-_ROOM, _STRONG_FIELD = 5.0, 1.0
+# Only a clear gap counts where the range is less than this many edges, where the field, in T, is
+# one that few superconductors survive, or where it is smaller, in meV, than any that is used warm.
+_ROOM, _STRONG_FIELD, _LEAST_GAP = 5.0, 1.0, 0.35
 # Departures count from this many times the noise.
 _CLEAR = 4.0
 
@@ -76,6 +76,7 @@ def find_gap(
         is_likely = bias[-1] > _ROOM * edge and tesla < _STRONG_FIELD
         if feature.keeps_states if feature.has_floor else is_likely:
             gap = feature.as_gap(stated)
+            is_likely &= gap.values["gap"].sum() > _LEAST_GAP
             found += [gap] if gap.is_possible and (is_likely or gap.evidence > _DECISIVE) else []
     if known and not found:
         return _Feature(bias, conductance, noise, known / 0.8, conditions).as_gap(stated)
@@ -115,7 +116,11 @@ class _Feature:
         tall = np.flatnonzero(bumps > max(1.5 * _CLEAR * noise, 0.03 * np.ptp(inside)))
         self._in_gap = np.zeros(len(bias), dtype=bool)
         if len(tall):
-            self._in_gap[: tall[-1] + np.argmin(inside[tall[-1] :])] = True
+            # From the last point on the floor before it, to the lowest one after it.
+            floor = np.flatnonzero(inside[: tall[0]] < inside.min() + _CLEAR * noise)
+            first = floor[-1] if len(floor) else 0
+            self._in_gap[first : tall[-1] + np.argmin(inside[tall[-1] :]) + 1] = True
+            self._in_gap[len(inside) - 2 :] = False
         kept = (bias <= max(_WINDOW * edge, bias[:12].max())) & ~self._in_gap
         self._edge, self._values = edge, conductance[kept]
         self._noise = np.hypot(noise, 0.003 * np.ptp(self._values))
@@ -144,7 +149,7 @@ class _Feature:
         rival = self._as_step()
         cost, values = self._gap_from(starts[0], np.isnan(given) & (starts[0] > 0))
         fits = [(cost, values)]
-        if len(starts) > 1 and cost < 1.2 * rival + _DECISIVE:
+        if len(starts) > 1 and cost < 2.5 * rival + _DECISIVE:
             two, of_two = self._gap_from(starts[1], np.isnan(given))
             (cost, values), *_ = fits = sorted([*fits, (two + _SECOND, of_two)], key=lambda x: x[0])
         height, rest = self._heights(self._kernel(values), _STRAY)[0][:2]
@@ -176,7 +181,9 @@ class _Feature:
 
         def step(x: Array) -> Array:
             energy, lorentz, gauss = self._edge * np.exp([0.5, 1.5, 1.5] * x[:3]) * [0.7, 0.1, 0.1]
-            times = grid.transform.times(duration(lorentz, gauss**2 + conditions.least_width**2))
+            times = grid.transform.times(
+                float(duration(lorentz, gauss**2 + conditions.least_width**2))
+            )
             line = np.exp(-(lorentz + 1j * energy) * times - 0.5 * (gauss * times) ** 2)
             line *= fermi_edge(times, conditions.temperature) ** 2 * lock_in(times, conditions)
             scaled = 10 * self._edge * times
@@ -214,7 +221,9 @@ def undone(known: Array, values: Array, bias: Array, conditions: Conditions, gap
 
     They are taken apart into a step at every point, each of which then loses its gap.
     """
-    grid, energies = Grid(bias, conditions), np.append(0, bias[bias > 0])
+    # The gap moves the last levels out of sight, so the spectra stay flat there.
+    seen = (bias > 0) & (bias < max(bias[-1] - 1.1 * gap["gap"].sum(), bias[3]))
+    grid, energies = Grid(bias, conditions), np.append(0, bias[seen])
     times = gap_times(grid, gap)
     blurred = phases(energies, times) * lock_in(times, conditions)
     # Levels lie between the points too, so each step is as wide as their spacing.

@@ -51,8 +51,8 @@ class Folded:
     """First values of the effects that these data have shown, such as a superconducting gap."""
     measured: "Folded | None" = None
     """The spectra with those effects, where `values` have had them undone for the search."""
-    in_gap: float = 0.0
-    """Points nearer to zero bias than this, in mV, were left out for states inside the gap."""
+    in_gap: tuple[float, float] = (0.0, 0.0)
+    """Points between these biases, in mV, were left out for states inside the gap."""
     is_doubtful: bool = False
     """Whether a low step of the spins might explain the gap's feature as well."""
 
@@ -154,9 +154,12 @@ def _under_gap(folded: Folded, data: Spectra, stated: Stated, tesla: float) -> F
         return None
     measured = replace(binned._at(~gap.in_gap), found=gap.values, is_final=True)
     if gap.in_gap.any():
-        end = float(measured.bias[0])
-        warning = f"States inside the gap were left out: the fit starts at {end:.2g} mV."
-        measured = replace(measured, warnings=(*measured.warnings, warning), in_gap=end)
+        inner, outer = np.flatnonzero(gap.in_gap)[[0, -1]]
+        ends = float(binned.bias[inner - 1]) if inner else -1.0, float(binned.bias[outer + 1])
+        warning = (
+            f"States inside the gap were left out, from {max(ends[0], 0):.2g} to {ends[1]:.2g} mV."
+        )
+        measured = replace(measured, warnings=(*measured.warnings, warning), in_gap=ends)
     normal = undone(measured.bias, filled[:, ~gap.in_gap], binned.bias, conditions, gap.values)
     normal[~binned.observed.any(axis=1)] = np.nan
     levels, rises = _scales(normal)

@@ -120,7 +120,7 @@ class Effect:
     numbers: tuple[str, ...] = ()
     """Its keys in `Values`. It acts wherever the first is there."""
     depends_on: ClassVar[tuple[str, ...]] = ()
-    """Other effects' numbers that its `quantities` use."""
+    """Other effects' numbers that it uses."""
     least_detail: ClassVar[Detail] = "physical"
     is_needed: ClassVar[bool] = False
     """Whether there would be no spectrum without it."""
@@ -130,7 +130,7 @@ class Effect:
         return {}
 
     def odd_priors(self, signal: "Signal", setting: Setting) -> dict[str, float]:
-        """The spreads of numbers that show, linearly, only in the polarities' difference."""
+        """The spreads of single numbers that are fitted to the polarities' difference."""
         return {}
 
     def is_in(self, values: Values) -> bool:
@@ -218,7 +218,7 @@ class Process(Effect):
         raise NotImplementedError
 
     def slopes(self, at: "Signal", values: Values) -> Iterator[tuple[str, int, Array]]:
-        for name, index, nudged in nudges(values, self.numbers):
+        for name, index, nudged in nudges(values, (*self.numbers, *self.depends_on)):
             yield name, index, (self.value(at, nudged) - at.processes[self]) / NUDGE
 
 

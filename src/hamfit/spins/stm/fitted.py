@@ -1,6 +1,6 @@
 """The instrument that a fit found."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -30,20 +30,25 @@ class FittedSTM:
     resolution: float
     offset: float = 0.0
     """The measured bias at which the true one is zero, in mV."""
+    odd: Values = field(default_factory=dict)
+    """What the difference between the polarities adds to `values`, or changes in them."""
     readout: Array | None = None
     """Site × the numbers of `readout_basis`, and NaN at unmeasured sites."""
 
     @property
     def effects(self) -> tuple[str, ...]:
         """The names of those in it that can be switched off."""
-        acting = {x.name for x in EFFECTS if x.is_in(self.values)}
+        acting = {x.name for x in EFFECTS if x.is_in(self.values | self.odd)}
         return tuple(name for name in OPTIONAL if name in acting)
 
     def without(self, *names: str) -> "FittedSTM":
         """The same with these effects switched off."""
         check_names(names)
         gone = {number for x in EFFECTS if x.name in names for number in x.numbers}
-        return replace(self, values={k: x for k, x in self.values.items() if k not in gone})
+        values, odd = (
+            {k: y for k, y in x.items() if k not in gone} for x in (self.values, self.odd)
+        )
+        return replace(self, values=values, odd=odd)
 
     @property
     def window(self) -> Window:
@@ -89,16 +94,19 @@ class FittedSTM:
     def _curves(self, excitations: Excitations, elements: Elements) -> Array:
         signed = self.bias - self.offset
         nodes = np.union1d(signed[:: 1 + len(signed) // _MAX_POINTS], signed[-1:])
-        signal = Signal(
-            Grid(np.abs(nodes), self.conditions), EFFECTS, self.values, excitations, elements
-        )
-        return np.array([np.interp(signed, nodes, x) for x in signal.spectra(np.sign(nodes))])
+        grid = Grid(np.abs(nodes), self.conditions)
+        curves = Signal(grid, EFFECTS, self.values, excitations, elements).spectra(np.zeros(1))
+        if self.odd:
+            signal = Signal(grid, EFFECTS, self.values | self.odd, excitations, elements)
+            curves += np.sign(nodes) * signal.odd_part()
+        return np.array([np.interp(signed, nodes, curve) for curve in curves])
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "bias_mv": to_json(self.bias),
             "conditions": asdict(self.conditions),
             "values": {name: to_json(value) for name, value in self.values.items()},
+            "odd": {name: to_json(value) for name, value in self.odd.items()},
             "resolution_mev": self.resolution,
             "offset_mv": self.offset,
             "readout": None if self.readout is None else to_json(self.readout),
@@ -112,5 +120,6 @@ class FittedSTM:
             {name: from_json(value) for name, value in stored["values"].items()},
             stored["resolution_mev"],
             stored["offset_mv"],
+            {name: from_json(value) for name, value in stored["odd"].items()},
             None if stored["readout"] is None else from_json(stored["readout"]),
         )

@@ -129,8 +129,8 @@ class STM:
         if self.polarisation:
             numbers["polarisation"] = self.polarisation
         if self.pumping:
-            tip = self.polarisation * np.array([1, self.scattering])
-            numbers |= {"pumping": np.log(self.pumping), "pumping_tip": tip, "pumping_odd": 1}
+            product = self.scattering * self.polarisation
+            numbers |= {"pumping": np.log(self.pumping), "pumping_up": product}
         if self.tip_gap or self.sample_gap:
             numbers |= {"gap": [self.tip_gap, self.sample_gap], "dynes": np.log(self.dynes + 1e-12)}
         if self.weights is not None:

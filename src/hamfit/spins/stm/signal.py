@@ -159,10 +159,14 @@ class Signal:
     def spectra(self, signs: Array) -> Array:
         """Site × bias, on the polarities `signs`. Each step counts as zero where it is complete."""
         even = self.common + sum(self.values[name] * x for name, x in self.linear.items())
-        odd = sum(curve.odd(self.grid, self.values) for curve in self.acting(Curve))
+        return even + signs * self.odd_part()
+
+    def odd_part(self) -> Array:
+        """Half of what the positive polarity has over the negative one."""
+        odd = np.zeros_like(self.linear["gain"])
         if self._odd is not None:
-            odd = odd + self.values["gain"] * self.grid.transform.odd(self._kernel * self._odd)
-        return even + signs * odd
+            odd += self.values["gain"] * self.grid.transform.odd(self._kernel * self._odd)
+        return odd + sum(curve.odd(self.grid, self.values) for curve in self.acting(Curve))
 
     def steps_from(self, transforms: Array) -> Array:
         """What these transforms would add to the spectra, with the kernels and the gains."""

@@ -47,6 +47,14 @@ class Sweep:
         """F(v − E), where F(ε) = ln[(ω₀ + |ε|) / √(ε² + Γ²)]."""
         return np.interp(self.energies - levels[:, None], self.step * _NODES, self._logarithm)
 
+    def warmed(self, curve: Array) -> Array:
+        """Under the Fermi edges that the tables lack."""
+        temperature = self._signal.grid.conditions.temperature
+        padded = np.concatenate([curve, curve[::-1]])
+        times = 2 * np.pi * np.fft.rfftfreq(len(padded), self.step)
+        edges = fermi_edge(times, temperature) * fermi_edge(times, temperature - self._temperature)
+        return np.fft.irfft(np.fft.rfft(padded) * edges)[: len(curve)]
+
     def transform(self, curves: Array, *, gated: bool = True) -> Array:
         """With the levels' mean line shape, unless `gated` curves have had it from the tables."""
         padded = np.zeros((*curves.shape[:-1], len(self._within)))

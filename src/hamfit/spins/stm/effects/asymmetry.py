@@ -26,11 +26,9 @@ class Scattering(Process):
         return {"scattering": 0.1}
 
     def value(self, at: Signal, values: Values) -> Array:
-        sweep, energies, weights = Sweep(at), at.excitations.energies, at.excitations.weights
-        curves = np.zeros((len(weights), len(sweep.energies)))
-        for some in np.array_split(np.arange(len(energies)), 1 + len(energies) // 256):
-            curves += weights[:, some] @ sweep.logarithm(energies[some])
-        return -values["scattering"] * _SIGNS * sweep.transform(curves - curves[:, ::-1])
+        sweep = Sweep(at)
+        curves = scattered(at.excitations.energies, at.excitations.weights, sweep)
+        return values["scattering"] / 2 * _SIGNS * sweep.transform(curves)
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
         (product,), (kondo,) = values["scattering"], values.get("kondo", [0.0])
@@ -59,6 +57,14 @@ class Polarisation(Process):
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
         return {"tip polarisation": (values["polarisation"][0], "")}
+
+
+def scattered(energies: Array, weights: Array, sweep: Sweep) -> Array:
+    """What a unit of U(−Jρ) adds to dI/dV, as row of `weights` × signed bias."""
+    curves = np.zeros((len(weights), len(sweep.energies)))
+    for some in np.array_split(np.arange(len(energies)), 1 + len(energies) // 256):
+        curves += weights[:, some] @ sweep.logarithm(energies[some])
+    return -2 * (curves - curves[:, ::-1])
 
 
 def handedness(states: Occupied, site: int, axis: Array) -> Array:

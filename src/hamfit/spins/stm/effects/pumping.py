@@ -10,7 +10,8 @@ from hamfit.core.arrays import Array
 from hamfit.core.parameters import Estimate
 from hamfit.spins.constants import BOLTZMANN
 from hamfit.spins.stm.effect import Candidates, Prior, Process, Setting, Values
-from hamfit.spins.stm.effects.asymmetry import handedness, magnetoresistance
+from hamfit.spins.stm.effects.asymmetry import handedness, magnetoresistance, scattered
+from hamfit.spins.stm.effects.third_order import from_level
 from hamfit.spins.stm.elements import Occupied
 from hamfit.spins.stm.grid import Conditions
 from hamfit.spins.stm.signal import Signal
@@ -25,26 +26,37 @@ _POLARISED, _POTENTIALS = 0.25, (-0.5, 0.0, 0.5)
 _MOST_FITTED = 16
 # Levels that nothing connects to the rest still relax, at this fraction of the fastest rate.
 _SLOWEST = 1e-12
+# A level whose population moves by less than this needs no third order.
+_UNCHANGED = 0.003
 
 
 class Pumping(Process):
-    """Its numbers: the logarithm of the tip's conductance over the sample's to itself; P and UP.
-
-    The even part cannot show the sign of P, so a third number scales the odd part.
+    """Its numbers: the logarithm of the tip's conductance over the sample's to itself; P; UP; and
+    the share of third order that follows the populations, on which theories differ.
     """
 
-    name, numbers = "pumping", ("pumping", "pumping_tip", "pumping_odd")
+    name, numbers = "pumping", ("pumping", "pumping_p", "pumping_up", "pumping_share")
+    depends_on = ("kondo",)
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
         if not self.is_in(setting.found):
             return {}
-        tip = {"pumping_tip": Prior([0.15, 0.3], [_POLARISED, 0], max_step=0.15)}
-        return {"pumping": Prior(2.0, np.log(_RATIOS).mean())} | (
-            tip if "pumping_tip" in setting.found else {}
+        tip = {
+            "pumping_p": Prior(0.15, _POLARISED, max_step=0.15),
+            "pumping_up": Prior(0.3, max_step=0.15),
+        }
+        ratio = Prior(2.0, np.log(_RATIOS).mean())
+        return {"pumping": ratio, "pumping_share": Prior(0.5, 0.7)} | (
+            tip if "pumping_p" in setting.found else {}
         )
 
     def odd_priors(self, signal: Signal, setting: Setting) -> dict[str, float]:
-        return {"pumping_odd": 1.0} if "pumping_tip" in signal.values else {}
+        """The even part fixes these only roughly, which must enter the error of P."""
+        return (
+            {"pumping": 0.7, "pumping_up": 0.1, "pumping_share": 0.7}
+            if "pumping_p" in signal.values
+            else {}
+        )
 
     def candidates(self, signal: Signal, setting: Setting) -> Candidates | None:
         elements = signal.elements
@@ -52,26 +64,27 @@ class Pumping(Process):
             return None
         trials = [{"pumping": np.log([ratio])} for ratio in _RATIOS]
         if elements.field.any():
-            tips = [{"pumping_tip": _POLARISED * np.array([1, u])} for u in _POTENTIALS]
+            tips = [
+                {"pumping_p": np.array([_POLARISED]), "pumping_up": np.array([_POLARISED * u])}
+                for u in _POTENTIALS
+            ]
             trials = [trial | tip for trial in trials for tip in tips]
         curves = [signal.steps_from(signal.mixed(self.value(signal, x)[0])) for x in trials]
         return Candidates(np.stack(curves, axis=1), 0.4, _ODDS, lambda n, _: trials[n], mean=1.0)
 
     def value(self, at: Signal, values: Values) -> Array:
         sweep, temperature = Sweep(at), at.grid.conditions.temperature
-        kt, ratio = max(BOLTZMANN * temperature, sweep.step / 2), np.exp(values["pumping"][0])
-        tips = np.outer(values.get("pumping_tip", np.zeros(2)), at.elements.tip_axis)
-        edges = np.append(sweep.energies, sweep.energies[-1] + sweep.step) - sweep.step / 2
-        # With no polarisation the negative polarity mirrors the positive one.
-        bias = edges if tips.any() else edges[len(edges) // 2 :]
+        kt = max(BOLTZMANN * temperature, sweep.step / 2)
+        polarisation, product = (values.get(name, [0])[0] for name in self.numbers[1:3])
+        if values.keys() & {"polarisation", "scattering"}:
+            # The even part shows P only faintly, and not its sign, so the odd part's value rules.
+            (polarisation,) = values.get("polarisation", [0])
+        tips = np.outer([polarisation, product], at.elements.tip_axis)
         sites = enumerate(at.elements.under_tip)
-        currents = np.array([_extra_current(x, site, bias, kt, ratio, *tips) for site, x in sites])
-        currents = currents if tips.any() else np.hstack([-currents[:, :0:-1], currents])
+        currents = np.array([_extra_current(x, site, sweep, kt, tips, values) for site, x in sites])
         halves = np.diff(currents) / sweep.step / 2
-        even, odd = (halves + halves[:, ::-1]) / 2, (halves - halves[:, ::-1]) / 2
-        odd *= values.get("pumping_odd", 0)
         # The rates have the temperature in them already, and every process is given it again.
-        transforms = sweep.transform(np.array([even + odd, even - odd]), gated=False)
+        transforms = sweep.transform(np.array([halves, halves[:, ::-1]]), gated=False)
         return transforms / fermi_edge(at.times, temperature) ** 2
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
@@ -85,15 +98,29 @@ class Pumping(Process):
 
 
 def _extra_current(
-    states: Occupied,
-    site: int,
-    bias: Array,
-    kt: float,
-    ratio: float,
-    tip: Array,
-    interference: Array,
+    states: Occupied, site: int, sweep: Sweep, kt: float, tips: Array, values: Values
 ) -> Array:
-    """Over that at thermal populations. `tip` is the vector P, and `interference` is UP."""
+    """Over that at thermal populations, between the sweep's points. `tips` are P and UP."""
+    bias = np.append(sweep.energies, sweep.energies[-1] + sweep.step) - sweep.step / 2
+    changes, currents = _steady(states, site, bias, kt, np.exp(values["pumping"][0]), tips[0])
+    currents += np.outer(bias, magnetoresistance(states, site, tips[1]))
+    (share,) = values.get("pumping_share", [1])
+    kondo, scattering = (share * values.get(name, [0])[0] for name in ("kondo", "scattering"))
+    for i in np.flatnonzero(np.abs(changes).max(axis=0) > _UNCHANGED).tolist() if kondo else ():
+        positive, negative = kondo * from_level(states, site, i, sweep, *tips)
+        didv = positive + negative[::-1]
+        if scattering:
+            weights = np.sum(np.abs(states.spins[site, None, :, i]) ** 2, axis=-1) / 3
+            didv += scattering * scattered(states.energies - states.energies[i], weights, sweep)[0]
+        current = sweep.step * np.append(0, np.cumsum(sweep.warmed(didv)))
+        currents[:, i] += current - current[len(bias) // 2]
+    return np.sum(changes * currents, axis=1)
+
+
+def _steady(
+    states: Occupied, site: int, bias: Array, kt: float, ratio: float, tip: Array
+) -> tuple[Array, Array]:
+    """Each level's population over its thermal one, and its current, as bias × level."""
 
     def phase_space(energy: Array) -> Array:
         x = np.maximum(energy / kt, -200) + 1e-12
@@ -112,5 +139,4 @@ def _extra_current(
     balance = rates - identity * rates.sum(axis=1, keepdims=True)
     balance[:, 0] = 1
     populations = np.linalg.solve(balance, identity[0])
-    elastic = np.outer(bias, magnetoresistance(states, site, interference))
-    return np.sum((populations - thermal) * ((forth - back).sum(axis=1) + elastic), axis=1)
+    return populations - thermal, (forth - back).sum(axis=1)

@@ -44,17 +44,13 @@ class ThirdOrder(Process):
                 for x in elements.triples
             )
             return np.array([kondo * sweep.transform(np.asarray(curves))] * 2)
-        # The negative polarity is the positive one for holes, which see −U and −P.
-        signs = np.array([1, -1] if polarisation else [1])
-        potentials = signs * values.get("scattering", 0) / (kondo or 1)
-        tips = np.outer(signs * polarisation, elements.tip_axis)
+        tip = polarisation * elements.tip_axis
+        interference = tip * values.get("scattering", 0) / kondo
         curves = np.zeros((2, len(elements.under_tip), len(sweep.energies)))
         for site, states in enumerate(elements.under_tip):
-            for i in np.flatnonzero(states.populations > 30 * _NEGLIGIBLE):
-                pairs = zip(potentials, tips, strict=True)
-                strengths = np.stack([_strengths(states, site, i, *pair) for pair in pairs], axis=1)
-                energies = states.energies - states.energies[i]
-                curves[:, site] += _summed(strengths, energies, energies, sweep)
+            for i in np.flatnonzero(states.populations > 30 * _NEGLIGIBLE).tolist():
+                from_here = from_level(states, site, i, sweep, tip, interference)
+                curves[:, site] += states.populations[i] * from_here
         return kondo * sweep.transform(curves)
 
     def slopes(self, at: Signal, values: Values) -> Iterator[tuple[str, int, Array]]:
@@ -64,25 +60,32 @@ class ThirdOrder(Process):
         return {"Kondo coupling −Jρ": (values["kondo"][0], "")}
 
 
-def _strengths(states: Occupied, site: int, i: int, potential: float, tip: Array) -> Array:
-    """Y and Y′ from the level i, less the part that `Scattering` has.
+def from_level(
+    states: Occupied, site: int, i: int, sweep: Sweep, tip: Array, interference: Array
+) -> Array:
+    """The sum for −Jρ = 1, as polarity × energy, less the part that `Scattering` has.
 
-    Each is a trace over the electron's spin, of the amplitude α + β·σ times (1 + P·σ)M† = μ + ν·σ.
+    `tip` is the vector P, and `interference` is UP. Each strength is a trace over the electron's
+    spin, of the amplitude α + β·σ times (1 + P·σ)M†. At negative bias, holes see −U and −P.
     """
-    spin, same = states.spins[site], np.eye(len(states.energies))[:, :, None]
+    spin = states.spins[site]
     back, there = spin[:, i].conj(), spin[:, i]
-    mu, nu = back @ tip / 2, (back + 1j * _cross(tip, back)) / 2
-    scalar = np.sum(spin * there, axis=-1) * mu[:, None] / 4
-    vector = np.sum(0.25j * _cross(spin, there) * nu[:, None], axis=-1)
-    direct, exchange = -(scalar + vector), scalar - vector
-    if potential and tip.any():
-        chiral = nu - back / 2
-        turned = potential * 0.25j * _cross(spin[i], there) @ tip
-        direct[i], exchange[i] = direct[i] - turned, exchange[i] - turned
-        through = potential / 2 * np.sum(there * chiral, axis=-1)
-        direct[:, i] -= through
-        exchange += same[..., 0] * through
-    return 8 / 3 * states.populations[i] * np.array([direct, exchange]).real
+    turned = 0.25j * _cross(spin, there)
+    plain = -np.sum(turned * back[:, None], axis=-1) / 2
+    strengths = np.array([[plain], [plain]])
+    if tip.any():
+        scalar = np.sum(spin * there, axis=-1) * (back @ tip)[:, None] / 8
+        vector = 0.5j * np.sum(turned * _cross(tip, back)[:, None], axis=-1)
+        odd = np.array([-scalar - vector, scalar - vector])
+        strengths = strengths + np.stack([odd, -odd], axis=1)
+    through = 0.25j * np.sum(there * _cross(interference, back), axis=-1)
+    strengths[:, :, i] -= turned[i] @ interference
+    strengths[0, :, :, i] -= through
+    strengths[1] += np.diag(through)
+    energies = states.energies - states.energies[i]
+    return np.broadcast_to(
+        _summed(8 / 3 * strengths.real, energies, energies, sweep), (2, len(sweep.energies))
+    )
 
 
 def _cross(a: Array, b: Array) -> Array:
