@@ -5,13 +5,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import cholesky, solve_triangular
 
 from hamfit.core.arrays import Array
 from hamfit.fitting.grid_noise import GridNoise, memories, variance_law
 from hamfit.fitting.least_squares import minimise
-from hamfit.fitting.prior_averaging import Posterior, Priors, average
+from hamfit.fitting.prior_averaging import Posterior, Priors, average, principal_axes
 
+# A point is left out beyond so many standard deviations.
 _WILD = 6.0
+# New priors need no new descent if they move the model by less than this χ² per point.
+_SLIGHT = 0.01
 
 
 @dataclass(frozen=True)
@@ -58,24 +62,37 @@ class FieldFit:
     posterior: Posterior | None = None
     log_evidence: float = -np.inf
     converged: bool = False
+    settled: bool = False
+    """Whether another round would change nothing."""
 
 
 def refine(
-    problem: Problem, priors: Priors, fit: FieldFit, *, rounds: int, max_evaluations: int = 15
+    problem: Problem,
+    priors: Priors,
+    fit: FieldFit,
+    *,
+    rounds: int,
+    max_evaluations: int = 15,
+    hurried: bool = False,
 ) -> FieldFit:
     """Alternate between the priors' weights, the parameters and the noise until they agree.
 
     The noise's correlation is learnt only if it starts with a `memory`, which may be zero.
+    If `hurried`, priors that barely move the model are only weighed.
     """
     fit = _weighed(problem, priors, fit)
+    assert fit.posterior is not None
+    move = fit.posterior.mean - fit.x
+    if hurried and move @ fit.prediction.curvature(fit.noise) @ move < _SLIGHT * problem.data.size:
+        return fit
     for _ in range(rounds):
         before = fit.log_evidence
         fit = _descended(problem, fit, max_evaluations)
         fit = _weighed(problem, priors, replace(fit, noise=_learnt_noise(problem, fit)))
         gain = fit.log_evidence - before
         if (abs(gain) if fit.converged else gain) < 0.5 + 1e-3 * problem.data.size:
-            break
-    return fit
+            return replace(fit, settled=fit.converged)
+    return replace(fit, settled=False)
 
 
 def with_noise_held(problem: Problem, priors: Priors, fit: FieldFit) -> FieldFit:
@@ -125,7 +142,7 @@ class _Point:
 
 def _descended(problem: Problem, fit: FieldFit, max_evaluations: int) -> FieldFit:
     assert fit.posterior is not None
-    variances, rotation = np.linalg.eigh(fit.posterior.prior)
+    variances, rotation = principal_axes(fit.posterior.prior)
     precision = 1 / np.maximum(variances, 1e-15 * variances[-1])
     start = rotation.T @ fit.x
 
@@ -142,10 +159,13 @@ def _descended(problem: Problem, fit: FieldFit, max_evaluations: int) -> FieldFi
 def held_spread(fit: FieldFit) -> Array:
     """A square root of the parameters' covariance, with the prior held as the fit learnt it."""
     assert fit.posterior is not None
-    variances, rotation = np.linalg.eigh(fit.posterior.prior)
+    variances, rotation = principal_axes(fit.posterior.prior)
     factor = rotation * np.sqrt(np.maximum(variances, 0))
-    strengths, modes = np.linalg.eigh(factor.T @ fit.prediction.curvature(fit.noise) @ factor)
-    return factor @ (modes / np.sqrt(1 + np.maximum(strengths, 0)) @ modes.T)
+    information = factor.T @ fit.prediction.curvature(fit.noise) @ factor
+    # On precise data, rounding would otherwise outweigh the prior's unit diagonal.
+    diagonal = 1 + 1e-13 * np.linalg.norm(information, np.inf)
+    lower = cholesky(information + diagonal * np.eye(len(factor)), lower=True, check_finite=False)
+    return solve_triangular(lower, factor.T, lower=True, check_finite=False).T
 
 
 def _learnt_noise(problem: Problem, fit: FieldFit) -> GridNoise:

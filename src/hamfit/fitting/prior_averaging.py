@@ -118,13 +118,21 @@ def average(priors: Priors, x: Array, gradient: Array, curvature: Array) -> Post
     band = covariance
     if cautious := [shapes for shapes in priors.shapes if shapes.cautious]:
         # On top of all that was found, how much more detail do the data still allow?
-        variances, rotation = np.linalg.eigh(prior)
+        variances, rotation = principal_axes(prior)
         kept = variances > 1e-15 * variances[-1]
         found = _Trend(design, target, rotation[:, kept] * np.sqrt(variances[kept]))
         other, spread, _ = _mixture([_Batch(found, shapes, 0) for shapes in cautious], _UNSEEN)
         band = band + _CAUTION * (spread + np.outer(other - mean, other - mean) - band)
     total = logsumexp(np.concatenate([batch.log_weights.ravel() for batch in batches]))
     return Posterior(mean, covariance, band, prior, float(total + residual @ residual / 2))
+
+
+def principal_axes(prior: Array) -> tuple[Array, Array]:
+    """Rising variances and their directions. The priors of an image are already diagonal."""
+    if np.count_nonzero(prior) > np.count_nonzero(np.diag(prior)):
+        return np.linalg.eigh(prior)
+    order = np.argsort(np.diag(prior))
+    return np.diag(prior)[order], np.eye(len(prior))[:, order]
 
 
 def _mixture(batches: list[_Batch], lean: Array | float) -> tuple[Array, Array, Array]:

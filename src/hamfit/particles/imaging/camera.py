@@ -37,16 +37,18 @@ class Camera:
         return recorded * self.exposure[(..., *[None] * (recorded.ndim - self.exposure.ndim))]
 
 
-def reduced(picture: Picture, support: Box) -> tuple[Picture, list[sparse.csr_array]]:
+def reduced(
+    picture: Picture, support: Box, least_bins: tuple[int, ...] = (1, 1, 1)
+) -> tuple[Picture, list[sparse.csr_array]]:
     """The picture cropped and binned to a size that fits quickly, and the matrices that did it."""
     limit = _MAX_POINTS[len(support) - 1]
     gathers = []
-    for axis, (low, high) in zip(picture.axes, support, strict=True):
+    for axis, (low, high), least in zip(picture.axes, support, least_bins, strict=False):
         kept = np.arange(len(axis))
-        if len(axis) > limit:
+        if len(axis) > limit or least > 1:
             margin = _MARGINS[len(support) - 1] * (high - low)
             kept = kept[(axis >= low - margin) & (axis <= high + margin)]
-        size = -(-len(kept) // limit)
+        size = max(-(-len(kept) // limit), least)
         kept = kept[: len(kept) // size * size]
         entries = np.full(len(kept), 1 / size), (np.arange(len(kept)) // size, kept)
         gathers.append(sparse.csr_array(entries, shape=(len(kept) // size, len(axis))))

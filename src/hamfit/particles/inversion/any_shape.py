@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dpotri
 from scipy.special import ive
 
 from hamfit.core.arrays import Array
@@ -34,6 +35,9 @@ _MARGIN = 0.35
 _SIZE = 30.0
 # The band is that of a prior this many times rougher, since one smoothness serves the whole cloud.
 _CAUTION = 4.0
+# The update of the smoothness falls short by about this power.
+_STRIDE = 1.4
+_STIFFNESSES = (1e-2, 1e7)
 _MAX_ROUNDS = 8
 # Under this share of the peak density, as in a ring's hole, the splines only extrapolate.
 _SEEN = 5e-3
@@ -58,8 +62,12 @@ def fit_any_shape(scene: Scene, gas: Gas, progress: Progress) -> Inversion:
         if found.converged and 0.7 < model.stiffness / before < 1.4:
             break
     point = _Point(model, x)
-    covariance = _inverse(point.information + model.precision(model.stiffness / _CAUTION))
-    return _read_off(point, covariance[:n, :n], found.converged)
+    rougher = model.precision(model.stiffness / _CAUTION)
+    covariance = _inverse(point.information + rougher)
+    # Smoothing errs in the same way all round a ring, which no variance shows.
+    bias = covariance[:n] @ ((point.precision - rougher) @ x)
+    shift = model.energy * model.splines.combine(scene.original.axes, bias)
+    return _read_off(point, covariance[:n, :n], found.converged).widened(shift)
 
 
 class _Model:
@@ -116,7 +124,8 @@ class _Model:
         n_fitted = np.vdot(covariance, point.information)
         n_free = len(point.x) - n + (self.mask.ndim + 1) * (self.mask.ndim + 2) / 2
         rough = point.x[:n] @ roughness @ point.x[:n]
-        self.stiffness = float(np.clip(max(n_fitted - n_free, 1) / rough, 1e-2, 1e7))
+        factor = max(n_fitted - n_free, 1) / rough / self.stiffness
+        self.stiffness = float(np.clip(self.stiffness * factor**_STRIDE, *_STIFFNESSES))
         # Residuals lack the noise that the fit absorbed.
         kept = np.where(self.mask, max(1 - n_fitted / self.mask.sum(), 0.2), 1)
         squares = (self.problem.data - point.prediction.values) ** 2 / kept
@@ -183,7 +192,8 @@ def _blurring(scene: Scene) -> sparse.csr_array:
 
 
 def _inverse(matrix: Array) -> Array:
-    return cho_solve(cho_factor(matrix), np.eye(len(matrix)))
+    upper = dpotri(cho_factor(matrix)[0])[0]
+    return np.triu(upper) + np.triu(upper, 1).T
 
 
 def _read_off(point: _Point, covariance: Array, converged: bool) -> Inversion:
@@ -203,8 +213,8 @@ def _read_off(point: _Point, covariance: Array, converged: bool) -> Inversion:
     variance = (splines.design * (splines.design @ covariance)).sum(axis=1)
     variance += mean @ covariance @ mean - 2 * splines.design @ (covariance @ mean)
     fringes = _fringes(point) / (model.gain * np.maximum(point.slope, 0.02 * point.slope.max()))
-    error = np.zeros(model.mask.shape)
-    error[model.mask] = np.sqrt(np.maximum(variance, 0) + fringes**2 + model.gas.own_error**2)
+    error, own = np.zeros(model.mask.shape), model.gas.moved(point.steps).own_error
+    error[model.mask] = np.sqrt(np.maximum(variance, 0) + fringes**2 + own**2)
 
     widths = scene.blur / [np.ptp(x) / (len(x) - 1) for x in axes]
     seen = ndimage.gaussian_filter(density, widths) * (

@@ -31,7 +31,7 @@ def banded(
         rows = np.array([basis.sums(axes, row) for row in weights])
         return rows @ band @ rows.T
 
-    limit = (4096, 128, 24)[len(axes) - 1]
+    limit = (4096, 64, 24)[len(axes) - 1]
     coarse = tuple(
         axis if len(axis) <= limit else np.linspace(low, high, limit)
         for axis, (low, high) in zip(axes, basis.domain, strict=True)

@@ -25,7 +25,7 @@ from hamfit.particles.numerics.curve import Curve
 from hamfit.particles.regimes.local import Departure, Gas, LocalDensity, normalised
 
 # Of each departure against the stated regime, before the data are seen.
-_ODDS = 0.1
+_ODDS = 0.25
 # A departure matters once it moves the potential by this share of its spread over the cloud.
 _MATERIAL = 0.1
 # A fringe's expected height, as a share of the peak, and its most periods across the cloud.
@@ -106,38 +106,50 @@ class Rival:
     material: bool
 
 
-def against_departures(found: Inversion, best: Trial, gas: Gas) -> Inversion:
-    """The band reaches each rival as far as it is likely, and a decisive one fails a check."""
-    traps = _PlainTraps(best)
-    plain = traps.fitted(gas)
-    assert plain.fit is not None
-    curve = gas.moved(plain.fit.x[traps.basis.size : plain.n_model]).curve(traps.peak)
-    held = traps.fitted(_Fringed(stated=curve), plain)
-    # Rivals that hold the gas's unknowns where the plain trap put them still pay for them.
-    price = held.log_evidence - plain.log_evidence
-    fringed, log_choices = traps.fringed(held)
-    fits = [(traps.fitted(each, plain), 0.0) for each in gas.departures(traps.peak)]
-    fits.append((fringed, price + log_choices))
-    if best.scene.picture.exposure is None:
-        fits += [(traps.fitted(kind(stated=curve), plain), price) for kind in (_Saturated, _Opaque)]
-    stated = max(best.log_evidence, plain.log_evidence)
-    rivals = [
-        traps.rival(t, t.log_evidence - cost + np.log(_ODDS) - stated, found) for t, cost in fits
-    ]
-    rivals = [rival for rival in rivals if np.isfinite(rival.log_odds)]
-    weights = softmax([0, *(rival.log_odds for rival in rivals)])[1:]
-    found = found.widened(*(np.sqrt(w) * r.shift for w, r in zip(weights, rivals, strict=True)))
-    likeliest = max((r for r in rivals if r.material), key=lambda r: r.log_odds, default=None)
-    found = found.checked([departure], likeliest)
-    if likeliest and 0 < likeliest.log_odds <= departure.threshold:
-        return found.warned(
-            f"A harmonic trap with {likeliest.departure.cause} explains the data as well, and the "
-            f"band allows for both. {likeliest.departure.advice}"
-        )
-    return found
+class Rivals:
+    """Harmonic traps with each departure of `gas`, fitted to the data of a trial."""
+
+    def __init__(self, best: Trial, gas: Gas) -> None:
+        self.traps = traps = _PlainTraps(best)
+        self.plain = plain = traps.fitted(gas)
+        assert plain.fit is not None
+        curve = gas.moved(plain.fit.x[traps.basis.size : plain.n_model]).curve(traps.peak)
+        held = traps.fitted(_Fringed(stated=curve), plain)
+        # Rivals that hold the gas's unknowns where the plain trap put them still pay for them.
+        price = held.log_evidence - plain.log_evidence
+        fringed, log_choices = traps.fringed(held)
+        fits = [(traps.fitted(each, plain), 0.0) for each in gas.departures(traps.peak)]
+        fits.append((fringed, price + log_choices))
+        if best.scene.picture.exposure is None:
+            fits += [
+                (traps.fitted(kind(stated=curve), plain), price) for kind in (_Saturated, _Opaque)
+            ]
+        self.fits = [
+            (t, t.log_evidence - cost + np.log(_ODDS))
+            for t, cost in fits
+            if np.isfinite(t.log_evidence)
+        ]
+        self.decisive = any(log - self._stated(best) > departure.threshold for _, log in self.fits)
+
+    def weighed(self, found: Inversion, best: Trial) -> Inversion:
+        """The band reaches each rival as far as it is likely, and a decisive one fails a check."""
+        rivals = [self.traps.rival(t, log - self._stated(best), found) for t, log in self.fits]
+        weights = softmax([0, *(rival.log_odds for rival in rivals)])[1:]
+        found = found.widened(*(np.sqrt(w) * r.shift for w, r in zip(weights, rivals, strict=True)))
+        likeliest = max((r for r in rivals if r.material), key=lambda r: r.log_odds, default=None)
+        if likeliest and 0 < likeliest.log_odds <= departure.threshold:
+            found = found.warned(
+                f"A harmonic trap with {likeliest.departure.cause} explains the data as well, and "
+                f"the band allows for both. {likeliest.departure.advice}"
+            )
+        return found.checked([departure], likeliest)
+
+    def _stated(self, best: Trial) -> float:
+        """A departure gets no credit for what a plain trap explains without it."""
+        return max(best.log_evidence, self.plain.log_evidence)
 
 
-@rule("departure", 8)
+@rule("departure", 9)
 def departure(rival: Rival | None) -> Finding:
     """The log odds of a harmonic trap with a usual departure, against the stated gas in any trap.
 

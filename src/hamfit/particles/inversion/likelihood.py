@@ -6,18 +6,17 @@ import numpy as np
 from scipy.special import softmax
 
 from hamfit.core.arrays import Array
-from hamfit.core.checks import Check
 from hamfit.core.progress import Progress
 from hamfit.particles.imaging.cloud import Picture
 from hamfit.particles.inversion.any_shape import fit_any_shape, is_hollow
-from hamfit.particles.inversion.departures import against_departures
+from hamfit.particles.inversion.departures import Rivals
 from hamfit.particles.inversion.measured import RESOLUTIONS, Scene, Trial, contenders
-from hamfit.particles.inversion.misfit import misfit
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.readout import read_off
 from hamfit.particles.inversion.regions import core_of
 from hamfit.particles.inversion.walls import curved_wall
 from hamfit.particles.regimes.law import Law
+from hamfit.particles.regimes.local import Gas
 
 # The log evidence by which a finer fit must gain if it still misfits, and within which a rival
 # enters the band.
@@ -37,37 +36,50 @@ def fit_picture(
     """`picture` is without any stated `background`. Clouds `of_atoms` have usual departures."""
     scenes = Scene.readings(picture, law, blur, background)
     gas = law.as_gas(scenes[0].look)
+
+    def of_any_shape(gas: Gas) -> Inversion:
+        scene = Scene.readings(picture, law, blur, background, coarse=False)[0]
+        return fit_any_shape(scene, gas, progress)
+
     if gas and is_hollow(scenes[0].cloud.smooth):
-        return fit_any_shape(scenes[0], gas, progress)
-    trials: list[Trial] = []
-    checks: tuple[Check, ...] = ()
-    for index, resolution in enumerate(RESOLUTIONS[len(picture.axes) - 1]):
-        finer = contenders(
-            scenes, resolution, progress, walled=not trials or trials[0].model.walled
-        )
-        fit = finer[0].fit
-        assert fit is not None and fit.posterior is not None
-        left = misfit(fit, finer[0].problem, scenes[0].cloud.noise)
-        fits, fitted = (all(check.passed for check in each) for each in (left, checks))
-        if trials and not fits and (fitted or fit.log_evidence < trials[0].log_evidence + _GAIN):
-            break
-        trials, checks = finer, left
-        if (
-            gas
-            and len(blur) > 1
-            and not fits
-            and (other := fit_any_shape(scenes[0], gas, progress)).sound
-        ):
-            return against_departures(other, trials[0], gas) if of_atoms else other
-        if fits and (index or not finer[0].model.basis.is_strained(fit.posterior)):
-            break
+        return of_any_shape(gas)
+    coarsest, *finer = RESOLUTIONS[len(blur) - 1]
+    trials = contenders(scenes, coarsest, progress, walled=True)
+    rivals = Rivals(trials[0], gas) if gas and of_atoms else None
+    # No finer fit would save a regime that a departure has beaten.
+    if not (rivals and rivals.decisive) and _wants_finer(trials[0]):
+        if gas and len(blur) > 1 and not _fits(trials[0]) and (found := of_any_shape(gas)).sound:
+            return rivals.weighed(found, trials[0]) if rivals else found
+        trials = _climbed(trials, scenes, finer, progress)
     progress("Working out the band", 0.9)
     found = _combined([t for t in trials if t.log_evidence > trials[0].log_evidence - _CLOSE])
-    found = replace(found, checks=(*found.checks, *checks))
-    if gas and of_atoms:
-        found = against_departures(found, trials[0], gas)
+    found = rivals.weighed(found, trials[0]) if rivals else found
+    found = replace(found, checks=(*found.checks, *trials[0].misfit))
     walls = [t.model.walls(t.fit.x[: t.n_model]) for t in trials if t.model.walled and t.fit]
     return found.checked([curved_wall], (picture.axes, found.density, walls))
+
+
+def _fits(trial: Trial) -> bool:
+    return all(check.passed for check in trial.misfit)
+
+
+def _wants_finer(trial: Trial) -> bool:
+    assert trial.fit is not None and trial.fit.posterior is not None
+    return not _fits(trial) or trial.model.basis.is_strained(trial.fit.posterior)
+
+
+def _climbed(
+    trials: list[Trial], scenes: list[Scene], resolutions: list[tuple[int, int]], progress: Progress
+) -> list[Trial]:
+    """The fits at the first resolution that leaves only noise, or at the last that gains."""
+    for resolution in resolutions:
+        finer = contenders(scenes, resolution, progress, walled=trials[0].model.walled)
+        if _fits(finer[0]):
+            return finer
+        if _fits(trials[0]) or finer[0].log_evidence < trials[0].log_evidence + _GAIN:
+            break
+        trials = finer
+    return trials
 
 
 def _combined(trials: list[Trial]) -> Inversion:

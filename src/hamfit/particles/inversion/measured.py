@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 from scipy.special import ndtr
 
 from hamfit.core.arrays import Array
+from hamfit.core.checks import Check
 from hamfit.core.errors import HamfitError
 from hamfit.core.grids import cell_edges
 from hamfit.core.progress import Progress
@@ -18,6 +20,7 @@ from hamfit.fitting.grid_noise import GridNoise
 from hamfit.fitting.prior_averaging import Priors
 from hamfit.particles.imaging.camera import Camera, camera_for, reduced
 from hamfit.particles.imaging.cloud import Cloud, Picture, ramps, survey
+from hamfit.particles.inversion.misfit import misfit
 from hamfit.particles.numerics.basis import Box
 from hamfit.particles.numerics.mesh import Line, Mesh
 from hamfit.particles.regimes.forward import Forward, Stage
@@ -26,11 +29,14 @@ from hamfit.particles.regimes.law import Law
 # Waves in the potential and nodes in the solver along one axis, by dimension, in rising order.
 RESOLUTIONS: tuple[tuple[tuple[int, int], ...], ...] = (
     ((64, 108), (120, 184), (200, 300)),
-    ((24, 42), (34, 54)),
+    ((24, 34), (34, 54)),
     ((8, 15),),
 )
 # Of the solver's domain beyond the cloud, as a share of its width, by dimension.
 _MARGINS = (0.22, 0.12, 0.06)
+# An image is binned while this many bins are left across the dense part of the cloud, which is
+# more than the finest waves resolve.
+_DENSE, _ACROSS = 0.3, 12
 # The log evidence that an unfinished fit cannot make up.
 _HOPELESS = 25.0
 # The lead that a wall needs in a profile; in counts, whose nearly empty bins flatter a model of
@@ -52,12 +58,22 @@ class Scene:
 
     @classmethod
     def readings(
-        cls, original: Picture, law: Law, blur: Array, background: float | None
+        cls,
+        original: Picture,
+        law: Law,
+        blur: Array,
+        background: float | None,
+        *,
+        coarse: bool = True,
     ) -> list["Scene"]:
         """One scene, or two if what looks like a background may be cloud."""
         cloud = survey(original, pedestal=background is None)
         support = survey(original, pedestal=False).support if cloud.doubtful else cloud.support
-        picture, gathers = reduced(original, support)
+        bins: tuple[int, ...] = 1, 1, 1
+        if coarse and original.values.ndim == 2 and not cloud.clipped:
+            dense = np.abs(cloud.smooth) > _DENSE * np.abs(cloud.smooth).max()
+            bins = tuple(max(int(dense.sum(axis).max()) // _ACROSS, 1) for axis in (0, 1))
+        picture, gathers = reduced(original, support, bins)
         if picture.values.shape != original.values.shape:
             cloud = survey(picture, pedestal=background is None)
         clouds = [cloud, survey(picture, pedestal=False)] if cloud.doubtful else [cloud]
@@ -99,6 +115,9 @@ class Scene:
         picture, n_nodes = self.picture, n_nodes + self.law.extra_nodes
         mesh = Mesh(self.lines(n_nodes), picture.radial)
         domain = tuple((line.low, line.high) for line in mesh.lines)
+        if not self.law.has_kinetic_energy:
+            # A gas's density is as fine as the picture, and no solver's mesh limits it.
+            n_nodes = max(n_nodes, round(0.8 * max(picture.values.shape)) * (len(domain) == 2))
         camera = camera_for(
             self.original, self.gathers, picture.exposure, domain, self.blur, n_nodes
         )
@@ -156,11 +175,22 @@ class Trial:
     def refined(self, rounds: int, *, thorough: bool) -> "Trial":
         assert self.fit is not None
         trial, fit = self, self.fit
+        # A round takes long on an image, so there a settled fit is left as it is.
+        hurried = fit.settled and len(self.scene.blur) > 1
+        if hurried and not thorough:
+            return self
         if fit.posterior and (model := self.model.renewed(fit.x)) is not self.model:
             trial = replace(self, model=model)
             fit = replace(fit, prediction=trial.predict(fit.x))
         priors = trial.priors(thorough=thorough)
-        return replace(trial, fit=refine(trial.problem, priors, fit, rounds=rounds))
+        return replace(
+            trial, fit=refine(trial.problem, priors, fit, rounds=rounds, hurried=hurried)
+        )
+
+    @cached_property
+    def misfit(self) -> tuple[Check, ...]:
+        assert self.fit is not None
+        return misfit(self.fit, self.problem, self.scene.cloud.noise)
 
     @property
     def lost_memory(self) -> bool:

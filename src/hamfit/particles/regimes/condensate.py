@@ -66,9 +66,13 @@ class Condensate(Regime):
                     "The interaction must be finite, and repulsive for `thomas_fermi`."
                 )
         if self.coupling is not None:
-            return kind(contact(atoms * size), None)
-        warm = BoseGas.of(1, atoms, size, given.hidden, frequency)
-        return kind(warm.interaction, warm if size > 0 else None)
+            law = kind(contact(atoms * size), None)
+        else:
+            warm = BoseGas.of(1, atoms, size, given.hidden, frequency)
+            law = kind(warm.interaction, warm if size > 0 else None)
+        # A condensate's edge is sharper than a single particle's tail.
+        law.extra_nodes = 8 * (dimensions == 2 and not self.thomas_fermi)
+        return law
 
 
 @dataclass

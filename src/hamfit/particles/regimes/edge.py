@@ -15,7 +15,7 @@ from hamfit.particles.regimes.local import Gas, normalised
 # ε = 0.39 (F²/2)^(1/3).
 _SOFTNESS = 0.39
 # What is left of the kinetic energy elsewhere, in units of that width.
-_LEFT_OVER = 0.25
+_LEFT_OVER = 0.2
 
 
 @dataclass(kw_only=True)
@@ -34,16 +34,15 @@ class SoftEdged(Gas):
 
     @property
     def own_error(self) -> float:
-        return _LEFT_OVER * self.width
+        return _LEFT_OVER * self.width * np.exp(max(self.log_widening, 0))
 
     def adapted(self, look: Picture) -> Self:
         density = normalised(look)
         curve, clear = self.curve(density.max()), density > 0.1 * density.max()
         local = curve.potential(np.maximum(density, 0.05 * density.max()))[0]
         force = sum(np.gradient(local, x, axis=i) ** 2 for i, x in enumerate(look.axes))
-        return replace(
-            self, width=_SOFTNESS * float(np.mean(np.asarray(force)[clear]) / 2) ** (1 / 3)
-        )
+        steep = float(np.quantile(np.asarray(force)[clear], 0.9))
+        return replace(self, width=_SOFTNESS * (steep / 2) ** (1 / 3))
 
     def curve(self, peak: float) -> Curve:
         densities = peak * np.geomspace(1e-9, 30, 1000)

@@ -179,4 +179,5 @@ class LocalDensity(Forward):
         return Profile(density, derive, level)
 
     def completed(self, found: Inversion, x: Array, posterior: Posterior) -> Inversion:
-        return replace(found, error=np.hypot(found.error, self.gas.own_error))
+        own = self.gas.moved(x[self.basis.size :]).own_error
+        return replace(found, error=np.hypot(found.error, own))
