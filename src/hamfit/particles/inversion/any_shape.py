@@ -5,6 +5,7 @@ extent. The smoothness is learnt by its evidence.
 """
 
 from functools import cached_property
+from math import comb
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -17,28 +18,30 @@ from hamfit.core.grids import point_volumes
 from hamfit.core.progress import Progress
 from hamfit.fitting.field_fit import FieldFit, Prediction, Problem, noise_sizes
 from hamfit.fitting.grid_noise import GridNoise, memories
-from hamfit.fitting.least_squares import minimise
+from hamfit.particles.imaging.cloud import CORE
 from hamfit.particles.inversion.measured import Scene, backdrop
 from hamfit.particles.inversion.misfit import misfit
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.readout import point_noise
 from hamfit.particles.inversion.regions import between, core_of, resampled
-from hamfit.particles.numerics.splines import Splines, kron
+from hamfit.particles.numerics.splines import ORDER, Splines, kron
 from hamfit.particles.regimes.local import Gas, changes, normalised
 
-# The most splines, which sets the time, and the least distance between knots in pixels.
-_MAX_SPLINES = {2: 1000, 3: 1500}
+# The most splines of a first and a second try, and the least distance between knots in pixels.
+_MAX_SPLINES = {2: (1000, 2500), 3: (1500, 2500)}
 _FINEST = 1.5
 # The splines reach this share of the cloud's half thickness beyond its visible edge.
 _MARGIN = 0.35
 # Of a spline's coefficient before the data are seen, in units of the gas's energy.
 _SIZE = 30.0
 # The band is that of a prior this many times rougher, since one smoothness serves the whole cloud.
-_CAUTION = 4.0
+_CAUTION = 6.0
 # The update of the smoothness falls short by about this power.
 _STRIDE = 1.4
 _STIFFNESSES = (1e-2, 1e7)
-_MAX_ROUNDS = 8
+_MAX_ROUNDS = 25
+# The fit has converged once a step would gain less χ² than this.
+_TOLERANCE = 4.0
 # Under this share of the peak density, as in a ring's hole, the splines only extrapolate.
 _SEEN = 5e-3
 
@@ -50,36 +53,44 @@ def is_hollow(density: Array) -> bool:
 
 
 def fit_any_shape(scene: Scene, gas: Gas, progress: Progress) -> Inversion:
-    model = _Model(scene, gas)
-    x, n = model.start(), model.splines.size
+    few, many = (_covering(scene, gas, most) for most in _MAX_SPLINES[len(scene.blur)])
+    found = _fitted(_Model(scene, gas, few), progress)
+    if found.sound or many.size == few.size:
+        return found
+    return _fitted(_Model(scene, gas, many), progress)
+
+
+def _fitted(model: "_Model", progress: Progress) -> Inversion:
+    point, n, converged = _Point(model, model.start()), model.splines.size, False
     for index in range(_MAX_ROUNDS):
         progress("Fitting the potential", 0.1 + 0.8 * index / _MAX_ROUNDS)
-        found = minimise(
-            lambda x: _Point(model, x), x, max_step=3.0, tolerance=0.5, max_evaluations=4
-        )
-        x, before = found.x, model.stiffness
-        model.learn(found.point)
-        if found.converged and 0.7 < model.stiffness / before < 1.4:
+        # One inverse serves both the Gauss-Newton step and the smoothness's update.
+        covariance = _inverse(point.information + model.precision(model.stiffness))
+        step = -covariance @ point.gradient
+        gain, n_fitted = -step @ point.gradient, np.vdot(covariance, point.information)
+        if converged := gain < _TOLERANCE and index > 2:
             break
-    point = _Point(model, x)
+        trials = (_Point(model, point.x + step / 2**halvings) for halvings in range(8))
+        point = next((trial for trial in trials if trial.cost < point.cost), point)
+        model.learn(point, float(n_fitted))
+        point = _Point(model, point.x)
     rougher = model.precision(model.stiffness / _CAUTION)
     covariance = _inverse(point.information + rougher)
     # Smoothing errs in the same way all round a ring, which no variance shows.
-    bias = covariance[:n] @ ((point.precision - rougher) @ x)
-    shift = model.energy * model.splines.combine(scene.original.axes, bias)
-    return _read_off(point, covariance[:n, :n], found.converged).widened(shift)
+    bias = covariance[:n] @ ((model.precision(model.stiffness) - rougher) @ point.x)
+    shift = model.energy * model.splines.combine(model.scene.original.axes, bias)
+    return _read_off(point, covariance[:n, :n], bool(converged)).widened(shift)
 
 
 class _Model:
     """Parameters: the splines' coefficients, the gas's unknowns, and the background."""
 
-    def __init__(self, scene: Scene, gas: Gas) -> None:
+    def __init__(self, scene: Scene, gas: Gas, splines: Splines) -> None:
         self.scene, self.gas, picture = scene, gas, scene.picture
         self.first_look = normalised(scene.look)
         self.peak = float(self.first_look.max())
         self.energy = gas.curve(self.peak).scale(self.peak)
-        self.splines = _covering(scene, gas)
-        self.mask = self.splines.mask
+        self.splines, self.mask = splines, splines.mask
         self.volumes = point_volumes(picture.axes, False)[self.mask]
         self.gain = float(scene.cloud.smooth.max() / self.peak)
         exposure = np.ones(self.mask.shape) if picture.exposure is None else picture.exposure
@@ -117,12 +128,10 @@ class _Model:
     def predict(self, x: Array) -> Prediction:
         return _Point(self, x).prediction
 
-    def learn(self, point: "_Point") -> None:
+    def learn(self, point: "_Point", n_fitted: float) -> None:
         """The smoothness by Fellner and Schall's update, then the noise and the gain."""
         n, roughness = self.splines.size, self.splines.roughness
-        covariance = _inverse(point.information + self.precision(self.stiffness))
-        n_fitted = np.vdot(covariance, point.information)
-        n_free = len(point.x) - n + (self.mask.ndim + 1) * (self.mask.ndim + 2) / 2
+        n_free = len(point.x) - n + comb(self.mask.ndim + ORDER - 1, ORDER - 1)
         rough = point.x[:n] @ roughness @ point.x[:n]
         factor = max(n_fitted - n_free, 1) / rough / self.stiffness
         self.stiffness = float(np.clip(self.stiffness * factor**_STRIDE, *_STIFFNESSES))
@@ -147,8 +156,11 @@ class _Point:
         self.prediction = Prediction(values, signal, lambda: self.jacobian.toarray())
         self.weights = 1 / model.sd.ravel()
         self.residual = np.nan_to_num(values - model.problem.data).ravel() * self.weights
-        self.precision = model.precision(model.stiffness)
-        self.cost = float(self.residual @ self.residual + x @ self.precision @ x) / 2
+        self.pull = np.r_[
+            model.stiffness * (model.splines.roughness @ coefficients) + coefficients / _SIZE**2,
+            x[n:],
+        ]
+        self.cost = float(self.residual @ self.residual + x @ self.pull) / 2
 
     @cached_property
     def jacobian(self) -> sparse.csr_array:
@@ -163,19 +175,19 @@ class _Point:
         rows = sparse.diags_array(self.weights) @ self.jacobian
         return (rows.T @ rows).toarray()
 
-    def normal_equations(self) -> tuple[Array, Array]:
-        gradient = self.jacobian.T @ (self.weights * self.residual)
-        return gradient + self.precision @ self.x, self.information + self.precision
+    @cached_property
+    def gradient(self) -> Array:
+        return self.jacobian.T @ (self.weights * self.residual) + self.pull
 
 
-def _covering(scene: Scene, gas: Gas) -> Splines:
+def _covering(scene: Scene, gas: Gas, most: int) -> Splines:
     """The finest splines that are few enough."""
     smooth, axes = scene.cloud.smooth, scene.picture.axes
     visible, pixels = smooth > 0, np.array([np.ptp(x) / (len(x) - 1) for x in axes])
     wings = gas.reach(scene.look, smooth[visible].min() / smooth.max()) - 1
     margin = 1 + (_MARGIN + wings) * ndimage.distance_transform_edt(visible).max()
     mask, spacing = ndimage.distance_transform_edt(~visible) <= margin, _FINEST
-    while (splines := Splines(axes, mask, spacing * pixels)).size > _MAX_SPLINES[len(axes)]:
+    while (splines := Splines(axes, mask, spacing * pixels)).size > most:
         spacing *= 1.08
     return splines
 
@@ -212,6 +224,8 @@ def _read_off(point: _Point, covariance: Array, converged: bool) -> Inversion:
     mean = splines.sums(axes, core / core.sum())
     variance = (splines.design * (splines.design @ covariance)).sum(axis=1)
     variance += mean @ covariance @ mean - 2 * splines.design @ (covariance @ mean)
+    # Errors of one sign reach every point, through the mean that is removed.
+    variance += (np.sqrt(np.abs(variance))[point.density > CORE * model.peak].mean()) ** 2
     fringes = _fringes(point) / (model.gain * np.maximum(point.slope, 0.02 * point.slope.max()))
     error, own = np.zeros(model.mask.shape), model.gas.moved(point.steps).own_error
     error[model.mask] = np.sqrt(np.maximum(variance, 0) + fringes**2 + own**2)
@@ -235,7 +249,7 @@ def _read_off(point: _Point, covariance: Array, converged: bool) -> Inversion:
         scale=model.energy,
         project=project,
         checks=misfit(fit, model.problem, scene.cloud.noise),
-    )
+    ).widened(own)
 
 
 def _fringes(point: _Point) -> float:

@@ -18,9 +18,10 @@ from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.regions import core_of
 from hamfit.particles.regimes.law import Law
 
-# Relative noise under which derivatives of the data are tried, and error under which they win.
+# Relative noise under which derivatives of the data are tried, and by dimension the error under
+# which they win.
 _CLEAN = 1e-4
-_EXACT = 1e-5
+_EXACT = (1e-5, 1e-3, np.inf)
 # A window cuts the cloud if this share of the peak reaches its edge.
 _CUT = 0.05
 
@@ -133,7 +134,9 @@ def _best_route(
         progress("Differentiating", 0.05)
         with np.errstate(all="ignore"):
             exact = law.exact(bare)
-        if exact and exact.doubt(picture) < (_EXACT, 1e-3, np.inf)[len(blur) - 1] * exact.scale:
+        # Only derivatives leave anything for a fit to improve on.
+        enough = _EXACT[len(blur) - 1] if law.has_kinetic_energy else np.inf
+        if exact and exact.doubt(picture) < enough * exact.scale:
             return exact
     try:
         fitted = fit_picture(picture, law, blur, background, progress, of_atoms=of_atoms)

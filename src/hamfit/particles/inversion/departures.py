@@ -28,6 +28,10 @@ from hamfit.particles.regimes.local import Departure, Gas, LocalDensity, normali
 _ODDS = 0.25
 # A departure matters once it moves the potential by this share of its spread over the cloud.
 _MATERIAL = 0.1
+# Departures within this log evidence of each other are named together.
+_ALIKE = 2.5
+# The log evidence that a harmonic trap loses under the priors of any trap is about 3.
+_FREEDOM = 4.5
 # A fringe's expected height, as a share of the peak, and its most periods across the cloud.
 _FRINGE_HEIGHT, _FRINGE_PERIODS = 0.03, 5
 # Of the solver along each axis, where a blur or binning needs one. The camera limits it.
@@ -55,7 +59,7 @@ class _Recorded(Departure):
 @dataclass(kw_only=True)
 class _Saturated(_Recorded):
     cause = "a probe that saturates the atoms"
-    advice = "Fit the camera's frames, and pass `saturation`."
+    advice = "For a saturating probe, fit the camera's frames with `saturation`."
     unknowns: ClassVar[Mapping[str, float]] = {"log_depth": 0.6, "log_intensity": 0.8}
     log_depth: float = np.log(2.5)
     """Of the true optical density at the peak."""
@@ -79,7 +83,7 @@ def _measured_depth(true: Array, intensity: float) -> Array:
 @dataclass(kw_only=True)
 class _Opaque(_Recorded):
     cause = "a cloud so dense that stray light hides its centre"
-    advice = "Image a thinner cloud, or leave out the densest points."
+    advice = "Against stray light, image a thinner cloud."
     unknowns: ClassVar[Mapping[str, float]] = {"log_depth": 0.5, "log_stray": 1.0}
     log_depth: float = np.log(3)
     log_stray: float = np.log(0.03)
@@ -104,6 +108,8 @@ class Rival:
     shift: Array
     """Of V − μ."""
     material: bool
+    visible: bool
+    """Whether it lies outside the stated regime's own band."""
 
 
 class Rivals:
@@ -131,18 +137,34 @@ class Rivals:
         ]
         self.decisive = any(log - self._stated(best) > departure.threshold for _, log in self.fits)
 
+    def restarted(self, best: Trial) -> Trial:
+        """A fit that trails the plain trap by more than its freedom costs has lost its way."""
+        if (
+            not isinstance(best.model, LocalDensity)
+            or self.plain.log_evidence < best.log_evidence + _FREEDOM
+        ):
+            return best
+        assert best.fit is not None and self.plain.fit is not None
+        trap, rest = np.split(self.plain.fit.x, [self.traps.basis.size])
+        x = np.r_[best.model.basis.harmonic(trap), rest]
+        x[best.n_model] *= self.plain.unit / best.unit
+        again = replace(best, fit=FieldFit(x, best.predict(x), best.fit.noise))
+        return max(best, again.refined(4, thorough=True), key=lambda trial: trial.log_evidence)
+
     def weighed(self, found: Inversion, best: Trial) -> Inversion:
         """The band reaches each rival as far as it is likely, and a decisive one fails a check."""
         rivals = [self.traps.rival(t, log - self._stated(best), found) for t, log in self.fits]
         weights = softmax([0, *(rival.log_odds for rival in rivals)])[1:]
         found = found.widened(*(np.sqrt(w) * r.shift for w, r in zip(weights, rivals, strict=True)))
-        likeliest = max((r for r in rivals if r.material), key=lambda r: r.log_odds, default=None)
-        if likeliest and 0 < likeliest.log_odds <= departure.threshold:
-            found = found.warned(
-                f"A harmonic trap with {likeliest.departure.cause} explains the data as well, and "
-                f"the band allows for both. {likeliest.departure.advice}"
+        rivals.sort(key=lambda rival: -rival.log_odds)
+        found = found.checked([departure], [rival for rival in rivals if rival.material])
+        likely = [rival for rival in rivals if rival.log_odds > 0 and rival.visible]
+        if likely and found.checks[-1].passed:
+            causes, advice = _worded(likely)
+            return found.warned(
+                f"{causes} explains the data as well, and the band allows for it. {advice}"
             )
-        return found.checked([departure], likeliest)
+        return found
 
     def _stated(self, best: Trial) -> float:
         """A departure gets no credit for what a plain trap explains without it."""
@@ -150,15 +172,23 @@ class Rivals:
 
 
 @rule("departure", 9)
-def departure(rival: Rival | None) -> Finding:
+def departure(rivals: list[Rival]) -> Finding:
     """The log odds of a harmonic trap with a usual departure, against the stated gas in any trap.
 
     The departures are thermal wings, degeneracy, a saturating probe, stray light and a fringe.
     """
-    if rival is None:
+    if not rivals:
         return Finding(0, "")
-    cause = f"A harmonic trap with {rival.departure.cause} explains the data far better."
-    return Finding(rival.log_odds, cause, rival.departure.advice, dict(rival.departure.remedy))
+    (causes, advice), best = _worded(rivals), rivals[0]
+    cause = f"{causes} explains the data far better."
+    return Finding(best.log_odds, cause, advice, dict(best.departure.remedy))
+
+
+def _worded(rivals: list[Rival]) -> tuple[str, str]:
+    """The first rival, and those that the data cannot tell from it."""
+    close = [r.departure for r in rivals if r.log_odds > rivals[0].log_odds - _ALIKE]
+    causes = ", or with ".join(each.cause for each in close) + "," * (len(close) > 1)
+    return f"A harmonic trap with {causes}", " ".join(each.advice for each in close)
 
 
 class _PlainTraps:
@@ -227,5 +257,11 @@ class _PlainTraps:
             potential - trial.model.solve(x).level - found.potential + np.nan_to_num(found.level)
         )
         core = core_of(found.density, original)
-        material = np.std(shift[core]) > _MATERIAL * np.std(found.potential[core])
-        return Rival(trial.model.gas, log_odds, shift, bool(material))
+        material = np.nanstd(shift[core]) > _MATERIAL * np.nanstd(found.potential[core])
+        return Rival(
+            trial.model.gas,
+            log_odds,
+            shift,
+            bool(material),
+            bool(np.nanstd(shift[core]) > np.nanmedian(found.error[core])),
+        )

@@ -46,6 +46,8 @@ def fit_picture(
     coarsest, *finer = RESOLUTIONS[len(blur) - 1]
     trials = contenders(scenes, coarsest, progress, walled=True)
     rivals = Rivals(trials[0], gas) if gas and of_atoms else None
+    if rivals:
+        trials[0] = rivals.restarted(trials[0])
     # No finer fit would save a regime that a departure has beaten.
     if not (rivals and rivals.decisive) and _wants_finer(trials[0]):
         if gas and len(blur) > 1 and not _fits(trials[0]) and (found := of_any_shape(gas)).sound:

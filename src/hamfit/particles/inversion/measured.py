@@ -34,9 +34,9 @@ RESOLUTIONS: tuple[tuple[tuple[int, int], ...], ...] = (
 )
 # Of the solver's domain beyond the cloud, as a share of its width, by dimension.
 _MARGINS = (0.22, 0.12, 0.06)
-# An image is binned while this many bins are left across the dense part of the cloud, which is
+# An image is binned while this many bins are left on the mean chord of its dense part, which is
 # more than the finest waves resolve.
-_DENSE, _ACROSS = 0.3, 12
+_DENSE, _ACROSS = 0.3, 9
 # The log evidence that an unfinished fit cannot make up.
 _HOPELESS = 25.0
 # The lead that a wall needs in a profile; in counts, whose nearly empty bins flatter a model of
@@ -72,7 +72,8 @@ class Scene:
         bins: tuple[int, ...] = 1, 1, 1
         if coarse and original.values.ndim == 2 and not cloud.clipped:
             dense = np.abs(cloud.smooth) > _DENSE * np.abs(cloud.smooth).max()
-            bins = tuple(max(int(dense.sum(axis).max()) // _ACROSS, 1) for axis in (0, 1))
+            chords = [np.count_nonzero(np.diff(dense, axis=i, prepend=0) > 0) for i in (0, 1)]
+            bins = tuple(max(int(dense.sum() / n / _ACROSS), 1) for n in chords)
         picture, gathers = reduced(original, support, bins)
         if picture.values.shape != original.values.shape:
             cloud = survey(picture, pedestal=background is None)

@@ -211,6 +211,12 @@ class Basis:
             if chosen.any()
         ]
 
+    def harmonic(self, coefficients: Array) -> Array:
+        """From the coefficients of a `Harmonic` on the same cloud, those of the same trap here."""
+        padded = np.zeros(self.size)
+        padded[np.flatnonzero(self._degrees.sum(axis=1) <= 2)] = coefficients
+        return padded
+
     def unresolved(self, x: Array, coefficients: Array) -> Array:
         """On a line, the local size of the finest waves.
 

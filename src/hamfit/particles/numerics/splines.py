@@ -12,6 +12,9 @@ from scipy.interpolate import BSpline
 from hamfit.core.arrays import Array
 from hamfit.core.grids import Axes, transform
 
+ORDER = 4
+"""Of the derivatives that count as roughness. Third ones would flatten a ring's cross-section."""
+
 
 @dataclass(frozen=True)
 class Splines:
@@ -54,10 +57,10 @@ class Splines:
 
     @cached_property
     def roughness(self) -> Array:
-        """The sum of squared third derivatives as a quadratic form. A harmonic trap has none."""
+        """The sum of squared derivatives of that order, as a quadratic form."""
         total = sparse.csr_array((self.size, self.size))
-        for orders in product(range(4), repeat=len(self.axes)):
-            if sum(orders) == 3:
+        for orders in product(range(ORDER + 1), repeat=len(self.axes)):
+            if sum(orders) == ORDER:
                 pairs = zip(self.used.shape, orders, strict=True)
                 rows = kron([sparse.csr_array(np.diff(np.eye(n), k, axis=0)) for n, k in pairs])
                 rows = rows[abs(rows) @ ~self.used.ravel() == 0][:, self.used.ravel()]

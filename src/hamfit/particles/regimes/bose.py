@@ -79,13 +79,21 @@ class BoseGas(SoftEdged):
             frequency=frequency,
         )
 
+    @property
+    def own_error(self) -> float:
+        """The thermal atoms lack the transverse zero-point energy that the condensate has."""
+        zero_point = min(self.hidden * self.frequency / 2, 0.1 * self.thermal_energy)
+        return float(np.hypot(super().own_error, zero_point / 3))
+
     def curve(self, peak: float) -> Curve:
         points, thermal, condensate = self.parts(peak)
         return Curve.through(points, thermal + condensate.density(points)[0])
 
     def parts(self, peak: float) -> tuple[Array, Array, Curve]:
         """Local chemical potentials, the thermal density at them, and the condensate's curve."""
-        kt, condensate = self.thermal_energy, super().curve(peak)
+        kt = self.thermal_energy
+        # An ideal gas has no other scale to keep its edge from being a step.
+        condensate = SoftEdged.curve(replace(self, width=max(self.width, 1e-4 * kt)), peak)
         per_volume = (kt / (2 * np.pi)) ** 1.5
         field, critical = (
             2 * self.hartree_fock * self.coupling,
@@ -140,17 +148,17 @@ class ThermalWings(Departure):
     unknowns: ClassVar[Mapping[str, float]] = {
         "log_warming": 0.8,
         "log_height": 0.7,
-        "log_widening": 1.0,
+        "widening": 1.0,
     }
     gas: BoseGas
     log_warming: float = 0.0
     log_height: float = 0.0
     """Against mean-field theory, which an image after some time of flight does not follow."""
-    log_widening: float = 0.0
+    widening: float = 0.0
 
     def curve(self, peak: float) -> Curve:
         kt = self.gas.thermal_energy * np.exp(self.log_warming)
-        gas = replace(self.gas, thermal_energy=kt, log_widening=self.log_widening)
+        gas = replace(self.gas, thermal_energy=kt, widening=self.widening)
         points, thermal, condensate = gas.parts(3 * peak)
         seen = np.exp(self.log_height) * thermal + condensate.density(points)[0]
         return replace(Curve.through(points, seen), counted=condensate)
@@ -161,7 +169,7 @@ class BoseDegeneracy(Departure):
     """Of a cloud that was stated as classical: from bunching to a condensate at the centre."""
 
     cause = "a Bose gas near or below its transition"
-    advice = "Pass `regime=bose`."
+    advice = "For bosons, pass `regime=bose`."
     remedy: ClassVar[Mapping[str, str]] = {"regime": "bose"}
     unknowns: ClassVar[Mapping[str, float]] = {"level": 0.7, "log_length": 0.7}
     thermal_energy: float

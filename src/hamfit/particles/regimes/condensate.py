@@ -24,6 +24,9 @@ from hamfit.particles.units import Quantity, Units
 
 # The local density approximation holds while the edge is under this share of the depth.
 _WIDEST_EDGE = 0.3
+# A Gaussian is twice as wide at 1% of its peak as at 30%, and a condensate less. No mesh of an
+# image resolves a condensate within a wider skirt.
+_SKIRT = 2.0
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,11 @@ class GrossPitaevskii(OrbitalLaw):
     def density(self, trap: Trap, axes: Axes) -> Array:
         mesh, state = ground_state(trap.potential, trap.box, trap.radial, self.interaction)
         return mesh.sample(mesh.sampler(axes), state) ** 2
+
+    def adapted(self, look: Picture) -> Law:
+        wide, dense = ((look.values > share * look.values.max()).sum() for share in (0.01, 0.3))
+        skirted = len(look.axes) > 1 and wide > _SKIRT ** len(look.axes) * dense
+        return (self.as_gas(look) if skirted else None) or self
 
     def local(self, look: Picture) -> Array:
         return self.interaction(normalised(look))[0]

@@ -26,15 +26,20 @@ class SoftEdged(Gas):
     this is a harmonic trap's ground state, at ε = ħω/2.
     """
 
-    unknowns: ClassVar[Mapping[str, float]] = {"log_widening": 1.0}
+    unknowns: ClassVar[Mapping[str, float]] = {"widening": 1.0}
     interaction: Interaction
     width: float = 0.0
     """As a first look at the cloud suggests it."""
-    log_widening: float = 0.0
+    widening: float = 0.0
+
+    @property
+    def fitted_width(self) -> float:
+        """It may shrink by decades, but not grow so far that it passes for thermal wings."""
+        return self.width * float(np.exp(min(self.widening, 0)) + max(self.widening, 0))
 
     @property
     def own_error(self) -> float:
-        return _LEFT_OVER * self.width * np.exp(max(self.log_widening, 0))
+        return _LEFT_OVER * max(self.width, self.fitted_width)
 
     def adapted(self, look: Picture) -> Self:
         density = normalised(look)
@@ -47,7 +52,7 @@ class SoftEdged(Gas):
     def curve(self, peak: float) -> Curve:
         densities = peak * np.geomspace(1e-9, 30, 1000)
         field = self.interaction(densities)[0]
-        width = max(self.width * np.exp(self.log_widening), 1e-6 * field[-1], 1e-100)
+        width = max(self.fitted_width, 1e-6 * field[-1])
         # With no interaction, the edge alone sets the density.
         edge = width * np.log(-np.expm1(-field / width - 0.1 * densities / peak))
         return Curve(field + edge, np.log(densities))

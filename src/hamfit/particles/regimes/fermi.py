@@ -81,7 +81,7 @@ class FermiDegeneracy(Departure):
     """Of a cloud that was stated as classical."""
 
     cause = "a degenerate Fermi gas"
-    advice = "Pass `regime=fermi`."
+    advice = "For fermions, pass `regime=fermi`."
     remedy: ClassVar[Mapping[str, str]] = {"regime": "fermi"}
     # From T/T_F = 1 to 0.1 within two standard deviations.
     unknowns: ClassVar[Mapping[str, float]] = {"log_fugacity": 4.0}

@@ -180,4 +180,4 @@ class LocalDensity(Forward):
 
     def completed(self, found: Inversion, x: Array, posterior: Posterior) -> Inversion:
         own = self.gas.moved(x[self.basis.size :]).own_error
-        return replace(found, error=np.hypot(found.error, own))
+        return replace(found, error=np.hypot(found.error, own)).widened(own)
