@@ -19,11 +19,13 @@ _CURVATURE = 3.3
 # No coefficient moves by more than this many resolutions, as some act only by their square.
 _FARTHEST = 1.0
 _MOST_STRETCH = 0.15
-# A new solution borrows the slopes of one that had foreseen it to this share of a full step.
-_FORESEEN = 0.02
+# A new solution borrows the slopes of one within this many reaches, which had foreseen it as well
+# as such a move allows, or to this share of a full step.
+_BORROWING, _FORESEEN = 2, 0.02
 # A direction is known if no more than this share of it lies outside those with slopes.
 _OUTSIDE = 0.01
-_ANCHORS = 3
+# Solutions that are kept: where a fit asked for slopes, and where it may have turned back.
+_ANCHORS, _TRIED = 3, 5
 # Nodes that only the slopes touch get this weight, so that they are not dropped as empty.
 _TRACE = 1e-9
 
@@ -58,12 +60,14 @@ class Follower:
         self, solve: Callable[[Array], Excitations], grid: EnergyGrid, tolerance: float
     ) -> None:
         self._solve, self._grid, self._reach = solve, grid, (tolerance / _CURVATURE) ** 0.5
+        self._foreseen = max(_FORESEEN, _BORROWING**2 * tolerance)
         self._anchors: list[Anchor] = []
+        self._tried: list[Anchor] = []
         self._retired: list[Anchor] = []
         self._latest: tuple[Anchor, Excitations] | None = None
 
     def __call__(self, coefficients: Array) -> Excitations:
-        for anchor in self._anchors + ([self._latest[0]] if self._latest else []):
+        for anchor in self._anchors + self._tried:
             if (move := self._move(anchor, coefficients)).size <= self._reach:
                 return self._moved(anchor, coefficients, move)
         self._latest = None  # Its states are large.
@@ -73,11 +77,12 @@ class Follower:
         anchor = Anchor(coefficients.copy(), weights, found.gap, found.solver, *unknown)
         self._latest = anchor, found
         self._borrow(anchor)
+        self._tried = [anchor, *self._tried][:_TRIED]
         return self._moved(anchor, coefficients, self._move(anchor, coefficients))
 
     def restart(self) -> None:
         """Make the next call a full solution. It may still borrow slopes."""
-        self._retired, self._anchors, self._latest = self._anchors, [], None
+        self._retired, self._anchors, self._tried, self._latest = self._anchors, [], [], None
 
     def inherit(self, other: "Follower", embedding: Array) -> None:
         """Begin with the solutions of a model with fewer terms. `embedding` is its × ours."""
@@ -127,11 +132,11 @@ class Follower:
         """Slopes cost more than the solution, and a fit needs them to a few per cent only."""
         for lender in (x.lender or x for x in self._anchors + self._retired):
             move = self._move(lender, anchor.coefficients)
-            if move.size > (1 if self._retired else 2) * self._reach:
+            if move.size > (1 if self._retired else _BORROWING) * self._reach:
                 continue
             shares = self._grid.shares((1 + move.stretch) * self._grid.nodes)
             miss = shares.of_weights(lender.weights + move.change) - anchor.weights
-            if (self._grid.largest_step(miss) / anchor.weights.sum(axis=1)).max() < _FORESEEN:
+            if (self._grid.largest_step(miss) / anchor.weights.sum(axis=1)).max() < self._foreseen:
                 anchor.directions, anchor.gap_slopes = lender.directions, lender.gap_slopes
                 anchor.slopes = shares.of_weights(lender.slopes) / (1 + move.stretch)
                 anchor.lender = lender
