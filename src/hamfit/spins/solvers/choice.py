@@ -12,7 +12,7 @@ from hamfit.spins import tip_field
 from hamfit.spins.excitations import Excitations, Slopes, Window
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.solvers import exact, segments
-from hamfit.spins.solvers.costs import Cost, exact_cost, mps_cost
+from hamfit.spins.solvers.costs import Cost, exact_cost, mps_cost, mps_hardness
 from hamfit.spins.solvers.following import Follower
 from hamfit.spins.solvers.merging import grid_for, node_count
 from hamfit.spins.solvers.observables import Observables
@@ -22,6 +22,8 @@ from hamfit.spins.solvers.symmetry import invariance
 # keeps several solutions in memory.
 EXACT_MAP_UP_TO = 45_000
 EXACT_FIT_UP_TO = 20_000
+# A site takes the MPS solver as long as this many states take the exact one.
+_EFFORT_PER_SITE = 1000
 
 # In full steps, what a short cut may add: to an exact map, to one from the MPS solver, and to a
 # rough one.
@@ -63,7 +65,8 @@ class Solver:
         # Larger spins have low multiplets, at a chain's ends, and each has a spectrum of its own.
         is_isotropic = invariance(hamiltonian.spins, hamiltonian.terms).isotropic
         channels = 4 if is_isotropic and min(hamiltonian.spins) > 0.5 else 1
-        self.effort = states * channels if self.is_exact else 1000 * hamiltonian.n_sites
+        as_mps = round(_EFFORT_PER_SITE * hamiltonian.n_sites * mps_hardness(hamiltonian))
+        self.effort = states * channels if self.is_exact else as_mps
         """Roughly proportional to the time of one solution."""
 
     def __call__(

@@ -19,6 +19,8 @@ _STEPS, _COPIES = 15, 5
 _FRUSTRATION = 0.6
 # The MPS solver on 100 spins 1/2 with exchange alone, and the power of the length for both.
 _MPS_SECONDS, _MPS_BYTES, _MPS_POWER = 15.0, 8e8, 2.3
+# Its time with less symmetry, and the multiple of that memory at which it gives up.
+_AXIAL, _NO_SYMMETRY, _MPS_MOST = 5, 20, 2
 
 
 class Cost(NamedTuple):
@@ -39,10 +41,15 @@ def exact_cost(hamiltonian: Hamiltonian, window: Window) -> Cost:
 
 
 def mps_cost(hamiltonian: Hamiltonian) -> Cost:
+    length, harder = (hamiltonian.n_sites / 100) ** _MPS_POWER, mps_hardness(hamiltonian)
+    return Cost(_MPS_SECONDS * length * harder, _MPS_BYTES * min(length * harder, _MPS_MOST))
+
+
+def mps_hardness(hamiltonian: Hamiltonian) -> float:
+    """How many times longer the MPS solver takes than on as many spins 1/2 with exchange alone."""
     axial, isotropic, _ = invariance(hamiltonian.spins, hamiltonian.terms)
-    harder = (1 if isotropic else 5 if axial else 20) * 2 * float(np.mean(hamiltonian.spins))
-    length = (hamiltonian.n_sites / 100) ** _MPS_POWER
-    return Cost(_MPS_SECONDS * length * harder**1.5, _MPS_BYTES * min(length * harder, 2))
+    by_symmetry = 1 if isotropic else _AXIAL if axial else _NO_SYMMETRY
+    return by_symmetry * 2 * float(np.mean(hamiltonian.spins))
 
 
 def _occupied_share(hamiltonian: Hamiltonian, window: Window) -> float:
