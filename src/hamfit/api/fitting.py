@@ -19,6 +19,7 @@ from hamfit.runtime.tuning import small_matrices
 from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.readings import best_reading
+from hamfit.spins.fit.resonance import fit_resonance
 from hamfit.spins.fit.summary import checked_fit
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.result import SpinFit
@@ -149,6 +150,8 @@ def fit_spins(
     model = model_for(model, data)
 
     def fitted(model: Chain) -> SpinFit:
+        if model.spins == (0.5,) and not model.terms:  # A free spin 1/2 shows its Kondo peak alone.
+            return fit_resonance(model, data)
         problem = Problem.of(model, data, solver, settings.stated)
         guess = guess_for(problem, network)
         solution = best_reading(problem, hints_from(guess, problem), progress)
