@@ -87,7 +87,10 @@ class PotentialFit(Result):
             size = np.hypot(shown["background"].value, shown["background"].error)
             if size < 1e-7 * np.nanmax(np.abs(self.data.values)):
                 del shown["background"]
-        return facts | {name.replace("_", " "): str(v) for name, v in shown.items()}
+        facts |= {name.replace("_", " "): str(v) for name, v in shown.items()}
+        if "trap frequency" in facts and len(self.axes) > 1:
+            facts["trap frequency"] += f" (the axes nearest to {', '.join(self.coordinates)})"
+        return facts
 
     def _fields(self) -> dict[str, Array]:
         """Everything that lies on the potential's grid."""

@@ -38,7 +38,10 @@ def draw_potential(result: PotentialFit) -> Figure:
     centre: Any = np.unravel_index(np.nanargmin(shown), shown.shape)
     plane = (slice(None), slice(None), *centre[2:])
     figure = new_figure(5.1)
-    maps = (energy, shown, "viridis"), ("Error, 1σ", result.error + 0 * shown, "magma")
+    maps = (
+        (energy, shown, "viridis"),
+        (_with_unit("Error, 1σ", _units(result)[1]), result.error + 0 * shown, "magma"),
+    )
     for column, (title, values, colours) in enumerate(maps):
         panel = add_axes(figure, 0.6 + 3.45 * column, 2.7, 2.15, 2.15)
         _image(panel, axes, values[plane], title, colours)
@@ -49,6 +52,7 @@ def draw_potential(result: PotentialFit) -> Figure:
         panel = add_axes(figure, 0.6 + width * index, 0.45, width - 0.65, 1.5)
         _band(panel, axis, result.potential[cut], result.error[cut], result.reliable[cut])
         label_axes(panel, f"{energy} through the lowest point" if index == 0 else "", name)
+    _legend(panel)
     return figure
 
 
@@ -69,13 +73,16 @@ def draw_data(result: PotentialFit) -> Figure:
         values = np.abs(values) if rebuilt is None else values.real
     title = _quantity(result)
     if is_atom(result) and isinstance(data, Density) and not data.counts:
-        title, area = "4πr² × density", 4 * np.pi * np.where(data.x > 0, data.x, np.nan) ** 2
+        title, area = (
+            "4πr² × density (1/bohr)",
+            4 * np.pi * np.where(data.x > 0, data.x, np.nan) ** 2,
+        )
         values, rebuilt, noise = area * values, _scaled(rebuilt, area), _scaled(noise, area)
-    layers = [("Data", values, "viridis")]
+    layers = [(title, values, "viridis")]
     if rebuilt is not None and noise is not None:
         layers += [
             ("Model", rebuilt, "viridis"),
-            ("Residual", (values - rebuilt) / noise, "RdBu_r"),
+            ("Residual / noise", (values - rebuilt) / noise, "RdBu_r"),
         ]
     if held.get("t") is not None:
         space = [*space, (_with_unit("t", held["time_unit"]), held["t"])]
@@ -96,9 +103,10 @@ def draw_data(result: PotentialFit) -> Figure:
     label_axes(upper, title, "" if len(layers) > 1 else name)
     if len(layers) > 1:
         upper.plot(x, layers[1][1], color=MODEL, label="model")
-        upper.legend(loc="upper right")
+        _legend(upper)
         lower = add_axes(figure, 0.65, 0.45, 6.2, 0.6)
-        lower.axhspan(-2, 2, color=RULE, linewidth=0)
+        lower.axhspan(-2, 2, color=RULE, linewidth=0, label="±2σ")
+        _legend(lower)
         lower.plot(x, layers[2][1], ".", color=DATA, markersize=2, rasterized=len(x) > 2000)
         label_axes(lower, "Residual / noise", name)
     if is_atom(result):
@@ -118,7 +126,7 @@ def _scaled(values: Array | None, factor: Array) -> Array | None:
 
 def _quantity(result: PotentialFit) -> str:
     if isinstance(result.data, Density):
-        return "Counts" if result.data.counts else "Density"
+        return "Counts" if result.data.counts else "Density (as given)"
     return "|ψ|" if result.rebuilt is None else "Re ψ"
 
 
@@ -126,7 +134,7 @@ def _units(result: PotentialFit) -> tuple[str | None, str | None]:
     """Of length and of energy."""
     if isinstance(result.model.regime, Electrons):
         return "bohr", "hartree"
-    return result.model.length_unit, result.model.energy_unit
+    return result.model.length_unit, result.model.energy_unit or "ħ = 1"
 
 
 def _labelled(result: PotentialFit, coordinates: dict[str, Array]) -> Named:
@@ -140,11 +148,19 @@ def _mark_level_and_walls(panel: Axes, result: PotentialFit) -> None:
             level, (low, high) = result[name].value, panel.get_ylim()
             panel.axhline(level, color=MODEL, linewidth=0.7, label=name.replace("_", " "))
             panel.set_ylim(low, max(high, level + 0.15 * (high - low)))
-            panel.legend(loc="lower right", bbox_to_anchor=(1, 0.98), borderpad=0)
     for name, end in zip(WALLS[:2], (limits := panel.get_xlim()), strict=True):
         if name in result.parameters:
-            panel.axvspan(result[name].value, end, color=RULE, linewidth=0, zorder=3)
+            label = "" if "hard wall" in panel.get_legend_handles_labels()[1] else "hard wall"
+            panel.axvspan(result[name].value, end, color=RULE, linewidth=0, zorder=3, label=label)
     panel.set_xlim(limits)
+    _legend(panel)
+
+
+def _legend(panel: Axes) -> None:
+    """In one row above the panel, where it hides nothing."""
+    panel.legend(
+        loc="lower right", bbox_to_anchor=(1, 0.98), borderpad=0, ncols=5, columnspacing=1.2
+    )
 
 
 def _frame_cloud(panel: Axes, result: PotentialFit, margin: float) -> None:
@@ -165,6 +181,7 @@ def _curve(result: PotentialFit, values: Array, error: Array, title: str) -> Fig
     panel = add_axes(figure, 0.65, 0.45, 6.2, 2.2)
     _band(panel, x, values, error, result.reliable, logarithmic=is_atom(result))
     label_axes(panel, title, name)
+    _legend(panel)
     return figure
 
 
@@ -179,9 +196,9 @@ def _band(
 ) -> None:
     known = np.where(reliable, values, np.nan)
     low, high = known - 1.96 * error, known + 1.96 * error
-    panel.fill_between(x, low, high, color=ACCENT, alpha=0.22, linewidth=0)
-    panel.plot(x, values, "--", color=MUTED, linewidth=0.7)
-    panel.plot(x, known, color=ACCENT)
+    panel.fill_between(x, low, high, color=ACCENT, alpha=0.22, linewidth=0, label="95% band")
+    panel.plot(x, values, "--", color=MUTED, linewidth=0.7, label="continued")
+    panel.plot(x, known, color=ACCENT, label="fitted")
     if logarithmic:
         shown = reliable & (x > 0)
         panel.set(xscale="log", xlim=x[shown][[0, -1]])

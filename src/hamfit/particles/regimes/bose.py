@@ -56,8 +56,12 @@ class Bose(Regime):
 
 @dataclass(kw_only=True)
 class BoseGas(SoftEdged):
-    # The two usual theories are one standard deviation to either side.
-    unknowns: ClassVar[Mapping[str, float]] = {**SoftEdged.unknowns, "hartree_fock": 0.5}
+    # The two usual theories of the thermal mean field are one standard deviation to either side.
+    unknowns: ClassVar[Mapping[str, float]] = {
+        **SoftEdged.unknowns,
+        "hartree_fock": 0.5,
+        "overlap": 1.0,
+    }
     thermal_energy: float
     atoms: float
     coupling: float
@@ -65,6 +69,8 @@ class BoseGas(SoftEdged):
     frequency: float
     hartree_fock: float = 0.5
     """The share of the thermal atoms' mean field that acts. It is 0 in the semi-ideal model."""
+    overlap: float = 0.0
+    """How much earlier the condensate sets in, in units of `zero_point`."""
 
     @classmethod
     def of(
@@ -80,10 +86,13 @@ class BoseGas(SoftEdged):
         )
 
     @property
+    def zero_point(self) -> float:
+        """The transverse energy that the condensate has, and the thermal atoms' continuum lacks."""
+        return min(self.hidden * self.frequency / 2, 0.1 * self.thermal_energy)
+
+    @property
     def own_error(self) -> float:
-        """The thermal atoms lack the transverse zero-point energy that the condensate has."""
-        zero_point = min(self.hidden * self.frequency / 2, 0.1 * self.thermal_energy)
-        return float(np.hypot(super().own_error, zero_point / 3))
+        return float(np.hypot(super().own_error, self.zero_point / 4))
 
     def curve(self, peak: float) -> Curve:
         points, thermal, condensate = self.parts(peak)
@@ -99,7 +108,7 @@ class BoseGas(SoftEdged):
             2 * self.hartree_fock * self.coupling,
             per_volume * bose_function(np.zeros(())),
         )
-        onset = field * critical + self.hidden * self.frequency / 2
+        onset = field * critical + self.hidden * self.frequency / 2 - self.overlap * self.zero_point
         condensate = replace(condensate, potentials=condensate.potentials + onset)
         top = float(condensate.potential(np.array(4 * peak))[0])
         points, trusted = table_points(kt, max(top, 0) + 0.1 * kt)
