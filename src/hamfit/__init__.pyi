@@ -8,6 +8,7 @@ from .api.joint import fit_jointly
 from .api.models import read_model
 from .api.planning import plan
 from .api.potentials_qpnn import learn_potential, run_paper
+from .api.publishing import figures, methods, pool, save_figures
 from .api.reading import read, read_by_field
 from .api.simulation import simulate
 from .api.storage import load, save
@@ -66,20 +67,24 @@ __all__ = [
     "Wigner",
     "absorption_image",
     "compare",
+    "figures",
     "fit",
     "fit_jointly",
     "generate",
     "inspect",
     "learn_potential",
     "load",
+    "methods",
     "paper_studies",
     "plan",
+    "pool",
     "read",
     "read_by_field",
     "read_density",
     "read_model",
     "run_paper",
     "save",
+    "save_figures",
     "simulate",
     "train",
 ]

@@ -4,6 +4,7 @@ import numpy as np
 
 from hamfit.core.parameters import Estimate
 from hamfit.core.spectra import Spectra
+from hamfit.spins.joint import JointFit
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.result import SpinFit
 
@@ -28,3 +29,9 @@ def spin_fit(model=None, *, lowest_bias=0, skipped=(), **changes):
         "covariance": 0.25 * np.eye(n_bonds),
     }
     return SpinFit(**fields | changes)
+
+
+def joint_fit(whole, fits, sites):
+    shared = ("status", "message", "parameters", "model", "labels", "covariance")
+    fields = {name: getattr(whole, name) for name in shared}
+    return JointFit(**fields, fits=tuple(fits), sites=tuple(sites))

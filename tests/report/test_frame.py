@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from hamfit.api.inspection import inspect
+from hamfit.api.publishing import figures
 from hamfit.core.parameters import Estimate
 from hamfit.core.results import Result
 from hamfit.core.spectra import Spectra
-from hamfit.report.chain_figure import draw_couplings
 from hamfit.report.frame import describe, notebook_html, report_files
 from hamfit.spins.model.chain import Chain
 from tests.report.made_up import spin_fit
@@ -52,8 +52,8 @@ UNKNOWN = Estimate(np.array([30, np.nan, 40]), np.array([np.nan, np.nan, 1e9]), 
 AWKWARD = {
     "dimer": (spin_fit(Chain(2, J=38)), "38.00 ± 0.50 meV"),
     "ring": (spin_fit(Chain(5, J=38, ring=True), lowest_bias=-100), "5–1"),
-    "bond list": (spin_fit(Chain(4, J=[9, -3], bonds=[(1, 4), (2, 4)])), "ferromagnetic."),
-    "unmeasured": (spin_fit(skipped=[1, 3]), "Hollow sites"),
+    "bond list": (spin_fit(Chain(4, J=[9, -3], bonds=[(1, 4), (2, 4)])), "2–4"),
+    "unmeasured": (spin_fit(skipped=[1, 3]), "1, 3"),
     "network": (spin_fit(rebuilt=None, network=spin_fit().couplings), "No spectra were rebuilt"),
     "single spin": (spin_fit(Chain(1, J=0, spin=2, D=-1.55, field=3)), "-1.55 meV (fixed)"),
     "undetermined": (
@@ -75,8 +75,10 @@ def test_awkward_results_are_drawn_without_a_warning(result, expected):
 
 
 def test_error_bars_are_one_standard_deviation():
-    bars = draw_couplings(spin_fit()).axes[1].collections[0].get_segments()
-    np.testing.assert_allclose(np.array(bars)[..., 1], [[35.5, 36.5], [40.5, 41.5], [37.5, 38.5]])
+    result = spin_fit(model_errors={"J": np.full(3, 0.4)})
+    lines = {x.get_label(): x.get_ydata() for x in figures(result)["couplings"].axes[1].lines}
+    np.testing.assert_allclose(lines["±1σ"], [35.5, 36.5, np.nan, 40.5, 41.5, np.nan, 37.5, 38.5])
+    np.testing.assert_allclose(lines["Its measurement part"][:2], [35.7, 36.3])
 
 
 def test_a_long_chain_is_split_into_pages_and_a_grid_is_sampled():

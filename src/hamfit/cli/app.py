@@ -15,7 +15,17 @@ from hamfit.cli.options import WordedCommand
 from hamfit.cli.terminal import tell
 from hamfit.core.errors import HamfitError
 
-FIRST_IN_HELP = ("fit", "inspect", "simulate", "compare", "joint", "plan", "potential", "serve")
+FIRST_IN_HELP = (
+    "fit",
+    "inspect",
+    "simulate",
+    "compare",
+    "joint",
+    "plan",
+    "figures",
+    "potential",
+    "serve",
+)
 
 
 def _print_version(asked: bool) -> None:

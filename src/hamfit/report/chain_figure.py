@@ -1,117 +1,125 @@
 """The chain with its couplings, their error bars and their correlations."""
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 
 from hamfit.core.arrays import Array
-from hamfit.report.style import (
-    ACCENT,
-    INK,
-    MODEL,
-    MUTED,
-    RULE,
-    add_axes,
-    colour_scale,
-    counted_ticks,
-    label_axes,
-    new_figure,
-    three_digits,
-)
-from hamfit.spins.result import SpinFit
+from hamfit.report.sketch import Image, Panel, Scale, Sketch, Text, counted
+from hamfit.report.style import ACCENT, INK, MODEL, MUTED, three_digits
+from hamfit.spins.model.chain import Chain
+from hamfit.spins.result import FittedModel
 
 MAX_LABELLED_SITES = 22
 
 
-def draw_couplings(result: SpinFit) -> Figure:
+def bond_names(model: Chain) -> list[str]:
+    return [f"{first}–{second}" for first, second in model.bonds]
+
+
+def bond_scale(names: list[str]) -> Scale:
+    return Scale("Bond", (0.4, len(names) + 0.6), dict(enumerate(names, 1)))
+
+
+def distinct_couplings(result: FittedModel) -> dict[str, int]:
+    """A name for each coupling, and its first bond. Bonds that share a fitted J have one."""
+    names, values, errors = bond_names(result.model), result.couplings.value, result.couplings.error
+    groups: dict[object, list[int]] = {}
+    is_tied = sum(label.split()[0] == "J" for label in result.labels) < len(names)
+    for bond, (value, error) in enumerate(zip(values, errors, strict=True)):
+        groups.setdefault((value, error) if is_tied and error > 0 else bond, []).append(bond)
+    if len(groups) == 1 < len(names):
+        return {"all": 0}
+    return {
+        ", ".join(names[bond] for bond in bonds[:2]) + ", …" * (len(bonds) > 2): bonds[0]
+        for bonds in groups.values()
+    }
+
+
+def sketch_couplings(
+    result: FittedModel, unmeasured: tuple[int, ...], network: Array | None = None
+) -> Sketch:
+    lower = [_error_bars(result, network)]
+    if len(result.labels) > 1:
+        lower.append(_correlations(result))
+    return [[_chain(result, unmeasured)], lower]
+
+
+def _chain(result: FittedModel, unmeasured: tuple[int, ...]) -> Panel:
+    n_sites, values = result.model.n_sites, np.nan_to_num(result.couplings.value)
     bonds = np.reshape(result.model.bonds, (-1, 2))
-    has_arcs = bool((np.ptp(bonds, axis=1) > 1).any())
-    chain_height = 1.25 if has_arcs else 0.65
-    figure = new_figure(2.65 + chain_height)
-    _draw_chain(add_axes(figure, 0.15, 2.62, 6.7, chain_height), result, bonds, has_arcs)
-    correlated = len(result.labels) > 1
-    _draw_error_bars(add_axes(figure, 0.55, 0.45, 3.8 if correlated else 6.3, 1.85), result)
-    if correlated:
-        _draw_correlations(figure, result)
-    return figure
-
-
-def _draw_chain(axes: Axes, result: SpinFit, bonds: Array, has_arcs: bool) -> None:
-    n_sites, values = result.data.n_sites, np.nan_to_num(result.couplings.value)
-    reach = max(n_sites, 8) / 2
-    middle = (n_sites + 1) / 2
-    axes.set(xlim=(middle - reach, middle + reach), ylim=(-0.3, 0.95 if has_arcs else 0.35))
-    axes.set_axis_off()
-    size = min(15.0, 230 / n_sites)
-    labelled = n_sites <= MAX_LABELLED_SITES
+    lengths, centres = np.ptp(bonds, axis=1), bonds.mean(axis=1)
+    has_arcs, reach, middle = lengths.max() > 1, max(n_sites, 8) / 2, (n_sites + 1) / 2
+    panel = Panel(
+        Scale(limits=(middle - reach, middle + reach)),
+        Scale(limits=(-0.3, 0.95 if has_arcs else 0.3)),
+        height=1.15 if has_arcs else 0.55,
+        has_axes=False,
+    )
+    size = min(11.0, 160 / n_sites)
 
     # A bond between sites that are not neighbours is an arc, higher the farther it reaches.
-    along = np.linspace(0, np.pi, 25)
-    lengths = np.ptp(bonds, axis=1)
+    along = np.linspace(0, np.pi, 25 if has_arcs else 2)
     heights = np.where(lengths > 1, 0.2 + 0.5 * lengths / lengths.max(), 0)
-    paths = [
-        np.column_stack([centre + length / 2 * np.cos(along), height * np.sin(along)])
-        for centre, length, height in zip(bonds.mean(axis=1), lengths, heights, strict=True)
-    ]
-    widths = 0.4 + (0.2 if has_arcs else 0.35) * size * np.abs(values) / (np.abs(values).max() or 1)
-    colours = [ACCENT if value >= 0 else MODEL for value in values]
-    axes.add_collection(LineCollection(paths, colors=colours, linewidths=widths), autolim=False)
+    x = centres[:, None] + np.outer(lengths / 2, np.cos(along))
+    y = np.outer(heights, np.sin(along))
+    widths = np.round(10 * values / (np.abs(values).max() or 1)) * size / (50 if has_arcs else 30)
+    for width in np.unique(widths):
+        alike, colour = widths == width, ACCENT if width >= 0 else MODEL
+        label = "Ferromagnetic" if width == widths.min() < 0 else None
+        panel.plot(x[alike], y[alike], colour, lw=0.4 + abs(width), label=label)
 
     sites = np.arange(1, n_sites + 1)
-    unmeasured = np.isin(sites, result.data.unmeasured_sites)
-    faces = ["white" if hollow else INK for hollow in unmeasured]
-    axes.scatter(sites, 0 * sites, size**2, faces, edgecolors=INK, linewidths=size / 18, zorder=3)
-    if not labelled:
-        for tick in counted_ticks(n_sites, 20):
-            axes.text(tick, -0.2, str(tick), ha="center", size=7)
-        return
-    for site, hollow in enumerate(unmeasured, 1):
-        colour = INK if hollow else "white"
-        axes.text(
-            site, 0, str(site), color=colour, size=size / 2, ha="center", va="center_baseline"
+    panel.dots(sites, 0, INK, ms=size)
+    if unmeasured:
+        panel.dots(unmeasured, 0, INK, ms=size, mfc="white", label="Not measured")
+    if n_sites > MAX_LABELLED_SITES:
+        ticks = counted("", n_sites).ticks or {}
+        panel.texts += [Text(site, -0.2, text) for site, text in ticks.items()]
+        return panel
+    for site in sites:
+        colour = INK if site in unmeasured else "white"
+        panel.texts.append(Text(site, 0, str(site), 0.6 * size, colour))
+    for name, bond in distinct_couplings(result).items():
+        value = result.couplings.value[bond]
+        text = "All: " * (name == "all") + (three_digits(value) if np.isfinite(value) else "?")
+        panel.texts.append(Text(centres[bond], heights[bond] + 0.16, text, 0.65 * max(size, 9)))
+    return panel
+
+
+def _error_bars(result: FittedModel, network: Array | None) -> Panel:
+    distinct = distinct_couplings(result)
+    shown = list(distinct.values())
+    values, errors = result.couplings.value[shown], result.couplings.error[shown]
+    x, known = np.arange(1, len(values) + 1), np.isfinite(errors)
+    panel = Panel(bond_scale(list(distinct)), Scale("Coupling J (meV)"), 1.8, 4.8)
+    size = 3.8 if len(values) <= 30 else 2.2
+    panel.dots(x[known], values[known], ACCENT, ms=size, label="Fit", zorder=3)
+    panel.bars(x, values, errors, ACCENT, lw=0.8, label="±1σ")
+    if (by_model := result.coupling_model_errors[shown]).max() > 0:
+        measured = np.sqrt(np.maximum(errors**2 - by_model**2, 0))
+        panel.bars(
+            x, values, measured, "#8db4e2", lw=size, label="Its measurement part", zorder=1.9
         )
-    for centre, height, value in zip(
-        bonds.mean(axis=1), heights, result.couplings.value, strict=True
-    ):
-        text = three_digits(value) if np.isfinite(value) else "?"
-        axes.text(centre, height + (0.08 if height else 0.13), text, ha="center", size=7.5)
-
-
-def _draw_error_bars(axes: Axes, result: SpinFit) -> None:
-    values, errors = result.couplings.value, result.couplings.error
-    x = np.arange(1, len(values) + 1)
-    known = np.isfinite(errors)
-    size = 4.0 if len(values) <= 30 else 2.2
-    if len(values) > 1 and np.isfinite(values).any():
-        axes.axhline(np.nanmean(values), color=MUTED, linewidth=0.6, linestyle=(0, (4, 3)))
-    axes.vlines(x[known], (values - errors)[known], (values + errors)[known], ACCENT, lw=size / 3.5)
-    axes.plot(x[known], values[known], "o", color=ACCENT, markersize=size)
-    axes.plot(x[~known], values[~known], "o", color=ACCENT, markersize=size, mfc="white")
-    if result.network is not None:
-        axes.plot(x + 0.18, result.network.value, "D", color=MODEL, markersize=0.75 * size)
-    # One undetermined bond must not flatten all the others.
+    if (np.isfinite(values) & ~known).any():
+        panel.dots(x[~known], values[~known], ACCENT, mfc="white", label="No error estimate")
+    if network is not None and len(network) == len(shown):
+        panel.dots(x + 0.2, network, MODEL, "D", ms=0.7 * size, label="Network")
     if np.isfinite(values).any():
+        if len(values) > 2:
+            mean = np.nanmean(values)
+            panel.plot(panel.limits[0], mean, MUTED, lw=0.6, dashes=(4, 3), label="Mean", zorder=1)
+        # One undetermined bond must not flatten all the others.
         margin = 4 * np.median(errors[known]) if known.any() else 0
         margin += np.nanmax(np.abs(values)) / 2 + 1e-9
-        low, high = axes.get_ylim()
-        axes.set_ylim(max(low, np.nanmin(values) - margin), min(high, np.nanmax(values) + margin))
-    axes.set_xlim(0.4, len(values) + 0.6)
-    names = [f"{first}–{second}" for first, second in result.model.bonds]
-    shown = x[:: -(-len(names) * (max(map(len, names)) + 1) // 66)]
-    axes.set_xticks(shown, [names[bond - 1] for bond in shown], size=7)
-    axes.locator_params("y", nbins=5)
-    label_axes(axes, "Coupling J (meV)", "Bond")
+        low, high = panel.limits[1]
+        limits = max(low, np.nanmin(values) - margin), min(high, np.nanmax(values) + margin)
+        panel.y = panel.y._replace(limits=limits)
+    return panel
 
 
-def _draw_correlations(figure: Figure, result: SpinFit) -> None:
-    axes = add_axes(figure, 5.0, 0.45, 1.85, 1.85)
-    axes.set_facecolor(RULE)
+def _correlations(result: FittedModel) -> Panel:
     with np.errstate(all="ignore"):
-        image = axes.imshow(result.correlation, "RdBu_r", vmin=-1, vmax=1, interpolation="none")
-    shown = range(0, len(result.labels), -(-len(result.labels) // 6))
-    axes.set_yticks(shown, [result.labels[row] for row in shown], size=7)
-    axes.set_xticks([])
-    axes.spines[:].set_visible(True)
-    label_axes(axes, "Correlation")
-    colour_scale(figure, image, 6.22, 2.37)
+        image = Image(result.correlation, "RdBu_r", (-1, 1))
+    count = len(result.labels)
+    names = {n: label.split(",")[0] for n, label in enumerate(result.labels, 1)}
+    across = Scale("Parameter", (0.5, count + 0.5), names)
+    return Panel(across, Scale("", (count + 0.5, 0.5), names), 1.8, 2.1, "Correlation", image)

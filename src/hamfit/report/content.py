@@ -4,8 +4,8 @@ The module `report/<result.kind>.py` has a function `describe(result) -> Content
 plain: the frame escapes it.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from hamfit.core.results import Table
@@ -13,14 +13,16 @@ from hamfit.core.results import Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from hamfit.report.sketch import Sketch
+
 
 @dataclass(frozen=True)
 class Plot:
     """A figure, shown in the report and saved as `name`.png and `name`.pdf."""
 
     name: str
-    draw: Callable[[], "Figure"]
-    """Called under the report's style. Begin with `style.new_figure`."""
+    draw: Callable[[], "Sketch | Figure"]
+    """Called under the report's style. A `Figure` begins with `style.new_figure`."""
     caption: str = ""
 
 
@@ -40,3 +42,9 @@ class Content:
     headline: dict[str, str]
     """A few figures by label, shown with the verdict."""
     sections: Sequence[Section]
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """Further files of the result's folder, by name."""
+
+    @property
+    def plots(self) -> list[Plot]:
+        return [plot for section in self.sections for plot in section.plots]

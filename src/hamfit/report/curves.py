@@ -36,6 +36,25 @@ class Curves:
         model[np.isnan(data).all(axis=1)] = np.nan
         return cls(rows + 1, grid, (data - low) / span, (model - low) / span)
 
+    @classmethod
+    def together(cls, each: list["Curves"]) -> "Curves":
+        """A row for each of these single spectra, on a grid that spans them all."""
+        ends = np.concatenate([x.bias[[0, -1]] for x in each])
+        count = min(round(np.ptp(ends) / min(x.step for x in each)) + 1, MAX_POINTS)
+        grid = np.linspace(ends.min(), ends.max(), count)
+        data = np.array([_resampled(x.bias, x.data[0], grid) for x in each])
+        models = [_resampled(x.bias, x.model[0], grid) for x in each if x.model is not None]
+        return cls(np.arange(1, len(each) + 1), grid, data, np.array(models) if models else None)
+
+    def mean(self) -> "Curves":
+        """Over the sites that were measured."""
+        seen = np.isfinite(self.data).any(axis=1)
+        data, model = (
+            x if x is None else np.ma.masked_invalid(x[seen]).mean(axis=0).filled(np.nan)[None]
+            for x in (self.data, self.model)
+        )
+        return replace(self, sites=self.sites[:1], data=np.asarray(data), model=model)
+
     @property
     def step(self) -> float:
         return float(self.bias[1] - self.bias[0]) if self.bias.size > 1 else 1.0

@@ -3,12 +3,17 @@
 import io
 from base64 import b64encode
 from importlib import import_module
-from typing import Any
+from string import printable
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hamfit.core.results import Result
 from hamfit.report.content import Content, Plot
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 TEMPLATES = Environment(
     loader=PackageLoader("hamfit.report"),
@@ -20,13 +25,10 @@ TEMPLATES = Environment(
 
 
 def report_files(result: Result) -> dict[str, bytes]:
-    """report.html, and every figure as PNG and PDF."""
+    """report.html, the texts, and every figure as PNG and PDF."""
     content = describe(result)
-    files: dict[str, bytes] = {}
-    for section in content.sections:
-        for plot in section.plots:
-            files |= figure_files(plot)
-    return files | {"report.html": page(result, content, files).encode(errors="replace")}
+    figures = {name: x for plot in content.plots for name, x in figure_files(plot).items()}
+    return figures | text_files(result, content, figures)
 
 
 def describe(result: Result) -> Content:
@@ -37,19 +39,34 @@ def describe(result: Result) -> Content:
 
 def figure_files(plot: Plot) -> dict[str, bytes]:
     from matplotlib import style
+    from matplotlib.figure import Figure
 
+    from hamfit.report.flat import flat_figure
     from hamfit.report.style import STYLE
 
-    png, pdf = io.BytesIO(), io.BytesIO()
     with style.context(STYLE, after_reset=True):
-        figure = plot.draw()
-        figure.savefig(png, format="png", pil_kwargs={"compress_level": 1})
-        # With no date in it, the same result gives the same file.
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return {f"{plot.name}.png": png.getvalue(), f"{plot.name}.pdf": pdf.getvalue()}
+        drawn = plot.draw()
+        figure = drawn if isinstance(drawn, Figure) else flat_figure(drawn)
+        return {f"{plot.name}.{kind}": saved(figure, kind) for kind in ("png", "pdf")}
 
 
-def page(result: Result, content: Content, figures: dict[str, bytes]) -> str:
+def saved(figure: "Figure", kind: str, dpi: float | str = "figure") -> bytes:
+    """With no date in it, so that the same result gives the same file."""
+    options: dict[str, Any] = {
+        "png": {"pil_kwargs": {"compress_level": 1}},
+        "pdf": {"metadata": {"CreationDate": None}},
+        "svg": {"metadata": {"Date": None}},
+    }
+    figure.savefig(file := io.BytesIO(), format=kind, dpi=dpi, **options[kind])
+    return file.getvalue()
+
+
+def text_files(result: Result, content: Content, figures: dict[str, bytes]) -> dict[str, bytes]:
+    texts = {**content.texts, "report.html": _page(result, content, figures)}
+    return {name: text.encode(errors="replace") for name, text in texts.items()}
+
+
+def _page(result: Result, content: Content, figures: dict[str, bytes]) -> str:
     settings = {
         name.replace("_", " "): _setting(value)
         for name, value in result.settings.items()
@@ -72,7 +89,7 @@ def _setting(value: Any) -> str:
 
 def notebook_html(result: Result) -> str:
     """The result's text and figures, as a fragment that leaves the notebook's style alone."""
-    plots = [plot for section in describe(result).sections for plot in section.plots]
+    plots = describe(result).plots
     images = [b64encode(figure_files(plot)[f"{plot.name}.png"]).decode() for plot in plots]
     return TEMPLATES.get_template("notebook.html").render(
         text=repr(result), figures=zip(plots, images, strict=True)
@@ -81,12 +98,11 @@ def notebook_html(result: Result) -> str:
 
 def warm_up() -> None:
     """Load what the first report would otherwise wait for: backends, fonts and the template."""
-    from hamfit.report.style import new_figure
+    from hamfit.report.sketch import Image, Panel, Scale
 
-    def draw() -> Any:
-        figure = new_figure(0.2)
-        figure.text(0, 0, "Bias (mV)")
-        return figure
-
-    figure_files(Plot("blank", draw))
+    panel = Panel(
+        Scale(), Scale(), 0.2, title=printable[:94], image=Image(np.eye(2), "viridis", (0, 1))
+    )
+    panel.dots(0, 0, "black")
+    figure_files(Plot("blank", lambda: [[panel]]))
     TEMPLATES.get_template("report.html")

@@ -3,11 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
-from matplotlib.figure import Figure
-
 from hamfit.report import spin_fit
 from hamfit.report.content import Content, Plot, Section
-from hamfit.report.style import ACCENT, MUTED, add_axes, label_axes, new_figure
+from hamfit.report.sketch import Panel, Scale, Sketch, Text
+from hamfit.report.style import ACCENT, MUTED
 from hamfit.spins.comparison import ModelComparison
 
 
@@ -18,26 +17,26 @@ def describe(result: ModelComparison) -> Content:
         "beforehand. They allow for the noise and for what no model describes, and a model pays "
         "for every parameter that the data do not need."
     )
-    plot = Plot("models", partial(_draw, result), "The probability of each model.")
+    plot = Plot("models", partial(_sketch, result), "The probability of each model.")
     table = {heading[0].upper() + heading[1:]: cells for heading, cells in overview.items()}
-    sections = [replace(x, title=f"{x.title}: {result.best}") for x in best.sections[:-1]]
+    sections = [replace(x, title=f"{x.title}: {result.best}") for x in best.sections]
     return Content(
         f"{best.title}: which model?",
         {"Best model" if result.status == "ok" else "Least bad model": result.best} | best.headline,
-        [Section("Models", text, [plot], table), *sections, best.sections[-1]],
+        [Section("Models", text, [plot], table), *sections],
+        best.texts,
     )
 
 
-def _draw(result: ModelComparison) -> Figure:
+def _sketch(result: ModelComparison) -> Sketch:
     overview = result.overview()
-    names, height = overview["model"], 0.28 * len(result.fits)
-    figure = new_figure(height + 0.6)
-    axes = add_axes(figure, 2.4, 0.45, 4.0, height)
-    rows, chances = range(0, -len(names), -1), [result.probabilities[name] for name in names]
-    axes.barh(rows, chances, 0.6, color=[ACCENT if x == result.best else MUTED for x in names])
-    for row, chance, text in zip(rows, chances, overview["probability"], strict=True):
-        axes.text(chance + 0.01, row, text, va="center", size=7.5)
-    axes.set_yticks(rows, names)
-    axes.set_xlim(0, 1)
-    label_axes(axes, x="Probability")
-    return figure
+    names = {-row: name for row, name in enumerate(overview["model"])}
+    models = Scale("", (0.4 - len(names), 0.6), names)
+    panel = Panel(Scale("Probability", (0, 1)), models, 0.28 * len(names))
+    for (row, name), text in zip(names.items(), overview["probability"], strict=True):
+        chance, colour = result.probabilities[name], ACCENT if name == result.best else MUTED
+        panel.plot([0, chance], row, colour, lw=12, solid_capstyle="butt")
+        outside = Text(chance + 0.01, row, text, align="left")
+        inside = Text(chance - 0.01, row, text, colour="white", align="right")
+        panel.texts.append(inside if chance > 0.5 else outside)
+    return [[panel]]

@@ -1,30 +1,23 @@
-"""Maps and per-site curves of dI/dV."""
+"""Maps and stacked curves of dI/dV."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 
 from hamfit.core.arrays import Array
 from hamfit.report.content import Plot
 from hamfit.report.curves import Curves
-from hamfit.report.style import (
-    DATA,
-    MODEL,
-    MUTED,
-    RULE,
-    add_axes,
-    colour_scale,
-    counted_ticks,
-    label_axes,
-    new_figure,
-)
+from hamfit.report.sketch import Image, Panel, Scale, Sketch, Text, counted
+from hamfit.report.style import ACCENT, DATA, MODEL, MUTED, RULE
 
 SITES_PER_FIGURE = 20
 MAX_FIGURES = 5
-LEFT, SPAN = 0.55, 6.25
+# Steps nearer than this fraction of the bias range share one label.
+_CROWDED = 0.045
+
+Steps = Sequence[tuple[float, int]]
+"""The bias in mV of each visible step of one spectrum, rising, and the level that it reaches."""
 
 
 def maps_plot(curves: Curves) -> Plot:
@@ -33,98 +26,94 @@ def maps_plot(curves: Curves) -> Plot:
         caption += " The residual is data minus model."
     if np.isnan(curves.data).any():
         caption += " Grey was not measured."
-    return Plot("maps", partial(_draw_maps, curves), caption)
+    return Plot("maps", partial(_maps, curves), caption)
 
 
-def overlay_plots(curves: Curves) -> list[Plot]:
+def overlay_plots(curves: Curves, steps: Sequence[Steps] = ()) -> list[Plot]:
     """Page-sized figures that together show every site of a chain, or a sample of a grid."""
-    derivative = curves.derivative()
-    n_sites = len(curves.data)
-    caption = "Data in grey" + (", the model in red." if curves.model is not None else ".")
-    caption += (
-        " Sites are offset, and scaled as in the maps. The derivative is numerical, smoothed by"
-        f" a Gaussian with σ = {curves.smoothing:.2g} mV."
-    )
+    n_sites, caption = len(curves.data), stack_caption(curves, steps)
     groups = np.array_split(np.arange(n_sites), -(-n_sites // SITES_PER_FIGURE))
     if len(groups) > MAX_FIGURES:
         groups = [np.linspace(0, n_sites - 1, SITES_PER_FIGURE).astype(int)]
         caption += f" Only {SITES_PER_FIGURE} of the spectra are shown."
+    names = [f"Site {site}" for site in curves.sites]
     return [
         Plot(
             "sites" if len(groups) == 1 else f"sites-{rows[0] + 1}-{rows[-1] + 1}",
-            partial(_draw_overlays, curves, derivative, rows),
+            partial(sketch_stack, curves, rows, names, steps),
             caption,
         )
         for rows in groups
     ]
 
 
-def _draw_maps(curves: Curves) -> Figure:
-    n_sites = int(curves.sites[-1])
-    panels = [("Data", curves.data, "viridis", (0.0, 1.0))]
+def stack_caption(curves: Curves, steps: Sequence[Steps]) -> str:
+    return (
+        "Each spectrum is scaled to run from 0 to 1. The derivative is numerical, smoothed by a "
+        f"Gaussian with σ = {curves.smoothing:.2g} mV."
+    ) + " A number marks the step from the ground level to that level." * any(steps)
+
+
+def bias_scale(curves: Curves) -> Scale:
+    return Scale("Bias (mV)", (curves.bias[0] - curves.step / 2, curves.bias[-1] + curves.step / 2))
+
+
+def _maps(curves: Curves) -> Sketch:
+    images = {"Data": Image(curves.data, "viridis", (0, 1))}
     if curves.model is not None:
         residual = curves.data - curves.model
         sizes = np.abs(residual[np.isfinite(residual)])
-        limit = float(f"{np.percentile(sizes, 99):.1g}") if sizes.any() else 1.0
-        limit = max(limit, 1e-3)
-        panels += [
-            ("Model", curves.model, "viridis", (0.0, 1.0)),
-            ("Residual", residual, "RdBu_r", (-limit, limit)),
+        limit = max(float(f"{np.percentile(sizes, 99):.1g}") if sizes.any() else 1.0, 1e-3)
+        images["Model"] = Image(curves.model, "viridis", (0, 1))
+        images["Residual"] = Image(residual, "RdBu_r", (-limit, limit))
+    n_sites = int(curves.sites[-1])
+    height, sites = float(np.clip(0.13 * n_sites, 1, 3)), counted("Site", n_sites, downwards=True)
+    titles = {"Data": "Data, dI/dV"}
+    return [
+        [
+            Panel(bias_scale(curves), sites, height, 2.2, titles.get(name, name), image)
+            for name, image in images.items()
         ]
-    height, gap = float(np.clip(0.15 * n_sites, 1.2, 3.6)), 0.28
-    width = (SPAN + gap) / len(panels) - gap
-    figure = new_figure(height + 0.75)
-    half = curves.step / 2
-    extent = (curves.bias[0] - half, curves.bias[-1] + half, n_sites + 0.5, 0.5)
-    for column, (title, values, colours, limits) in enumerate(panels):
-        left = LEFT + column * (width + gap)
-        axes = add_axes(figure, left, 0.45, width, height)
-        axes.set_facecolor(RULE)
-        image = axes.imshow(values, colours, aspect="auto", interpolation="none", extent=extent)
-        image.set_clim(*limits)
-        axes.set_yticks([] if column else counted_ticks(n_sites, 12))
-        axes.locator_params("x", nbins=5)
-        label_axes(axes, title, "Bias (mV)", "" if column else "Site")
-        if title != "Model":
-            colour_scale(figure, image, left + width - 0.8, height + 0.52)
-    return figure
+    ]
 
 
-def _draw_overlays(curves: Curves, derivative: Curves, rows: Array) -> Figure:
-    height, gap = float(np.clip(0.42 * len(rows) + 0.8, 2.2, 8.4)), 0.4
-    width = (SPAN - gap) / 2
-    figure = new_figure(height + 0.75)
-    left = add_axes(figure, LEFT, 0.45, width, height)
-    right = add_axes(figure, LEFT + width + gap, 0.45, width, height)
-    levels = -np.arange(len(rows), dtype=float)
-    _stack(left, curves, rows, levels - 0.5, 1.15)
+def sketch_stack(curves: Curves, rows: Array, names: list[str], steps: Sequence[Steps]) -> Sketch:
+    """dI/dV beside its derivative, with the first of `rows` on top."""
+    count, bias, derivative = len(rows), bias_scale(curves), curves.derivative()
+    height, offsets = float(np.clip(0.4 * count + 0.8, 2.0, 8.2)), np.arange(count)[::-1, None]
+    limits, suffix = (-0.25, count + 0.3), ", offset" * (count > 1)
+    left = Panel(bias, Scale(f"dI/dV (normalised{suffix})", limits), height, 1.6)
+    right = Panel(bias, Scale(f"d²I/dV² (arb. units{suffix})", limits), height, 1.6)
     # With both polarities the derivative is odd, and needs as much room below as above.
-    if curves.bias[0] < -0.1 * np.ptp(curves.bias):
-        _stack(right, derivative, rows, levels, 0.6)
-    else:
-        _stack(right, derivative, rows, levels - 0.3, 1.0)
-    left.set_yticks(levels, [str(site) for site in curves.sites[rows]])
-    left.tick_params("y", length=0)
-    right.set_yticks([])
-    label_axes(left, "dI/dV", "Bias (mV)", "Site")
-    label_axes(right, "d²I/dV²", "Bias (mV)")
-    for level in levels[np.isnan(curves.data[rows]).all(axis=1)]:
-        left.text(curves.bias.mean(), level, "not measured", color=MUTED, ha="center", va="center")
-    return figure
+    zero = 0.5 if curves.bias[0] < -0.1 * np.ptp(curves.bias) else 0.0
+    right.y = right.y._replace(ticks={x + zero: "0" for x in range(count)})
+    for panel, shown, base, scale in (left, curves, 0, 1), (right, derivative, zero, 1.05 - zero):
+        panel.plot(panel.limits[0], offsets + base, RULE, lw=0.5)
+        for values, label, colour in (shown.data, "Data", DATA), (shown.model, "Model", MODEL):
+            if values is not None:
+                raised = scale * values[rows] + offsets + base
+                panel.plot(shown.bias, raised, colour, lw=0.8, label=label * (panel is left))
+    stop = left.limits[0][1]
+    for row, offset in zip(rows, offsets[:, 0], strict=True):
+        name = names[row] + ", not measured" * bool(np.isnan(curves.data[row]).all())
+        left.texts.append(Text(stop, offset + 0.13 * count / height, name, 7, MUTED, "right"))
+    if any(steps):
+        _mark(right, [steps[row] for row in rows], offsets[:, 0] + zero, height / count)
+    return [[left, right]]
 
 
-def _stack(axes: Axes, curves: Curves, rows: Array, baselines: Array, scale: float) -> None:
-    half = curves.step / 2
-    start, stop = curves.bias[0] - half, curves.bias[-1] + half
-    axes.set(xlim=(start, stop), ylim=(0.25 - len(rows), 0.9))
-    axes.spines["left"].set_visible(False)
-    axes.locator_params("x", nbins=6)
-    rules = [[(start, level), (stop, level)] for level in baselines]
-    axes.add_collection(LineCollection(rules, colors=RULE, linewidths=0.5), autolim=False)
-    for values, colour, thickness in (curves.data, DATA, 0.8), (curves.model, MODEL, 1.0):
-        if values is not None:
-            raised = scale * values[rows] + baselines[:, None]
-            lines = [np.column_stack([curves.bias, line]) for line in raised]
-            axes.add_collection(
-                LineCollection(lines, colors=colour, linewidths=thickness), autolim=False
+def _mark(panel: Panel, steps: list[Steps], zeros: Array, inches: float) -> None:
+    """`inches` is the height of one spectrum."""
+    nearest, points = _CROWDED * np.ptp(panel.limits[0]), []
+    for own, zero in zip(steps, zeros, strict=True):
+        points += [(bias, zero) for bias, _ in own]
+        starts = np.flatnonzero(np.diff([bias for bias, _ in own]) > nearest) + 1
+        for group in np.split(np.array(own), starts) if own else ():
+            first, *others = np.unique(group[:, 1]).astype(int)
+            text = f"{first}{'–' if others[1:] else ','}{others[-1]}" if others else str(first)
+            # On the side that the step's peak leaves free.
+            bias = group[:, 0].mean()
+            panel.texts.append(
+                Text(bias, zero - np.copysign(0.075 / inches, bias), text, 5.5, ACCENT)
             )
+    panel.dots(*np.reshape(points, (-1, 2)).T, ACCENT, ms=2, label="Step to level n")

@@ -1,139 +1,128 @@
 """The report of a spin fit."""
 
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
 from hamfit.core.parameters import Estimate, plus_minus
-from hamfit.report.chain_figure import draw_couplings
+from hamfit.report.chain_figure import distinct_couplings, sketch_couplings
 from hamfit.report.content import Content, Plot, Section
 from hamfit.report.curves import Curves
 from hamfit.report.inspection import reading_facts
+from hamfit.report.levels import state_sections, visible_steps
+from hamfit.report.methods import methods_files, methods_section
+from hamfit.report.parameters import error_parts, held_fixed, other_parameters, terms_in_words
+from hamfit.report.parts import ingredients, parts_plots
 from hamfit.report.spectra_figures import maps_plot, overlay_plots
 from hamfit.report.style import three_digits
 from hamfit.spins.model.chain import UNITS, Chain
-from hamfit.spins.result import SpinFit
-
-TERMS = {
-    "J2": "J2 couples sites two bonds apart.",
-    "J3": "J3 couples sites three bonds apart.",
-    "delta": "delta multiplies the z part of each bond.",
-    "beta": "beta adds J beta (S·S′)² to each bond.",
-    **{f"DM{axis}": f"DM{axis} multiplies the {axis} part of S × S′." for axis in "xyz"},
-    "D": "D multiplies Sz².",
-    "E": "E multiplies Sx² − Sy².",
-    "g": "g multiplies μB B·S.",
-}
+from hamfit.spins.result import FittedModel, SpinFit
 
 
 def describe(result: SpinFit) -> Content:
-    curves = Curves.of(result.data, result.rebuilt)
-    sections = parameter_sections(result)
+    data = result.data
+    curves = Curves.of(data, result.rebuilt)
     if result.rebuilt is None:
         title, text = "Data", "No spectra were rebuilt, so the answer is not drawn over the data."
     else:
         title = "Data and model"
         text = (
-            "The model is the fitted Hamiltonian as the instrument would see it, with each site's "
-            "gain, offset and slope. Nothing else is added to bring it closer to the data."
+            "The model curve holds the fitted Hamiltonian's steps and these, all fitted: "
+            f"{ingredients(result.stm)}. The errors also allow for smooth departures from it, "
+            "which are not added to the curve."
         )
-    facts = reading_facts(result.data) | {k: str(v) for k, v in result.instrument.items()}
+    plots = [maps_plot(curves), *overlay_plots(curves, visible_steps(result)), *parts_plots(result)]
+    facts = reading_facts(data) | {k: str(v) for k, v in result.instrument.items()}
     if result.solver:
         facts["solver"] = result.solver
-    sections += [
-        Section(title, text, [maps_plot(curves), *overlay_plots(curves)]),
-        Section(
-            "Measurement",
-            " ".join(result.data.notes),
-            table={"Quantity": [n.replace("_", " ") for n in facts], "Value": list(facts.values())},
-        ),
+    table = {"Quantity": [name.replace("_", " ") for name in facts], "Value": list(facts.values())}
+    sections = [
+        *parameter_sections(result, data.unmeasured_sites),
+        Section(title, text, plots),
+        *state_sections(result),
+        Section("Measurement", " ".join(data.notes), table=table),
     ]
-    if any(labels := result.data.site_labels):
+    if any(labels := data.site_labels):
         sites = {"Site": list(map(str, range(1, len(labels) + 1))), "Read from": list(labels)}
         sections.append(Section("Sites", table=sites))
-    return Content(model_title(result.model), headline(result), sections)
+    sections.append(methods_section(result))
+    return Content(model_title(result.model), headline(result), sections, methods_files(result))
 
 
 def model_title(model: Chain) -> str:
     if model.n_sites == 1:
-        return "A single spin"
+        return f"A single spin {Fraction(model.spins[0])}"
     return f"Spin {model.shape} of {model.n_sites} sites"
 
 
-def parameter_sections(result: SpinFit) -> list[Section]:
+def parameter_sections(result: FittedModel, unmeasured: tuple[int, ...]) -> list[Section]:
     """The couplings, and then every other parameter that was fitted or set."""
-    sections = [_couplings(result)] if result.couplings.value.size else []
-    values = {name: str(value) for name, value in _others(result).items()} | _held_fixed(result)
-    if values:
-        table = {"Parameter": list(values), "Value": list(values.values())}
-        text = " ".join(TERMS[name] for name in TERMS if result.model.has(name))
-        sections.append(
-            Section("Other parameters" if sections else "Parameters", text, table=table)
-        )
+    sections = [_couplings(result, unmeasured)] if result.couplings.value.size else []
+    fitted, fixed = other_parameters(result), held_fixed(result)
+    if fitted or fixed:
+        table = {
+            "Parameter": [*fitted, *fixed],
+            "Value": [*map(str, fitted.values()), *(f"{x} (fixed)" for x in fixed.values())],
+        }
+        by_model = [result.model_errors.get(x.split()[0], np.full(1, np.nan)) for x in fitted]
+        if all(np.ptp(x) == 0 for x in by_model):
+            parts = error_parts([x.error for x in fitted.values()], [x[0] for x in by_model])
+            table |= {heading: cells + [""] * len(fixed) for heading, cells in parts.items()}
+        text = terms_in_words(result.model) + _allowances(result) * (not sections)
+        title = "Other parameters" if sections else "Parameters"
+        sections.append(Section(title, text, table=table))
+    if chances := result.spin_probabilities:
+        spins = [str(Fraction(spin)) for spin in chances]
+        table = {"Spin": spins, "Probability": [f"{x:.1%}" for x in chances.values()]}
+        sections.append(Section("Spin", table=table))
     return sections
 
 
-def _others(result: SpinFit) -> dict[str, Estimate]:
-    return {name: x for name, x in result.rows().items() if name.split()[0] not in ("J", "gap")}
-
-
-def headline(result: SpinFit) -> dict[str, str]:
+def headline(result: FittedModel) -> dict[str, str]:
+    """The most telling first."""
     figures = {}
     values = result.couplings.value[np.isfinite(result.couplings.value)]
     if values.size and np.ptp(values) == 0:
         figures["Coupling"] = str(Estimate(values[0], result.couplings.error[0], "meV"))
     elif values.size:
         figures["Couplings"] = f"{three_digits(values.min())} to {three_digits(values.max())} meV"
-    figures |= {name: str(value) for name, value in _others(result).items() if name in UNITS}
-    if "gap" in result.parameters:
+    figures |= {name: str(x) for name, x in other_parameters(result).items() if name in UNITS}
+    if isinstance(result, SpinFit):
         figures["Gap"] = str(result["gap"])
-    if np.isfinite(result.map_error):
-        figures["Map error"] = f"{result.map_error:.1%}"
-    if result.unequal_bonds is not None:
-        figures["Bonds"] = "unequal" if result.unequal_bonds else "uniform within errors"
+        if np.isfinite(result.map_error):
+            figures["Map error"] = f"{result.map_error:.1%}"
+        if result.unequal_bonds is not None:
+            figures["Bonds"] = "unequal" if result.unequal_bonds else "uniform within errors"
     return figures
 
 
-def _couplings(result: SpinFit) -> Section:
-    couplings = result.couplings
+def _allowances(result: FittedModel) -> str:
+    if not result.unnamed:
+        return ""
+    terms = [f"{k} = 0 ± {x.error:.2g} {x.unit}".rstrip() for k, x in result.unnamed.items()]
+    return (
+        " The model's part of an error allows for what the model does not name, such as "
+        f"{' and '.join(terms)}. The two parts add in squares."
+    )
+
+
+def _couplings(result: FittedModel, unmeasured: tuple[int, ...]) -> Section:
     text = (
         "Each bond adds J Sᵢ·Sⱼ to the Hamiltonian, so J > 0 is antiferromagnetic. "
-        "Errors are one standard deviation, from all sources together."
+        "Errors are one standard deviation, from all sources together." + _allowances(result)
     )
-    if np.isfinite(result.uniform_p_value):
-        chance = result.uniform_p_value
+    network = result.network if isinstance(result, SpinFit) else None
+    if isinstance(result, SpinFit) and np.isfinite(chance := result.uniform_p_value):
         text += " A uniform chain would give couplings this unequal with probability "
         text += f"{chance:.2g}." if chance > 1e-6 else "below 1e-6."
-    caption = "Line width shows the strength of a bond, and the dashed line is the mean."
-    remarks = {
-        " Red bonds are ferromagnetic.": (couplings.value < 0).any(),
-        " Hollow sites were not measured.": bool(result.data.unmeasured_sites),
-        " Hollow points have no error estimate.": not np.isfinite(couplings.error).all(),
-        " Diamonds are the network's values.": result.network is not None,
-    }
-    caption += "".join(remark for remark, applies in remarks.items() if applies)
-    table = {
-        "Bond": [f"{first}–{second}" for first, second in result.model.bonds],
-        "J (meV)": list(map(plus_minus, couplings.value, couplings.error)),
-    }
-    if result.network is not None:
-        table["Network (meV)"] = list(map(plus_minus, result.network.value, result.network.error))
-    plot = Plot("couplings", partial(draw_couplings, result), caption)
-    return Section("Couplings", text, [plot], table)
-
-
-def _held_fixed(result: SpinFit) -> dict[str, str]:
-    """Where the model was told to differ from a spin-1/2 Heisenberg chain."""
-    plain = Chain(2, J=1).to_dict()
-    units = UNITS | {"field": "T"}
-    return {
-        name: f"{_numbers(value)} {units.get(name, '')} (fixed)"
-        for name, value in result.model.to_dict().items()
-        if name not in ("n_sites", "bonds", "J", *result.parameters)
-        and np.any(np.not_equal(value, plain[name]))
-    }
-
-
-def _numbers(value: float | list[float]) -> str:
-    numbers = np.ravel(value)
-    return ", ".join(f"{number:g}" for number in (numbers if np.ptp(numbers) else numbers[:1]))
+    distinct = distinct_couplings(result)
+    shown = list(distinct.values())
+    values, errors = result.couplings.value[shown], result.couplings.error[shown]
+    table = {"Bond": list(distinct), "J (meV)": list(map(plus_minus, values, errors))}
+    table |= error_parts(errors, result.coupling_model_errors[shown])
+    if network is not None and len(network.value) == len(shown):
+        table["Network (meV)"] = list(map(plus_minus, network.value, network.error))
+    caption = "The width of a bond shows its strength, and the number above it is J in meV."
+    sketch = partial(sketch_couplings, result, unmeasured, network and network.value)
+    return Section("Couplings", text, [Plot("couplings", sketch, caption)], table)

@@ -4,14 +4,10 @@ Axes are placed by hand: a layout engine measures every label, which doubles the
 Labels use Unicode, not mathtext, so that users' text stays text.
 """
 
-from itertools import count
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage, BboxImage
-from matplotlib.transforms import Bbox, TransformedBbox
 
 WIDTH = 7.0
 """In inches: the two columns of a journal page."""
@@ -23,6 +19,8 @@ RULE = "#d9dde3"
 DATA = "#4b5563"
 MODEL = "#d1491f"
 ACCENT = "#1f64b4"
+SERIES = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#6b4c9a", "#7b8594")
+"""For curves that stand side by side."""
 
 STYLE: dict[Any, Any] = {
     "font.size": 8.5,
@@ -44,6 +42,8 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "pdf.compression": 1,
 }
+# Journals ask for text that stays text, and refuse the Type 3 fonts that are quicker to embed.
+JOURNAL_STYLE = STYLE | {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "hamfit"}
 
 
 def new_figure(height: float) -> Figure:
@@ -63,26 +63,6 @@ def label_axes(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
     axes.set(title=title, xlabel=x, ylabel=y)
     axes.xaxis.set_label_coords(0.5, -0.26 / height)
     axes.yaxis.set_label_coords(-0.32 / width, 0.5)
-
-
-def counted_ticks(last: int, at_most: int) -> list[int]:
-    """Round numbers from 1 to `last`."""
-    steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
-    step = next(step for step in steps if last <= step * at_most)
-    return [1] * (step > 2) + list(range(step, last + 1, step))
-
-
-def colour_scale(figure: Figure, image: AxesImage, left: float, bottom: float) -> None:
-    """A small key to the image's colours, placed in inches. A colorbar costs a whole Axes."""
-    inches, width, height = figure.dpi_scale_trans, 0.5, 0.07
-    box = TransformedBbox(Bbox.from_bounds(left, bottom, width, height), inches)
-    ramp = BboxImage(box, cmap=image.get_cmap(), interpolation="nearest")
-    ramp.set_data(np.linspace(0, 1, 64)[None])
-    figure.add_artist(ramp)
-    ends = (left - 0.04, "right"), (left + width + 0.04, "left")
-    for limit, (x, side) in zip(image.get_clim(), ends, strict=True):
-        text = f"{limit:g}".replace("-", "−")
-        figure.text(x, bottom, text, ha=side, size=7, transform=inches)
 
 
 def three_digits(value: float) -> str:

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from hamfit.core.results import Result
 from hamfit.runtime.pool import Pool, WorkerLostError
-from hamfit.runtime.storage import REPORT, Files, render, written_out
+from hamfit.runtime.storage import Files, render, written_out
 
 # The figures are dealt into shares, and each share goes to the first worker that is free.
 _WORKERS, _SHARES = 2, 3
@@ -26,7 +26,7 @@ def renderer_on_standby() -> Iterator[Callable[[Result], Files]]:
         files = written_out(result)
         try:
             figures = {name: x for share in shares for name, x in share.result().items()}
-            return files | figures | {REPORT: pool.submit(_page, result, figures).result()}
+            return files | figures | pool.submit(_texts, result, figures).result()
         except WorkerLostError:
             return render(result)
 
@@ -46,14 +46,14 @@ def warm_up() -> None:
 def _figures(result: Result, share: int) -> Files:
     from hamfit.report.frame import describe, figure_files
 
-    plots = [plot for section in describe(result).sections for plot in section.plots]
+    plots = describe(result).plots
     return {name: x for plot in plots[share::_SHARES] for name, x in figure_files(plot).items()}
 
 
-def _page(result: Result, figures: Files) -> bytes:
-    from hamfit.report.frame import describe, page
+def _texts(result: Result, figures: Files) -> Files:
+    from hamfit.report.frame import describe, text_files
 
-    return page(result, describe(result), figures).encode(errors="replace")
+    return text_files(result, describe(result), figures)
 
 
 def _cores() -> int | None:

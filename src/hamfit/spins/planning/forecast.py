@@ -170,9 +170,10 @@ class Forecast:
         is_seen = np.isin(self._placement.sites, measurement.sites)[:, None]
         folded = replace(folded, values=np.where(is_seen, signal.spectra(0 * bias), np.nan))
         variances = variance_model(folded, layout, len(known.values), conditions.scale)[0]
-        changes = {"data": folded, "grid": grid, "layout": layout, "variances": variances}
-        experiment = replace(block.experiment, folded=folded)
-        return replace(block, experiment=experiment, gain_penalty=0.0, **changes), vector
+        block = replace(block, experiment=replace(block.experiment, folded=folded), data=folded)
+        return replace(
+            block, grid=grid, layout=layout, variances=variances, gain_penalty=0.0
+        ), vector
 
     def _part(self, problem: Problem) -> Unknowns:
         return problem.unknowns.part(self._placement.sites, self._placement.field)

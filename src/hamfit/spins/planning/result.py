@@ -42,13 +42,17 @@ class Proposal(Measurement):
     is_repeat: bool
 
     def to_dict(self) -> dict[str, Any]:
-        stored = asdict(self) | {"field_t": to_json(self.field_t), "sites": list(self.sites)}
+        stored = asdict(self)
+        stored.update(field_t=to_json(self.field_t), sites=list(self.sites))
         return stored | {x: {k: to_json(y) for k, y in stored[x].items()} for x in _BY_NAME}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Proposal":
-        lists = {name: tuple(x) for name, x in stored.items() if isinstance(x, list)}
-        return cls(**stored | lists | {name: _numbers(stored[name]) for name in _BY_NAME})
+        lists: dict[str, Any] = {
+            name: tuple(x) for name, x in stored.items() if isinstance(x, list)
+        }
+        lists |= {name: _numbers(stored[name]) for name in _BY_NAME}
+        return cls(**stored | lists)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
