@@ -11,8 +11,8 @@ COVARIANCE = 1.0**2 * np.eye(6) + 1.5**2
 
 @pytest.mark.parametrize(("own", "common"), [(0, 0), (2, 0), (1, 2)])
 def test_the_interval_covers_the_true_spread(own, common):
-    rng, found = np.random.default_rng(0), []
-    for _ in range(40):
+    rng, found = np.random.default_rng(1), []
+    for _ in range(80):
         truths = 38 + own * rng.normal(size=(10, 6)) + common * rng.normal(size=(10, 1))
         found.append(pooled([(rng.multivariate_normal(x, COVARIANCE), COVARIANCE) for x in truths]))
     low, high = np.transpose([x.spread_interval for x in found])

@@ -75,7 +75,7 @@ def _chain(result: FittedModel, unmeasured: tuple[int, ...]) -> Panel:
         ticks = counted("", n_sites).ticks or {}
         panel.texts += [Text(site, -0.2, text) for site, text in ticks.items()]
         return panel
-    for site in sites:
+    for site in sites.tolist():
         colour = INK if site in unmeasured else "white"
         panel.texts.append(Text(site, 0, str(site), 0.6 * size, colour))
     for name, bond in distinct_couplings(result).items():

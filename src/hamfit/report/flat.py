@@ -59,7 +59,8 @@ class _Lettering(Artist):
         context.set_linewidth(0)
         context.set_snap(False)
         for colour, outlines in self.outlines.items():
-            path = Path(*map(np.concatenate, zip(*outlines, strict=True)))
+            vertices, codes = map(np.concatenate, zip(*outlines, strict=True))
+            path = Path(vertices, codes)
             renderer.draw_path(context, path, self.figure.dpi_scale_trans, to_rgba(colour))
         context.restore()
 

@@ -79,7 +79,8 @@ def _levels(model: Chain, states: States) -> Section:
     }
     text = (
         f"In a field of {field_text(model.field)}, above the ground level, 0. A step's height is "
-        "a share of the spin's whole weight, S(S + 1)/3. levels.csv has every weight."
+        "a share of the spin's whole weight, S(S + 1)/3. levels.csv has every weight. Errors "
+        "follow from the parameters' whole errors, and so can exceed that of the measured gap."
     )
     if not states.has_dark_levels:
         text += " Only the lowest levels that tunnelling reaches are listed, and marked as steps."

@@ -8,7 +8,7 @@ import numpy as np
 from hamfit.core.parameters import plus_minus
 from hamfit.report.chain_figure import distinct_couplings
 from hamfit.report.content import Section
-from hamfit.report.parameters import error_parts, held_fixed, other_parameters
+from hamfit.report.parameters import error_parts, held_fixed, model_error, other_parameters
 from hamfit.report.parts import ingredients
 from hamfit.spins.joint import JointFit
 from hamfit.spins.model.chain import DM, G_AXES, STEVENS, Chain
@@ -128,8 +128,7 @@ def _table(result: FittedModel) -> dict[str, list[str]]:
         numbers = couplings.value[bond], couplings.error[bond], result.coupling_model_errors[bond]
         rows[f"J {name}".removesuffix(" all")] = (*numbers, "meV")
     for label, x in other_parameters(result).items():
-        by_model = result.model_errors.get(label.split()[0], np.full(1, np.nan))
-        rows[label] = x.value, x.error, by_model[0] if np.ptp(by_model) == 0 else np.nan, x.unit
+        rows[label] = x.value, x.error, model_error(result, label), x.unit
     values, errors, by_model, units = zip(*rows.values(), strict=True) if rows else [()] * 4
     table = {"Parameter": list(rows), "Value": list(map(plus_minus, values, errors))}
     table |= {"Unit": list(units)} | error_parts(errors, by_model)

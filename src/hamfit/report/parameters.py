@@ -35,6 +35,15 @@ def other_parameters(result: FittedModel) -> dict[str, Estimate]:
     return {name: x for name, x in result.rows().items() if name.split()[0] not in ("J", "gap")}
 
 
+def model_error(result: FittedModel, label: str) -> float:
+    """The model's part of the error of one of `other_parameters`."""
+    name, *place = label.split()
+    if name not in result.model_errors:
+        return np.nan
+    places = ["-".join(map(str, x)) for x in result.model.places[name]]
+    return float(result.model_errors[name][places.index(place[0]) if place else 0])
+
+
 def held_fixed(result: FittedModel) -> dict[str, str]:
     """Where the model was told to differ from a spin-1/2 Heisenberg chain."""
     plain, units = Chain(2, J=1).to_dict(), UNITS | {"field": "T"}
@@ -44,7 +53,7 @@ def held_fixed(result: FittedModel) -> dict[str, str]:
     return {
         name: f"{_numbers(value)} {units.get(name, '')}".rstrip()
         for name, value in result.model.to_dict().items()
-        if name not in listed_elsewhere and np.any(np.not_equal(value, plain.get(name)))
+        if name not in listed_elsewhere and np.any(np.not_equal(value, plain.get(name, np.nan)))
     }
 
 

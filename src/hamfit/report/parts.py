@@ -93,6 +93,7 @@ def _sketch(fit: SpinFit, stm: FittedSTM) -> Sketch:
         name: np.interp(whole.bias, fit.data.bias, np.mean(part[seen] / rises, axis=0))
         for name, part in parts_of(fit, stm).items()
     }
+    assert whole.model is not None
     left = Panel(bias_scale(whole), Scale("dI/dV (normalised)"), 1.7)
     left.plot(whole.bias, whole.data, DATA, lw=0.8, label="Data")
     left.plot(whole.bias, whole.model, MODEL, lw=0.9, label="Model")

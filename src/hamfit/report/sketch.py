@@ -73,7 +73,7 @@ class Panel:
         """Rows of `x` and `y` are separate curves of one style."""
         both = np.array(np.broadcast_arrays(np.atleast_2d(x), np.atleast_2d(y)), float)
         apart = np.pad(both, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan).reshape(2, -1)
-        self.lines.append(Line(*apart[:, :-1], {"color": color} | style))
+        self.lines.append(Line(apart[0, :-1], apart[1, :-1], {"color": color} | style))
 
     def dots(self, x: ArrayLike, y: ArrayLike, color: str, marker: str = "o", **style: Any) -> None:
         self.plot(x, y, color, linestyle="", marker=marker, **{"ms": 3.5} | style)

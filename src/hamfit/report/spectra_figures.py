@@ -116,4 +116,5 @@ def _mark(panel: Panel, steps: list[Steps], zeros: Array, inches: float) -> None
             panel.texts.append(
                 Text(bias, zero - np.copysign(0.075 / inches, bias), text, 5.5, ACCENT)
             )
-    panel.dots(*np.reshape(points, (-1, 2)).T, ACCENT, ms=2, label="Step to level n")
+    x, y = np.reshape(points, (-1, 2)).T
+    panel.dots(x, y, ACCENT, ms=2, label="Step to level n")

@@ -12,7 +12,13 @@ from hamfit.report.curves import Curves
 from hamfit.report.inspection import reading_facts
 from hamfit.report.levels import state_sections, visible_steps
 from hamfit.report.methods import methods_files, methods_section
-from hamfit.report.parameters import error_parts, held_fixed, other_parameters, terms_in_words
+from hamfit.report.parameters import (
+    error_parts,
+    held_fixed,
+    model_error,
+    other_parameters,
+    terms_in_words,
+)
 from hamfit.report.parts import ingredients, parts_plots
 from hamfit.report.spectra_figures import maps_plot, overlay_plots
 from hamfit.report.style import three_digits
@@ -43,7 +49,8 @@ def describe(result: SpinFit) -> Content:
         *state_sections(result),
         Section("Measurement", " ".join(data.notes), table=table),
     ]
-    if any(labels := data.site_labels):
+    labels = data.site_labels
+    if any(label not in ("", f"site {n}") for n, label in enumerate(labels, 1)):
         sites = {"Site": list(map(str, range(1, len(labels) + 1))), "Read from": list(labels)}
         sections.append(Section("Sites", table=sites))
     sections.append(methods_section(result))
@@ -65,10 +72,9 @@ def parameter_sections(result: FittedModel, unmeasured: tuple[int, ...]) -> list
             "Parameter": [*fitted, *fixed],
             "Value": [*map(str, fitted.values()), *(f"{x} (fixed)" for x in fixed.values())],
         }
-        by_model = [result.model_errors.get(x.split()[0], np.full(1, np.nan)) for x in fitted]
-        if all(np.ptp(x) == 0 for x in by_model):
-            parts = error_parts([x.error for x in fitted.values()], [x[0] for x in by_model])
-            table |= {heading: cells + [""] * len(fixed) for heading, cells in parts.items()}
+        by_model = [model_error(result, label) for label in fitted]
+        parts = error_parts([x.error for x in fitted.values()], by_model)
+        table |= {heading: cells + [""] * len(fixed) for heading, cells in parts.items()}
         text = terms_in_words(result.model) + _allowances(result) * (not sections)
         title = "Other parameters" if sections else "Parameters"
         sections.append(Section(title, text, table=table))
@@ -124,5 +130,5 @@ def _couplings(result: FittedModel, unmeasured: tuple[int, ...]) -> Section:
     if network is not None and len(network.value) == len(shown):
         table["Network (meV)"] = list(map(plus_minus, network.value, network.error))
     caption = "The width of a bond shows its strength, and the number above it is J in meV."
-    sketch = partial(sketch_couplings, result, unmeasured, network and network.value)
+    sketch = partial(sketch_couplings, result, unmeasured, network.value if network else None)
     return Section("Couplings", text, [Plot("couplings", sketch, caption)], table)
