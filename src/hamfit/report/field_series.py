@@ -39,7 +39,7 @@ def field_sections(result: JointFit) -> list[Section]:
     sketch = partial(sketch_stack, curves, np.arange(len(fits)), names, steps)
     plots = [Plot("fields", sketch, caption)]
     if all(fit.states for fit in fits):
-        caption = "The fitted model's levels above its ground level. Points are no separate fits."
+        caption = "The fitted model's levels. Points mark its visible steps in the measured fields."
         plots.append(Plot("zeeman", partial(_sketch_zeeman, fits, steps), caption))
     return [Section("Data and model in each field", plots=plots)]
 
@@ -75,7 +75,7 @@ def _sketch_zeeman(fits: list[SpinFit], steps: list[Steps]) -> Sketch:
             for level in (states.levels[index] for index in {x for _, x in steps[n]})
         ]
         x, y, errors = np.reshape(points, (-1, 3)).T
-        panel.dots(x, y, MODEL, ms=3, label="Visible steps, ±1σ")
+        panel.dots(x, y, MODEL, ms=3, label="Fitted steps, ±1σ")
         panel.bars(x, y, errors, MODEL, lw=0.8)
         if len(energies) <= 6:
             ends = enumerate(energies[:, -1])
