@@ -102,6 +102,15 @@ def test_every_container_gives_the_same_density(name, frames, tmp_path):
     assert data.values == pytest.approx(expected.values, abs=1e-5, nan_ok=True)
 
 
+def test_two_cameras_are_not_averaged(frames, tmp_path):
+    with h5py.File(tmp_path / "run.h5", "w") as file:
+        for name, frame in zip(("atoms", "light", "dark"), frames, strict=True):
+            file[f"side/{name}"], file[f"top/{name}"] = frame, frame[::-1, ::-1]
+    with pytest.raises(hf.HamfitError, match="two cameras"):
+        hf.read_density(tmp_path / "run.h5")
+    assert misses(hf.read_density(tmp_path / "run.h5", column="side")).std() < 1.1
+
+
 def test_a_stack_in_a_stated_order(frames, tmp_path):
     np.save(tmp_path / "run.npy", [frames[2], frames[2], frames[1], frames[0]])
     data = hf.read_density(tmp_path / "run.npy", frames="skip, dark, light, atoms")

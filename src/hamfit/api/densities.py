@@ -37,7 +37,7 @@ def read_density(
     Args:
         path: A table, or a TIFF, FITS, HDF5, MATLAB, NumPy or cube file. It may hold a density,
             positions in the order of time, or atoms, light and dark frames. Or a list of files.
-        column: The column or array with the values, or the number of a cube's orbital.
+        column: The column or array with the values, the group with the frames, or a cube's orbital.
         pixel_size: At the cloud, such as "2.5 um".
         length_unit: Of positions whose heading names none.
         time_unit: Likewise, of times.
@@ -60,7 +60,7 @@ def read_density(
     others = {"light": _paths("light", light), "dark": _paths("dark", dark)}
     camera = {"saturation": saturation, "frames": frames, **others}
     data: Measurement
-    if not column and (found := frames_in(paths, others, frames)):
+    if found := frames_in(paths, others, frames, column, average=average):
         data = developed(found, size, saturation, region)
     elif unused := [name for name, value in camera.items() if value]:
         raise HamfitError(

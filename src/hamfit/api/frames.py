@@ -103,9 +103,17 @@ def is_one_shot(paths: Sequence[Path]) -> bool:
 
 
 def frames_in(
-    paths: Sequence[Path], others: dict[str, list[Path]], order: str | None
+    paths: Sequence[Path],
+    others: dict[str, list[Path]],
+    order: str | None,
+    group: str | None,
+    *,
+    average: bool,
 ) -> "Frames | None":
-    """None if the files hold no absorption frames. `others` lists light and dark files."""
+    """None if the files hold no absorption frames. `others` lists light and dark files.
+
+    Only arrays with `group` in their names are used.
+    """
     from hamfit.formats.densities.frames import FRAME_SUFFIXES, read_frames
     from hamfit.particles.imaging.frames import ROLES, role_of, sort_frames, unstacked
 
@@ -116,7 +124,13 @@ def frames_in(
     by_name = {"atoms", "light"} <= {role_of(path.stem) for path in paths} and not names
     stated = [(path, role) for role, listed in others.items() for path in listed]
     for path, role in [*((path, None) for path in paths), *stated]:
-        arrays = read_frames(path)
+        arrays = {name: a for name, a in read_frames(path).items() if (group or "") in name}
+        shots = [name for name in arrays if role_of(name) == "atoms"]
+        if len(shots) > 1 and "light" in map(role_of, arrays) and not (role or average):
+            raise HamfitError(
+                f"{path.name} holds {shots[0]!r} and {shots[1]!r}. If they are two cameras, give "
+                "the part of the name that picks one as `column`. For two shots, pass `average`."
+            )
         if not role and (shot := sort_frames(arrays, names)):
             found = {name: found[name] + shot[name] for name in ROLES}
             continue

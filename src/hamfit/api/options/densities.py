@@ -23,7 +23,7 @@ READING = Group(
         "column",
         str,
         "Column",
-        "The column or array that holds the values, or the number of a cube's orbital.",
+        "The column or array with the values, the group with the frames, or a cube's orbital.",
         metavar="NAME",
         advanced=True,
     ),

@@ -48,8 +48,8 @@ def absorption_density(
     """Frames are [row, column], and the result is [x, y] in pixels, cropped to the cloud."""
     _check(atoms, light, dark)
     probe = _Probe(light, dark, saturation or np.inf)
-    if not probe.lit.any():
-        raise HamfitError("The light frame is no brighter than the dark one. Check their order.")
+    if probe.lit.sum() < _MIN_SIDE**2:
+        raise HamfitError("The light frame is hardly brighter than the dark. Check their order.")
     pairs = [probe.shot(frame, n % len(light)) for n, frame in enumerate(atoms)]
     shots, clouds = [shot for shot, _ in pairs], [cloud for _, cloud in pairs]
     if region:
@@ -132,9 +132,10 @@ class _Probe:
 
     @cached_property
     def lit(self) -> Array:
-        level = _local_mean(self.lights.mean(axis=0))
-        least = _STRAY_LIGHT * np.nanquantile(level, 0.99)
-        return level > max(least, _LIT * np.sqrt(2 * self.read_variance))
+        level = ndimage.uniform_filter(np.nan_to_num(_local_mean(self.lights.mean(axis=0))), 3)
+        least = max(_STRAY_LIGHT * np.quantile(level, 0.99), _LIT * np.sqrt(2 * self.read_variance))
+        # At the rim of an aperture a pixel's neighbours say nothing of its own light.
+        return ndimage.minimum_filter(level > least, 7)
 
     def shot(self, frame: Array, own: int) -> tuple[Density, Array]:
         """The optical density and where its cloud is. `own` is the shot's light frame."""
