@@ -62,7 +62,7 @@ class Coordinates:
         return np.diag(squared * np.abs(gradient) / np.maximum(np.abs(x), 1e-3))
 
     @property
-    def _surprise(self) -> float:
+    def surprise(self) -> float:
         signs = self.signs[self.unknowns.is_coupling & np.isnan(self.unknowns.given)]
         return _REVERSAL * min(np.sum(signs < 0), 1 + np.sum(signs > 0))
 
@@ -85,7 +85,7 @@ class Coordinates:
             response = (patterns * variances).T @ np.linalg.inv(identity + information @ covariance)
             uncertainty = variances - np.diag(response @ information @ patterns) * variances
             tails = (_TAIL + ((response @ pull) ** 2 + uncertainty) / variance) / (_TAIL + 1)
-        gain = float(log_evidence(covariance) - log_evidence(identity)) - self._surprise
+        gain = float(log_evidence(covariance) - log_evidence(identity)) - self.surprise
         return replace(self, precision=np.linalg.inv(covariance)), gain
 
 

@@ -23,7 +23,7 @@ def with_even_terms(solution: Solution, even: Array) -> Solution:
     at = np.flatnonzero(even & (np.abs(state.unknown) < _NEAR**2 * errors))
     if not len(at):
         return solution
-    x, size = state.x, np.full(len(at), 0.05)
+    x, size = state.x, 0.05 / state.coordinates.unknowns.leverage[at] ** 2
     for _ in range(3):
         x[at] = size
         moved = State(state.coordinates, state.blocks, x)

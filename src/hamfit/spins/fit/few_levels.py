@@ -165,14 +165,7 @@ class _Spectra:
             for n, share in enumerate((1 - part, part))
         )
         curves = np.tensordot(self._shares, np.reshape(heights, shape), 1) @ steps
-        misses = []
-        for sign in (1, -1):
-            without = sign * target - _scaled_to(sign * target, curves)
-            # The peak counts only for what the steps cannot do.
-            rest = peak - _projected(peak, curves)
-            misses.append(sign * (without - _scaled_to(without, rest)).transpose(1, 0, 2))
-        up, down = (x.reshape(len(values), -1) for x in misses)
-        miss = np.where((np.sum(up**2, axis=1) <= np.sum(down**2, axis=1))[:, None], up, down)
+        miss = _left_over(target, curves, peak).transpose(1, 0, 2).reshape(len(values), -1)
         inelastic = weights * (energies > self.resolution)
         beyond = np.clip(4 * (energies / self._reach - 0.9), 0, 1)
         unseen = np.sum(inelastic * beyond, axis=(0, 2)) / (inelastic.sum(axis=(0, 2)) + 1e-9)
@@ -203,7 +196,7 @@ class _Spectra:
         steps = sum(np.tanh(0.9 * (x - nodes) / width) / 2 for x in (v, -v))
         logs = sum(np.log1p(nodes**2 / ((x - nodes) ** 2 + width**2)) / 2 for x in (v, -v))
         steps = steps + _OVERSHOOT * logs
-        peak = -np.log(np.hypot(v, 1.5 * self.resolution))
+        peak = -np.log(np.hypot(v, 0.7 * self.resolution))
         apart = np.abs(position[:, None] - position) / _SMOOTH_OVER
         smooth = (
             _BACKGROUND**2 * (1 + apart) * np.exp(-apart) + 100 + np.outer(position, position) / 9
@@ -219,18 +212,17 @@ class _Spectra:
         return steps, peak, target
 
 
-def _projected(target: Array, curves: Array) -> Array:
-    return curves * _overlap(target, curves)
-
-
-def _scaled_to(target: Array, curves: Array) -> Array:
-    """The same with no negative factor."""
-    return curves * np.maximum(_overlap(target, curves), 0)
-
-
-def _overlap(target: Array, curves: Array) -> Array:
+def _left_over(target: Array, curves: Array, peak: Array) -> Array:
+    """After the best gain and peak. All share one sign, which is the lock-in's."""
     # The small term keeps a faint step from being blown up to the size of the data.
-    return (np.vecdot(curves, target) / (np.vecdot(curves, curves) + 0.1))[..., None]
+    norms = np.vecdot(curves, curves) + 0.1
+    gains, alike = np.vecdot(curves, target) / norms, np.vecdot(curves, peak) / norms
+    # The peak counts only for what the steps cannot do.
+    rest = np.vecdot(peak, peak) - alike**2 * norms + 0.1
+    heights = (np.vecdot(peak, target) - gains * alike * norms) / rest
+    sign = np.where(np.sum(gains * np.abs(gains) * norms, axis=0) < -1e-6, -1, 1)
+    gains, heights = (np.where(sign * x > 0, x, 0) for x in (gains, heights))
+    return target - (gains - heights * alike)[..., None] * curves - heights[..., None] * peak
 
 
 @cache

@@ -27,6 +27,10 @@ _QUICK, _AFFORDABLE = 600, 5000
 _CLEARLY_BETTER, _BY_CHANCE = 0.6, 10.0
 # A full fit cannot make up for a rough cost beyond this factor and margin over the best.
 _FACTOR, _MARGIN = 1.3, 6.0
+# A rival that fails on this many of the measurements fails on all.
+_SCREENED = 3
+# Blurred spectra do not show a splitting below this share of the energy scale.
+_UNRESOLVED = 0.1
 
 Candidate = tuple[Problem, list[State]]
 """With its rough minima, best first."""
@@ -62,16 +66,28 @@ def free_candidates(problem: Problem, *, every_spin: bool) -> tuple[list[Candida
 def rival_candidates(solution: Solution) -> list[Candidate]:
     """Other spins, or a field that was not stated, that might fit as well as this solution."""
     problem = solution.problem
+    others = list(_each_spin(problem, [x for x in SPINS if x != problem.model.spins[0]]))
+    is_small = few_levels.suits(problem.experiments)
+    found = _surveyed(others, problem) if is_small else []
+    # Any spin imitates a spin 1/2 if its anisotropy is too weak to see, which few are.
+    found = [(x, [y for y in minima if not is_isotropic_atom(y)]) for x, minima in found]
+    found = [(x, minima) for x, minima in found if minima]
+    if is_small and not found:
+        return []
     own = search_near(problem.unknowns, problem.experiments, [solution.state.values])[0]
     limit = max(_AFFORDABLE if misfits(own) else _QUICK, _effort(problem))
-    spins = [spin for spin in SPINS if spin != problem.model.spins[0]]
-    others = [x for x in _each_spin(problem, spins) if _effort(x) <= limit]
-    if not (found := _surveyed(others, problem)) and not few_levels.suits(problem.experiments):
-        for other in others:
-            with suppress(HamfitError):  # It may have more occupied levels than the solver takes.
-                starts = _starts(other, solution)
-                found.append((other, search_near(other.unknowns, other.experiments, starts)))
+    for other in [] if is_small else [x for x in others if _effort(x) <= limit]:
+        with suppress(HamfitError):  # It may have more occupied levels than the solver takes.
+            starts = _starts(other, solution)
+            found.append((other, search_near(other.unknowns, other.experiments, starts)))
     return _within_reach(found, min([own.cost, *(minima[0].cost for _, minima in found)]))
+
+
+def is_isotropic_atom(state: State) -> bool:
+    unknowns = state.coordinates.unknowns
+    sizes = np.abs(state.values * unknowns.leverage)[np.isin(unknowns.names, ("D", "E"))]
+    is_weak = sizes.max(initial=0) < _UNRESOLVED * state.coordinates.scale
+    return bool(unknowns.model.n_sites == 1 and len(sizes) and is_weak)
 
 
 def _each_spin(problem: Problem, spins: list[float] | tuple[float, ...]) -> Iterator[Problem]:
@@ -91,19 +107,24 @@ def _surveyed(problems: list[Problem], stated: Problem | None = None) -> list[Ca
     every = [x for x in [*problems, stated] if x and few_levels.suits(x.experiments)]
     if not stated and len(every) < len(problems):
         return []
+
+    def survey(problem: Problem) -> few_levels.Survey:
+        stride = -(-len(problem.experiments) // _SCREENED) if stated else 1
+        return few_levels.survey(problem.unknowns, problem.experiments[::stride])
+
     surveys = []
     for problem in every:
-        best = problem, few_levels.survey(problem.unknowns, problem.experiments)
+        best = problem, survey(problem)
         for wider in _widened(problem, is_stated=problem is stated):
-            found = few_levels.survey(wider.unknowns, wider.experiments)
+            found = survey(wider)
             if found.costs[0] < _CLEARLY_BETTER * best[1].costs[0] - _BY_CHANCE:
                 best = wider, found
         surveys.append(best)
-    least = min((survey.costs[0] for _, survey in surveys), default=0)
+    least = min((x.costs[0] for _, x in surveys), default=0)
     return [
-        (x, search_near(x.unknowns, x.experiments, survey.near(least)))
-        for x, survey in surveys
-        if survey.near(least) and x is not stated
+        (x, search_near(x.unknowns, x.experiments, found.near(least)))
+        for x, found in surveys
+        if found.near(least) and x is not stated
     ]
 
 
@@ -113,7 +134,7 @@ def _widened(problem: Problem, *, is_stated: bool) -> Iterator[Problem]:
     if model.n_sites > 1:
         return
     if model.spins[0] > 0.5 and not model.states("E"):
-        yield problem.recast(model := model.replace(E=Free()))
+        yield problem.recast(model.replace(E=Free()))
     has_field = model.states("field") or model.states("tip_field") or problem.placements
     if is_stated and not has_field:
         yield problem.recast(model.replace(tip_field=Free()))

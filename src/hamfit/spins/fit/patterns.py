@@ -14,8 +14,7 @@ _WEAK = 0.55
 
 def weak(unknowns: Unknowns) -> Array:
     """Sizes of the terms that split a level by a twentieth of J."""
-    splitting = max(2 * max(unknowns.model.spins) - 1, 1) ** 2
-    return 0.05 * unknowns.sizes / np.where(np.isin(unknowns.names, ("D", "E")), splitting, 1)
+    return 0.05 * unknowns.sizes / unknowns.leverage**2
 
 
 def plain_pattern(unknowns: Unknowns) -> Array:
@@ -74,7 +73,7 @@ def patterns(unknowns: Unknowns, *, in_field: bool) -> Iterator[Array]:
 
 
 def drawn(unknowns: Unknowns, count: int, lowest: float, reach: float) -> Array:
-    """Random rows of values, whose steps lie between `lowest` and `reach`. Starts are kept."""
+    """Random rows of values, whose steps lie between `lowest` and `reach`. Or near a start."""
     rng, names = np.random.default_rng(0), unknowns.names
     kinds = np.unique(names, return_inverse=True)[1]
 
@@ -93,12 +92,14 @@ def drawn(unknowns: Unknowns, count: int, lowest: float, reach: float) -> Array:
         "D": sign * axial,
         "E": axial * any_size * each_kind(0, 1),
         "delta": 1 + any_size,
+        "tip_field": 10 * any_size**3,
         **dict.fromkeys(("g", *G_AXES), 2 * np.exp(0.6 * any_size * each_kind(0, 1))),
         **dict.fromkeys(ANGLES, 90 * np.abs(any_size)),
     }
     others = unknowns.units(scale) * any_size * each_kind(0, 0.6)
     values = np.select([names == name for name in kinds_of], list(kinds_of.values()), others)
-    return np.where(np.isnan(unknowns.given), values, unknowns.given)
+    near_start = (unknowns.given - unknowns.neutral) * rng.lognormal(0, 0.3, values.shape)
+    return np.where(np.isnan(unknowns.given), values, unknowns.neutral + near_start)
 
 
 def reversals(unknowns: Unknowns, values: Array, *, misfit: bool) -> list[Array]:

@@ -13,10 +13,15 @@ from scipy.special import softmax
 from hamfit.core.arrays import Array
 from hamfit.core.progress import Progress, silent
 from hamfit.spins.fit.answer import Answer
-from hamfit.spins.fit.other_spins import Candidate, free_candidates, rival_candidates
+from hamfit.spins.fit.other_spins import (
+    Candidate,
+    free_candidates,
+    is_isotropic_atom,
+    rival_candidates,
+)
 from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.problem import Problem
-from hamfit.spins.fit.refine import Solution, combined, refine, solve, solve_near
+from hamfit.spins.fit.refine import Solution, combined, reconsidered, refine, solve, solve_near
 from hamfit.spins.fit.stages import rough_blocks, rough_state
 from hamfit.spins.fit.valleys import descended
 from hamfit.spins.model.chain import SPINS
@@ -46,7 +51,9 @@ class Readings:
         is_tested = len(set(model.spins)) == 1 and (model.spins[0] > 0.5 or model.n_sites == 1)
         if is_tested and not named.spins_tried:
             # Rivals get the weak terms that this spin has needed.
-            solutions += _fitted(rival_candidates(answer.solution))
+            scale = answer.solution.state.coordinates.scale
+            rivals = _fitted(rival_candidates(answer.solution), scale)
+            solutions += [x for x in rivals if not is_isotropic_atom(x.state)]
         return cls(solutions, _probabilities(solutions), named.spins_tried)
 
     @property
@@ -86,7 +93,12 @@ def best_reading(
         progress("Trying each spin", 0.1)
         candidates, too_large = free_candidates(problem, every_spin=every_spin)
         progress("Fitting", 0.4)
-        found, tried = _fitted(candidates), tuple(x for x in SPINS if x not in too_large)
+        likeliest = min((minima[0] for _, minima in candidates), key=lambda state: state.cost)
+        found = _fitted(candidates, likeliest.coordinates.scale)
+        # As for a stated spin, the best fit may yet do without a gap, or need pumping.
+        lead = found.pop(int(np.argmin([x.cost for x in found])))
+        found.append(reconsidered(lead.problem, [(lead.cost, lead.state), *lead.others]))
+        tried = tuple(x for x in SPINS if x not in too_large)
     else:
         best = solve(problem, hints, progress)
         minima = [(best.cost, best.state), *best.others]
@@ -114,9 +126,10 @@ def _by_sign(states: list[State]) -> list[Array]:
     return [np.flatnonzero(signs == sign) for sign in dict.fromkeys(signs)]
 
 
-def _fitted(candidates: list[Candidate]) -> list[Solution]:
+def _fitted(candidates: list[Candidate], scale: float) -> list[Solution]:
+    """Every prior counts in the energy scale, so all share one, or their evidences would differ."""
     return [
-        refine(problem, [minima[n] for n in group])
+        refine(problem, [minima[n] for n in group], scale=scale)
         for problem, minima in candidates
         for group in _by_sign(minima)
     ]
@@ -125,7 +138,11 @@ def _fitted(candidates: list[Candidate]) -> list[Solution]:
 def _singlet_and_triplet(problem: Problem, singlet: Solution) -> list[Solution]:
     """Only the triplet has a Kondo peak, so the two are weighed on points that include it."""
     whole = singlet
-    if singlet.problem.experiments[0].folded.start:
+    if edge := singlet.problem.experiments[0].folded.start:
+        folded = problem.experiments[0].folded
+        mean = np.nanmean(folded.values[folded.observed.any(axis=1)], axis=0)
+        if mean[0] < np.interp(edge, folded.bias, mean):
+            return [singlet]  # What was left out is a dip.
         whole = solve_near(problem, [singlet.state.values])
     triplet = solve_near(whole.problem, [-singlet.state.values])
     return [singlet, replace(triplet, cost=triplet.cost - whole.cost + singlet.cost)]
@@ -158,7 +175,7 @@ def _full_cost(solution: Solution) -> float:
     gains = [x.effects["gain"][x.block.data.observed.any(axis=1), 0] for x in state.points]
     # A flat prior on the gain would favour small spins, whose steps need a larger one.
     cost = solution.cost + np.log(np.abs(np.concatenate(gains)) + 1e-3).sum()
-    return cost - state.coordinates._surprise * (deciding_term(solution)[0] == "J")
+    return cost - state.coordinates.surprise * (deciding_term(solution)[0] == "J")
 
 
 def _blurred_cost(solution: Solution, like: Solution) -> float:

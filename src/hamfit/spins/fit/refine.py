@@ -82,18 +82,27 @@ def solve_near(problem: Problem, starts: Sequence[Array]) -> Solution:
 
 
 def refine(
-    problem: Problem, minima: list[State], progress: Progress = silent, like: State | None = None
+    problem: Problem,
+    minima: list[State],
+    progress: Progress = silent,
+    like: State | None = None,
+    scale: float = 0.0,
 ) -> Solution:
-    """`like` is a fit of as many unknowns, whose grids and variances these start from."""
-    return combined(problem, _finished(minima, progress, like))
+    """`like` is a fit of as many unknowns, whose grids and variances these start from.
+
+    Without one, `scale` can replace the minima's own energy scale.
+    """
+    return combined(problem, _finished(minima, progress, like, scale))
 
 
-def _finished(minima: list[State], progress: Progress, like: State | None) -> _Minima:
+def _finished(
+    minima: list[State], progress: Progress, like: State | None, scale: float = 0.0
+) -> _Minima:
     close = [x for x in minima[1:] if x.cost < _CLOSE_FACTOR * minima[0].cost + _CLOSE_MARGIN]
     finished: _Minima = []
     for done, rough in enumerate([minima[0], *close]):
         share = within(progress, *(0.4 + 0.4 * np.array([done, done + 1]) / (1 + len(close))))
-        start = detailed_state(rough, finished[0][1] if finished else like)
+        start = detailed_state(rough, finished[0][1] if finished else like, scale)
         finished += _settled(start, finished, share)
     return finished
 

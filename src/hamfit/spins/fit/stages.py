@@ -58,13 +58,13 @@ def rough_state(unknowns: Unknowns, blocks: list[Block], values: Array) -> State
     return State(coordinates, blocks, np.concatenate(parts))
 
 
-def detailed_state(rough: State, like: State | None = None) -> State:
+def detailed_state(rough: State, like: State | None = None, scale: float = 0.0) -> State:
     """The full model at a rough minimum. Rivals share `like`'s grids, so that they compare."""
     unknowns = rough.coordinates.unknowns
     if like:
         scale, blocks = like.coordinates.scale, [replace(x, gain_penalty=0.0) for x in like.blocks]
     else:
-        scale = float(
+        scale = scale or float(
             np.mean([energy_scale(x.excitations, rough.coordinates.scale) for x in rough.points])
         )
         blocks = [_detailed_block(point, len(unknowns), scale) for point in rough.points]

@@ -44,12 +44,17 @@ class WeakTerm:
     """Whether a small one only widens the steps, so that the spectra see its square."""
 
 
+def _may_be_tilted(model: Chain) -> bool:
+    return bool(model.field_vector.any()) and model.has("D") and model.n_sites <= 2
+
+
 SECOND_NEIGHBOUR = WeakTerm("J2", "a second neighbour", 0.05, lambda x: bool(x.places["J2"]))
 WEAK_TERMS = (
     SECOND_NEIGHBOUR,
     WeakTerm("beta", "a biquadratic exchange", 0.05, lambda x: bool(x.bonds) and min(x.spins) == 1),
     WeakTerm("D", "an axial anisotropy", 0.02, lambda x: min(x.spins) > 0.5, is_even=True),
     WeakTerm("E", "a rhombic anisotropy", 0.02, lambda x: x.has("D") and x.n_sites <= 3, True),
+    WeakTerm("theta", "a tilt of the axes", 0.2, _may_be_tilted, is_even=True),
 )
 
 
@@ -90,8 +95,8 @@ def with_weak_terms(
     """The solution with the terms that the data need, and the allowances for the others."""
     allowances = []
     for term in WEAK_TERMS:
-        model = solution.problem.model
-        if model.states(term.name) or not term.applies(model):
+        applies = any(term.applies(x.model) for x in solution.problem.experiments)
+        if solution.problem.model.states(term.name) or not applies:
             continue
         try:
             allowance, wider = _weighed(solution, term, may_add)
@@ -114,6 +119,7 @@ def _weighed(
         raise HamfitError("The wider model is too large to try.")
     at = list(wide.unknowns.names).index(term.name)
     size = term.size * wide.unknowns.units(solution.state.coordinates.scale)[at]
+    size /= wide.unknowns.leverage[at]
     rays = []
     for probe in (0.5 * size, -0.5 * size) if term.is_even else (0.0,):
         values, covariance = Widened.of(solution, model, **{term.name: probe}).step()

@@ -37,6 +37,9 @@ class Unknowns:
         self.is_energy = np.array([UNITS[name] == "meV" for name in self.names], dtype=bool)
         self.neutral = np.array([NEUTRAL[name] for name in self.names])
         self.sizes = np.array([SIZES.get(name, 1.0) for name in self.names])
+        quanta = max(2 * max(model.spins) - 1, 1)
+        self.leverage = np.where(np.isin(self.names, ("D", "E")), quanta, 1)
+        """An easy axis's first step lies at (2S − 1) D, so a large spin's D is small."""
         self.given = np.array([unknown.start for unknown in self.each], dtype=float)
         """The users' own starts, with NaN for the rest."""
         self._fixed = {
