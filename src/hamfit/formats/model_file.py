@@ -51,7 +51,8 @@ def _model(given: dict[str, Any], n_sites: int | None) -> Chain:
     if "spin" in given:
         spins = given["spin"]
         arguments["spin"] = list(map(_spin, spins)) if isinstance(spins, list) else _spin(spins)
-    model = Chain(**{"n_sites": _implied_sites(given) or _fewest_sites(given)} | arguments)
+    arguments.setdefault("n_sites", _implied_sites(given) or _fewest_sites(given))
+    model = Chain(**arguments)
     model = model.sized(n_sites) if n_sites else model
     Unknowns(model)  # Checks the starts, while an error can still name the file.
     return model

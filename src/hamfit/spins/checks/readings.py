@@ -47,7 +47,7 @@ def other_spin(case: Case) -> Finding | None:
 def equal_readings(case: Case) -> Finding | None:
     """The odds for a second reading: another sign of D or of a pair's J, or another free spin."""
     readings = case.readings
-    others = [n for n in np.flatnonzero(readings.is_allowed) if n]
+    others = [int(n) for n in np.flatnonzero(readings.is_allowed) if n]
     if not others or _assumes_singlet(readings):
         return None
     odds = readings.probabilities[others].max() / max(readings.probabilities[0], 1e-300)

@@ -163,7 +163,8 @@ def _turned(model: Chain, values: dict[str, Array]) -> tuple[Array, dict[str, Ar
 
 def unfixable(unknowns: Unknowns, experiments: Sequence[Experiment]) -> dict[str, str]:
     """Free parameters that no spectrum of these models can fix, each with the reason."""
-    models, reasons = [experiment.model for experiment in experiments], {}
+    models = [experiment.model for experiment in experiments]
+    reasons: dict[str, str] = {}
     if not any(model.field_vector.any() or model.has("tip_field") for model in models):
         reasons |= dict.fromkeys((*_G, *ANGLES), "it has no effect without a `field`")
     if max(unknowns.model.spins) < 2:

@@ -86,7 +86,8 @@ def survey(unknowns: Unknowns, experiments: list[Experiment]) -> Survey:
     best = _distinct(unknowns, values, costs, _KEPT + 2)
     conventions, costs = Conventions(unknowns, experiments), costs[best]
     values = np.array([conventions.canonical(row)[0] for row in values[best]])
-    best = sorted(_distinct(unknowns, values, costs, _KEPT), key=costs.__getitem__)
+    best = _distinct(unknowns, values, costs, _KEPT)
+    best = best[np.argsort(costs[best])]
     return Survey(values[best], costs[best])
 
 
@@ -175,7 +176,7 @@ class _Spectra:
         """Energies and weights, as seen site × trial × transition."""
         coefficients, terms = self._experiment.coefficients(values), self._experiment.model.terms
         if any(term.from_tip for term in terms):
-            acting = np.array([[term.acts_under(n) for term in terms] for n in self._sites])
+            acting = np.array([[term.acts_under(int(n)) for term in terms] for n in self._sites])
             coefficients = coefficients * acting[:, None]
         matrices = np.tensordot(coefficients.reshape(-1, len(values), len(terms)), self._terms, 1)
         levels, states = np.linalg.eigh(matrices)
@@ -193,9 +194,9 @@ class _Spectra:
         v, position = data.bias, data.bias / self._reach
         nodes = 8 * self.resolution * np.sinh(np.linspace(0, self._top, _NODES))[:, None]
         width = np.hypot(self.resolution, softness * nodes)
-        steps = sum(np.tanh(0.9 * (x - nodes) / width) / 2 for x in (v, -v))
-        logs = sum(np.log1p(nodes**2 / ((x - nodes) ** 2 + width**2)) / 2 for x in (v, -v))
-        steps = steps + _OVERSHOOT * logs
+        above = np.array([v, -v])[:, None] - nodes
+        shape = np.tanh(0.9 * above / width)
+        steps = np.mean(shape + _OVERSHOOT * np.log1p(nodes**2 / (above**2 + width**2)), axis=0)
         peak = -np.log(np.hypot(v, 0.7 * self.resolution))
         apart = np.abs(position[:, None] - position) / _SMOOTH_OVER
         smooth = (
@@ -244,4 +245,4 @@ def _dense_operators(spins: tuple[float, ...], terms: tuple[Term, ...]) -> tuple
         for x in terms
     ]
     components = np.array([[embedded({n: axis}) for axis in "xyz"] for n in range(len(spins))])
-    return np.real_if_close(matrices), components.real + components.imag
+    return np.real_if_close(np.array(matrices)), components.real + components.imag
