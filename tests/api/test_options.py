@@ -19,6 +19,7 @@ from hamfit.api.options import (
 from hamfit.api.potentials import fit_potential
 from hamfit.core.checks import Check
 from hamfit.core.options import Option
+from hamfit.particles.regimes.kinds import REGIMES
 
 CALLS = [
     (reading.READING, "fit", hf.read),
@@ -35,7 +36,7 @@ CALLS = [
     (regimes.PARTICLE, "potential", hf.Particle),
     (regimes.IMAGING, "potential", fit_potential),
 ]
-JOINT = wording({"max_bias": "--max-bias", "regime": "--regime"})
+FLAGS = wording({"max_bias": "--max-bias", "regime": "--regime"})
 
 
 @pytest.mark.parametrize(("group", "verb", "function"), CALLS)
@@ -81,13 +82,20 @@ def test_a_doubtful_number_is_refused(text):
 )
 def test_marks_are_worded_and_the_users_text_is_not(message, worded):
     worded = worded or message.replace("`max_bias`", "--max-bias")
-    assert JOINT.sparing(["data/a `order`. b.csv"]).text(message) == worded
+    assert FLAGS.sparing(["data/a `order`. b.csv"]).text(message) == worded
 
 
 def test_all_of_a_results_prose_is_worded():
     text = "Raise `max_bias`."
     check = Check("window", 2, 1, False, text, text, {"max_bias": 80})
     result = hf.Result(status="ok", message=text, warnings=(text,), checks=(check,), source=text)
-    worded = JOINT.record(result)
+    worded = FLAGS.record(result)
     assert {worded.message, *worded.warnings, worded.checks[0].advice} == {"Raise --max-bias."}
     assert worded.source == result.message == text
+
+
+def test_each_regimes_options_are_keywords_of_its_class():
+    for option in regimes.REGIME.options:
+        keyword = "count" if option.name == "electrons" else option.name
+        for regime in option.only_with["regime"]:
+            assert keyword in inspect.signature(REGIMES[regime]).parameters

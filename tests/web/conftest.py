@@ -16,6 +16,8 @@ from hamfit.runtime.storage import as_csv
 from hamfit.web.catalogue import RECIPES
 from hamfit.web.server import Server
 
+LOCAL = ("http://127.0.0.1:", "data:", "blob:")
+
 expect.set_options(timeout=60_000)
 
 
@@ -103,23 +105,25 @@ def stand_in(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def browser():
+def tab():
+    """One for all tests, since a tab takes longer to open than most tests take to run."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         pytest.skip("there is no chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium).new_context()
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        tab = browser.new_context().new_page()
+        tab.faults = []
+        tab.on("pageerror", lambda error: tab.faults.append(error))
+        tab.on("request", lambda x: x.url.startswith(LOCAL) or tab.faults.append(x.url))
+        yield tab
 
 
 @pytest.fixture
-def page(browser, server):
-    page = browser.new_page()
-    errors, requests = [], []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(server.url)
-    expect(page.locator("#drop")).to_be_visible()
-    yield page
-    page.close()
-    assert not errors
-    assert all(url.startswith(("http://127.0.0.1:", "data:", "blob:")) for url in requests)
+def page(tab, server):
+    tab.set_viewport_size({"width": 1200, "height": 700})
+    tab.faults.clear()
+    tab.goto(f"{server.url}?fresh={time.monotonic()}")
+    expect(tab.locator("#drop")).to_be_visible()
+    yield tab
+    assert not tab.faults

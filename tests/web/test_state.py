@@ -17,7 +17,7 @@ from tests.web.actions import (
 )
 
 
-def test_back_reload_and_a_second_tab_agree(page, stand_in, chain_csv, browser):
+def test_back_reload_and_a_second_tab_agree(page, stand_in, chain_csv):
     drop_chain(page, chain_csv)
     page.get_by_label("Skip site 2").check()
     for window in "70", "80":
@@ -44,7 +44,7 @@ def test_back_reload_and_a_second_tab_agree(page, stand_in, chain_csv, browser):
     page.reload()
     expect_open(page, 1, "70")
     expect(page.get_by_label("Temperature")).to_have_value("4,5")
-    with browser.new_page() as second:
+    with page.context.new_page() as second:
         second.goto(page.url)
         expect_open(second, 1, "70")
 

@@ -60,6 +60,10 @@ class Form:
             option = flags[words.pop(0)]
             text = "true" if option.type is bool else words.pop(0)
             options[option.name] = workspace.reference(text) if option.type is Path else text
+            # The command infers the regime from its options, and the page needs it chosen.
+            for choice, values in option.only_with.items():
+                if options.get(choice) not in values:
+                    options[choice] = values[0]
         model = {"J": control_text(options.pop("bonds"))} if "bonds" in options else {}
         if "model" in options:
             model = workspace.model_controls(options.pop("model"))
@@ -115,7 +119,8 @@ class Task:
         data = self._attempt(self._read)
         if self.faults:
             self._refuse(**self._other_readings())
-        shown = preview(data)
+        shown = self._attempt(preview, data)
+        self._refuse()
         notes = [x for text in shown.pop("notes") for x in self.remarks(text)]
         warnings = [x for text in shown["warnings"] for x in self.remarks(text)]
         return shown | {"notes": notes, "warnings": warnings}

@@ -97,6 +97,7 @@ class Runs:
             message = "This result's files are damaged or missing."
             return {"source": identifier, "status": "error", "message": message}
         record = {"source": result.source, **_summary(result)}
+        del record["said"]
         with suppress(ValueError, LookupError):
             record["form"] = asdict(Form.from_command(record["command"], self._workspace))
         return record

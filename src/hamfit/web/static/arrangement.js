@@ -40,5 +40,6 @@ export function carriedOver(options, before, after) {
     const neighbour = sites.findIndex((site) => row > 0 && site.row === row);
     sites.splice(neighbour + 1 || row, 0, { row: row + 1, skipped: false });
   });
+  if (!options.order) sites.sort((one, other) => one.row - other.row);
   return optionsFor(sites, after.length);
 }

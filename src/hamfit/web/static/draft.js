@@ -108,6 +108,9 @@ export const folderOf = (reference) => reference.split("/").slice(0, 2).join("/"
 const isAmongInputs = (files = []) =>
   [files].flat().some((file) => state.draft.inputs.map(folderOf).includes(folderOf(file)));
 
+// One measurement's arrangement would otherwise be applied to all of a series.
+const UNARRANGED = { order: null, skip_sites: null };
+
 /** Put `others` in the place of one measurement, and keep each of the rest with its own values. */
 export function replaceInput(place, others) {
   const { inputs, options } = state.draft;
@@ -118,7 +121,7 @@ export function replaceInput(place, others) {
   };
   edit({
     inputs: inputs.toSpliced(place, 1, ...others),
-    options: { ...options, ...Object.fromEntries(own.map(spliced)) },
+    options: changed(options, { ...Object.fromEntries(own.map(spliced)), ...UNARRANGED }),
   });
 }
 

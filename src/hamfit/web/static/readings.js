@@ -25,11 +25,14 @@ const unread = () => (readsFiles(state.draft.verb) ? state.draft.inputs.filter(i
 
 export function readSoon() {
   if (timer || state.offline || !unread().length) return;
-  const read = () =>
-    readNow()
-      .catch(() => {})
-      .finally(() => ((timer = null), readSoon()));
-  timer = setTimeout(read, state.edited ? PAUSE_IN_TYPING_MS : 0);
+  timer = setTimeout(readInPassing, state.edited ? PAUSE_IN_TYPING_MS : 0);
+}
+
+async function readInPassing() {
+  // A lost connection is shown by itself, and its return is a change that leads here again.
+  await readNow().catch(() => {});
+  timer = null;
+  readSoon();
 }
 
 export const readNow = () => Promise.all(unread().map(read));
@@ -37,11 +40,8 @@ export const readNow = () => Promise.all(unread().map(read));
 function read(input) {
   const request = requestFor(input);
   const key = JSON.stringify(request);
-  if (!underway.has(key))
-    underway.set(
-      key,
-      fetched(input, request).finally(() => underway.delete(key)),
-    );
+  const forget = () => underway.delete(key);
+  if (!underway.has(key)) underway.set(key, fetched(input, request).finally(forget));
   return underway.get(key);
 }
 
