@@ -5,6 +5,7 @@ import sys
 import pytest
 
 import hamfit as hf
+from benchmarks import list_options
 from hamfit.api.fitting import fit_spins
 from hamfit.api.options import (
     GROUPS,
@@ -99,3 +100,7 @@ def test_each_regimes_options_are_keywords_of_its_class():
         keyword = "count" if option.name == "electrons" else option.name
         for regime in option.only_with["regime"]:
             assert keyword in inspect.signature(REGIMES[regime]).parameters
+
+
+def test_the_manual_lists_the_options_as_declared():
+    assert list_options.PAGE.read_text("utf-8") == list_options.page(), list_options.__doc__

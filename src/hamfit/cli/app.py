@@ -46,7 +46,7 @@ def _hamfit(
     """
 
 
-def build_app() -> typer.Typer:
+def build_app(asked: str = "") -> typer.Typer:
     # Plain help: Rich's would take longer to import than everything else together.
     app = typer.Typer(
         callback=_hamfit,
@@ -57,6 +57,8 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    # Building every command's flags would slow the start of the one that is asked for.
+    found = [asked] if asked in found else found
     for name in dict.fromkeys([*(name for name in FIRST_IN_HELP if name in found), *found]):
         app.command(cls=WordedCommand)(getattr(import_module(f"{commands.__name__}.{name}"), name))
     return app
@@ -68,8 +70,9 @@ def run_command(arguments: list[str] | None) -> None:
         sys.stdout.reconfigure(errors="replace")
     # Idle BLAS threads spin for 2^26 cycles or more, on the core that the report's process needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    words = sys.argv[1:] if arguments is None else arguments
     try:
-        build_app()(arguments, prog_name="hamfit")
+        build_app(*words[:1])(arguments, prog_name="hamfit")
     except (HamfitError, OSError) as error:
         tell(f"error: {error}")
         sys.exit(2)

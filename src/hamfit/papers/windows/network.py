@@ -117,7 +117,7 @@ class WindowNetwork(Network):
         if maps.didv.shape[1] < 3 or not np.diff(maps.spans).all():
             raise HamfitError(
                 "The paper's network needs three sites or more, all of them measured. "
-                "Leave out --network to use the one that ships with hamfit."
+                "Leave out `network` to use the one that ships with hamfit."
             )
         bias = np.linspace(0, self.card.max_bias, len(self.usual["mean"]))
         rows = maps.didv.reshape(-1, len(maps.bias))
