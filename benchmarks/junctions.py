@@ -116,7 +116,7 @@ def _atom_outcome(case):
     return result.status, np.array([miss(result[name], name) for name in "DEg"]), of_tip
 
 
-def atoms(count=8, seed=SEED):
+def atoms(count=5, seed=SEED):
     rows = []
     for index, (name, tip) in enumerate(TIPS.items()):
         rng = np.random.default_rng([seed, 30 + index])

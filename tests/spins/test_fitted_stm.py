@@ -9,6 +9,7 @@ from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.rebuild import rebuild
 from hamfit.spins.fit.refine import solve_near
 from hamfit.spins.stm.effect import Stated
+from hamfit.spins.stm.effects import OPTIONAL
 from hamfit.spins.stm.fitted import FittedSTM
 
 COUPLINGS = np.array([36.0, 42, 33])
@@ -54,3 +55,10 @@ def test_a_fit_leaves_out_what_is_switched_off():
     assert "dip" not in fitted(without=("dip",))[1].parts
     with pytest.raises(hf.HamfitError, match=r"no effect 'dips'.*pickup"):
         fitted(without=("dips",))
+
+
+def test_a_fit_runs_with_every_effect_switched_off():
+    data = hf.simulate(hf.Chain(4, COUPLINGS), hf.STM(range(100), width=1.5, noise=0.001))
+    result = hf.fit(data, without=OPTIONAL)
+    assert result.stm.effects == ()
+    assert result["J"].value == pytest.approx(COUPLINGS, abs=0.3)

@@ -16,6 +16,11 @@ _FLOOR = 1e-3
 _LENGTHS = (0.12, 0.35, 1.2)
 # Beyond these fractions of a rise, noise and departures are implausible.
 _MOST_NOISE, _MOST_DEPARTURE = 0.3, 0.05
+# Departures and free corrections start at these small variances, or they would take on what the
+# widths and overshoots should explain.
+_FIRST_DEPARTURES, _FIRST_SHARE = [4e-6, 3e-5, 1e-4], 0.003
+# Where nothing is learnt: the least noise, in rises, and the length of the one departure.
+_PESSIMISTIC, _ROUGH_LENGTH = 0.015, 0.8
 
 
 def variance_model(
@@ -48,9 +53,8 @@ def variance_model(
     model = VarianceModel(np.array(kernels), floor, data.observed, groups, ceilings, rows)
 
     white = max(point_noise(data) ** 2, 1e-7)
-    guess = np.tile([white / 2, white / 2, white / 2, 4e-6, 3e-5, 1e-4], 2)
-    # Free corrections start small, or they take on what the widths and overshoots should explain.
-    shares = np.full(len(layout.learnt), 0.003)
+    guess = np.tile([white / 2] * 3 + _FIRST_DEPARTURES, 2)
+    shares = np.full(len(layout.learnt), _FIRST_SHARE)
     return model, np.append(np.log(np.append(guess, shares)), rows)
 
 
@@ -66,8 +70,8 @@ def fixed_variances(
     data: Folded, scale: float, n_parameters: int, smooth: float
 ) -> tuple[VarianceModel, Array]:
     """Pessimistic white noise, which keeps the minima wide, and `smooth` departures."""
-    covariance = (0.015**2 + point_noise(data) ** 2) * np.eye(len(data.bias))
-    covariance += smooth**2 * matern(data.bias, 0.8 * scale)
+    covariance = (_PESSIMISTIC**2 + point_noise(data) ** 2) * np.eye(len(data.bias))
+    covariance += smooth**2 * matern(data.bias, _ROUGH_LENGTH * scale)
     no_groups = np.zeros((n_parameters, 0), dtype=bool)
     model = VarianceModel(covariance[None], 0.0, data.observed, no_groups, np.ones(1))
     return model, np.zeros(1 + len(data.values))

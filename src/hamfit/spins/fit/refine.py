@@ -173,20 +173,6 @@ def _covariance(state: State, *, alike: bool = True) -> Array:
     return np.linalg.inv(precision) * np.outer(rates, rates)
 
 
-def _threshold_doubt(state: State) -> Array:
-    """Where in a skewed step the level lies is a convention that no spectrum can check.
-
-    If that shift grows with the energy it rescales the Hamiltonian. It is taken as a fraction of
-    the steps' width, larger the more correction their shape needed.
-    """
-    shifts = [
-        block.grid.conditions.width * (0.005 + 0.05 * block.learnt_size("shape"))
-        for block in state.blocks
-    ]
-    energies = state.values * state.coordinates.unknowns.is_energy
-    return np.outer(energies, energies) * (np.mean(shifts) / state.coordinates.scale) ** 2
-
-
 def _shares(minima: _Minima) -> Array:
     return softmax([-cost / TEMPERING for cost, _ in minima])
 
@@ -201,7 +187,7 @@ def combined(problem: Problem, finished: _Minima) -> Solution:
         replace(problem, experiments=list(map(_as_seen, best.blocks))),
         best,
         least,
-        _covariance(best) + disagreement + _threshold_doubt(best),
+        _covariance(best) + disagreement,
         values,
         alone + disagreement,
         finished[1:],

@@ -19,8 +19,24 @@ from hamfit.spins.stm.grid import Conditions, Grid
 from hamfit.spins.stm.layout import Layout
 from hamfit.spins.stm.steps import blur_width
 
-ROUGH_POINTS = 64
-ROUGH_WIDTH = 0.1
+# Energies here count in units of the energy scale. The rough stage has this many points, which
+# spread out beyond the knee, and smooth departures of this share of a rise.
+_ROUGH_POINTS, _ROUGH_KNEE, _ROUGH_DEPARTURE = 64, 1.5, 0.02
+# Its steps start this wide and never get narrower than the blur, which keeps its valleys broad.
+_ROUGH_START, _ROUGH_BLUR = 0.1, 0.025
+# Its solver may lump levels that lie closer than this.
+_ROUGH_RESOLUTION = 0.3
+# Bins of the full fit widen beyond this bias, where a chain's levels are broad and few.
+_KNEE = 2.0
+# A blur of this many spacings of the points is always there: sharper steps fall between them, and
+# cost time for nothing. So does one of this share of the range.
+_LEAST_BLUR, _FINEST = 0.3, 4e-4
+# Below this noise, in rises, the solver's own error would show.
+_QUIET = 1e-3
+# A long chain's upper levels are too dense to resolve: the MPS solver lumps this much a site.
+_LUMPED_A_SITE = 0.001
+# A Heisenberg chain's mean excitation energy, over J.
+_MEAN_EXCITATION = 1.2
 # The likely height, in rises, of a zero-bias peak that the spins do not explain.
 _STRAY_PEAK = 0.03
 
@@ -34,18 +50,19 @@ def energy_scale(excitations: Excitations, otherwise: float = np.nan) -> float:
     inelastic = energies > 1e-3 * (energies @ weights) / weights.sum() + 1e-12
     if not weights[inelastic].any():
         return otherwise
-    return float(np.average(energies[inelastic], weights=weights[inelastic])) / 1.2
+    return float(np.average(energies[inelastic], weights=weights[inelastic])) / _MEAN_EXCITATION
 
 
 def rough_blocks(unknowns: Unknowns, experiments: list[Experiment], scale: float) -> list[Block]:
     """Few points, few effects and wide steps, for finding the right valley."""
     blocks = []
     for experiment in experiments:
-        data = experiment.folded.binned(ROUGH_POINTS, 1.5 * scale)
-        grid = _grid(experiment, data, scale, 0.05 * scale, least=0.025 * scale)
+        data = experiment.folded.binned(_ROUGH_POINTS, _ROUGH_KNEE * scale)
+        grid = _grid(experiment, data, scale, 2 * _ROUGH_BLUR * scale, _ROUGH_BLUR * scale)
         layout = _layout(experiment, grid, "rough")
-        variances = fixed_variances(data, scale, len(unknowns) + len(layout.mean), smooth=0.02)
-        blocks.append(Block(experiment, data, grid, layout, *variances, 0.3 * scale, is_rough=True))
+        variances = fixed_variances(data, scale, len(unknowns) + len(layout.mean), _ROUGH_DEPARTURE)
+        resolution = _ROUGH_RESOLUTION * scale
+        blocks.append(Block(experiment, data, grid, layout, *variances, resolution, is_rough=True))
     return blocks
 
 
@@ -54,7 +71,7 @@ def rough_state(unknowns: Unknowns, blocks: list[Block], values: Array) -> State
     coordinates = Coordinates.around(unknowns, scale, values)
     parts = [coordinates.of(values)]
     for block in blocks:
-        parts.append(block.layout.starting({"width": np.array([np.log(ROUGH_WIDTH), 0.2, 0])}))
+        parts.append(block.layout.starting({"width": np.array([np.log(_ROUGH_START), 0.2, 0])}))
     return State(coordinates, blocks, np.concatenate(parts))
 
 
@@ -101,9 +118,8 @@ def with_found(state: State, found: dict[int, Values], *, sharp: bool = False) -
         )
         start = {name: x for name, x in point.effects.items() if name not in layout.learnt}
         if sharp:
-            start = {
-                "width": np.array([np.log(3 * block.grid.conditions.least_width / scale), 0, 0])
-            }
+            width = block.grid.conditions.least_width / _LEAST_BLUR
+            start = {"width": np.array([np.log(width / scale), 0, 0])}
         parts[index] = layout.starting(start | values)
     return State(state.coordinates, blocks, np.concatenate([state.unknown, *parts]))
 
@@ -146,15 +162,14 @@ def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     width = float(
         np.hypot(_width(point), blur_width(experiment.temperature, experiment.modulation))
     )
-    data = (experiment.folded.measured or experiment.folded).resolving(width, 2 * scale)
+    data = (experiment.folded.measured or experiment.folded).resolving(width, _KNEE * scale)
     grid = _grid(experiment, data, scale, width, least=0.0)
     layout = _layout(experiment, grid, "full")
     # The rough stage cannot see how much sharper than its own blur the steps are.
-    resolution = width if width > 0.035 * scale else width / 3
-    resolution *= min(1, point_noise(data) / 1e-3 + 0.5)
+    resolution = width if width > 1.4 * _ROUGH_BLUR * scale else width / 3
+    resolution *= min(1, point_noise(data) / _QUIET + 0.5)
     if not experiment.solver.is_exact:
-        # A long chain's upper levels are too dense to resolve, and its lower ones converge first.
-        resolution = max(resolution, 0.001 * experiment.model.n_sites * scale)
+        resolution = max(resolution, _LUMPED_A_SITE * experiment.model.n_sites * scale)
     variances = variance_model(data, layout, n_unknowns, scale)
     return Block(experiment, data, grid, layout, *variances, resolution)
 
@@ -174,8 +189,9 @@ def _layout(experiment: Experiment, grid: Grid, detail: Detail) -> Layout:
 
 
 def _grid(experiment: Experiment, data: Folded, scale: float, width: float, least: float) -> Grid:
-    # Narrower steps than this fall between the points, and cost time for nothing.
-    share = LEAST_BLUR_UNDER_GAP if "gap" in data.found else 0.3
-    least = max(least, share * float(np.quantile(np.diff(data.bias), 0.25)), 4e-4 * data.bias[-1])
+    share = LEAST_BLUR_UNDER_GAP if "gap" in data.found else _LEAST_BLUR
+    least = max(
+        least, share * float(np.quantile(np.diff(data.bias), 0.25)), _FINEST * data.bias[-1]
+    )
     conditions = Conditions(scale, width, least, experiment.temperature, experiment.modulation)
     return Grid(data.bias, conditions)

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
+from hamfit.spins.fit.bias_offset import bias_offset
 from hamfit.spins.fit.sharp_steps import blurred, unresolved_spacing
 from hamfit.spins.fit.superconductor import MAX_GAP, find_gap, undone
 from hamfit.spins.stm.effect import Stated, Values
@@ -18,8 +19,9 @@ MIN_POINTS, MAX_POINTS = 12, 240
 _POINTS_A_WIDTH, _FEWEST_BINS = 2.0, 100
 # A polarity that covers less of the other's range says too little about their asymmetry.
 _LEAST_OVERLAP = 0.6
-# How much the odd part must grow on either side of a bias offset.
-_SHARP = 3.0
+# A spike departs by this many times the scatter between points and this share of the spectrum's
+# range, and a peak's flanks rise by this share of its own excess.
+_SPIKE_SCATTER, _SPIKE_SHARE, _FLANK = 6.0, 0.08, 0.15
 LEAST_BLUR_UNDER_GAP = 0.15
 """In spacings of the points. Coherence peaks are often narrower than one."""
 
@@ -148,9 +150,8 @@ def _under_gap(folded: Folded, data: Spectra, stated: Stated, tesla: float) -> F
     sizes = np.copysign(np.abs(sites).mean(axis=1), sites.mean(axis=1))
     least = LEAST_BLUR_UNDER_GAP * np.diff(binned.bias).min()
     conditions = Conditions(1.0, 1.0, least, data.temperature or 0.0, data.modulation or 0.0)
-    if not (
-        gap := find_gap(binned.bias, (sites.T / sizes).mean(axis=1), conditions, stated, tesla)
-    ):
+    gap = find_gap(binned.bias, (sites.T / sizes).mean(axis=1), conditions, stated, tesla)
+    if not gap:
         return None
     measured = replace(binned._at(~gap.in_gap), found=gap.values, is_final=True)
     if gap.in_gap.any():
@@ -173,7 +174,7 @@ def _under_gap(folded: Folded, data: Spectra, stated: Stated, tesla: float) -> F
 
 def _averaged(data: Spectra, cleaned: Array) -> Folded:
     values, warnings = _usable(data, cleaned)
-    found = _bias_offset(data.bias, values)
+    found = bias_offset(data.bias, _bridged(data.bias, values[np.isfinite(values).any(axis=1)]))
     shorter, longer = sorted((-data.bias[0], data.bias[-1]))
     unknown = found is None and shorter < _LEAST_OVERLAP * longer
     if unknown and shorter > 0.02 * longer:
@@ -217,9 +218,11 @@ def without_spikes(values: Array, *, peaks: bool = False) -> Array:
     windows = sliding_window_view(np.pad(filled, ((0, 0), (2, 2)), mode="reflect"), 5, axis=1)
     medians = np.median(windows, axis=2)
     scatter = np.quantile(np.abs(np.diff(filled, axis=1)), 0.75, axis=1, keepdims=True)
-    limit = np.maximum(6 * scatter, 0.08 * np.ptp(medians, axis=1, keepdims=True))
+    limit = np.maximum(
+        _SPIKE_SCATTER * scatter, _SPIKE_SHARE * np.ptp(medians, axis=1, keepdims=True)
+    )
     excess, flanks = filled - medians, windows @ [-0.5, 0.5, 0, 0.5, -0.5]
-    is_peak = peaks & (flanks * excess > 0.15 * excess**2)
+    is_peak = peaks & (flanks * excess > _FLANK * excess**2)
     return np.where((np.abs(excess) > limit) & ~is_peak, np.nan, values)
 
 
@@ -245,7 +248,7 @@ def _usable(data: Spectra, cleaned: Array) -> tuple[Array, tuple[str, ...]]:
                 f"Site {site} is flat or has too few points; its couplings come from the others."
             )
     if np.isnan(values).all():
-        raise HamfitError("Every spectrum is a flat line, with no step to fit. Check the channel.")
+        raise HamfitError("Every spectrum is a flat line, with no step to fit. Check `channel`.")
     return values, tuple(warnings)
 
 
@@ -288,49 +291,3 @@ def _even_part(bias: Array, near: Array, far: Array) -> Array:
         columns = np.column_stack([np.ones(len(bias)), bias / bias[-1], shape])
         even[alone] = columns[alone] @ np.linalg.lstsq(columns[both], even[both])[0]
     return even
-
-
-def _bias_offset(bias: Array, values: Array) -> float | None:
-    """The shift with the least odd part beyond a tilt and unequal heights, if it is clear."""
-    overlap = min(-bias[0], bias[-1])
-    if overlap < 0.1 * np.abs(bias).max():
-        return None
-    grid = np.linspace(-overlap, overlap, 401)
-    filled = _bridged(bias, values[np.isfinite(values).any(axis=1)])
-    # Averaging over cells keeps the noise the same for every trial shift.
-    areas = np.cumsum(np.diff(bias) * (filled[:, 1:] + filled[:, :-1]) / 2, axis=1)
-    areas = np.array([np.interp(grid, bias, np.append(0, row)) for row in areas])
-    cells, smooth = grid[4:-4], areas[:, 8:] - areas[:, :-8]
-    smooth /= np.ptp(smooth, axis=1, keepdims=True) + 1e-300
-    slopes = np.diff(smooth)
-    distance = np.linspace(0.02, 0.88, 120) * overlap
-    lines = np.linalg.qr(np.vander(distance, 2))[0]
-
-    # Potential scattering adds a logarithm at each step, which is as odd as a shift.
-    middles, cell = (distance[1:, None] + distance[:-1, None]) / 2, distance[1] - distance[0]
-    logarithms = np.log(np.hypot(distance + middles, cell) / np.hypot(distance - middles, cell))
-
-    def odd_part(shift: float, scattering: bool = False) -> float:
-        at = np.interp(shift + np.outer([1, -1], distance), cells, np.arange(len(cells)))
-        below = np.minimum(at.astype(int), len(cells) - 2)
-        up, down = (smooth[:, below] + (at - below) * slopes[:, below]).transpose(1, 0, 2)
-        parts = up + down, up - down, np.diff(up + down) @ logarithms
-        even, odd, peaks = (part - part @ lines @ lines.T for part in parts)
-        if scattering:
-            peaks /= np.linalg.norm(peaks, axis=1, keepdims=True) + 1e-300
-            even, odd = (x - np.sum(x * peaks, axis=1, keepdims=True) * peaks for x in (even, odd))
-        # Without a bound, a step on one side alone would pass for unequal heights.
-        unequal = np.sum(even * odd, axis=1) / (np.sum(even**2, axis=1) + 1e-300)
-        return float(np.sum((odd - unequal.clip(-0.5, 0.5)[:, None] * even) ** 2))
-
-    def least(centre: float, reach: float, count: int, scattering: bool = False) -> float:
-        shifts = centre + np.linspace(-1, 1, count) * reach * overlap
-        return float(min(shifts, key=lambda shift: odd_part(shift, scattering)))
-
-    best = least(least(0.0, 0.25, 51), 0.01, 11)
-    # Noise, or the mere foot of a step, has a least odd part too, but no sharp one.
-    aside = min(odd_part(best + sign * 0.04 * np.abs(bias).max()) for sign in (1, -1))
-    if aside <= _SHARP * odd_part(best):
-        return None
-    best = least(least(best, 0.014, 15, True), 0.002, 11, True)
-    return best if odd_part(best, True) < 0.8 * odd_part(0.0, True) - 1e-12 else 0.0
