@@ -37,6 +37,8 @@ _QUIET = 1e-3
 _LUMPED_A_SITE = 0.001
 # A Heisenberg chain's mean excitation energy, over J.
 _MEAN_EXCITATION = 1.2
+# Up to this many states, three spins 2, third order no more than doubles the time of a fit.
+_AFFORDABLE_THEORY = 125
 # The likely height, in rises, of a zero-bias peak that the spins do not explain.
 _STRAY_PEAK = 0.03
 
@@ -184,7 +186,8 @@ def _layout(experiment: Experiment, grid: Grid, detail: Detail) -> Layout:
     # On one or two sites a foreign step would excuse any level that the model lacks.
     tells_foreign = folded.observed.any(axis=1).sum() > (1 if model.is_heisenberg_chain else 2)
     few_levels = model.n_sites <= 2 and count_states(model.spins) <= FEW_LEVELS
-    shown = float(elastic), folded.offset_unknown, tells_foreign, few_levels, folded.found
+    uneven = min(model.spins) > 1 and count_states(model.spins) <= _AFFORDABLE_THEORY
+    shown = float(elastic), folded.offset_unknown, tells_foreign, few_levels, uneven, folded.found
     return Layout(Setting(detail, grid, model.n_sites, experiment.stated, *shown))
 
 

@@ -86,6 +86,8 @@ class Setting:
     """Whether the sites suffice to tell a foreign feature from a level that the model lacks."""
     few_levels: bool = False
     """Whether these are one or two spins, whose tunnelling is cheap to work out in full."""
+    uneven_overshoot: bool = False
+    """Whether steps differ in their overshoot, as large spins' do, and theory is affordable."""
     found: Values = field(default_factory=dict)
     """First values of the effects that enter only by their evidence."""
 
@@ -96,7 +98,7 @@ class Setting:
 
     @property
     def has_third_order(self) -> bool:
-        wanted = self.stated.third_order or self.few_levels
+        wanted = self.stated.third_order or self.few_levels or self.uneven_overshoot
         return wanted and self.detail != "rough" and "third_order" not in self.stated.without
 
 

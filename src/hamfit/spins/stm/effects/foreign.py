@@ -8,8 +8,9 @@ from hamfit.spins.stm.effect import Candidates, Curve, Prior, Setting, Values
 from hamfit.spins.stm.grid import Conditions, Grid
 from hamfit.spins.stm.signal import Signal
 
-# The prior odds that a map has one, and its likely height as a fraction of the rise.
-_ODDS, _HEIGHT = 0.02, 0.12
+# The prior odds that a map has one. Its likely height and the spread of that, as fractions of the
+# rise: a new channel or state mostly adds conductance.
+_ODDS, _HEIGHT, _SPREAD = 0.02, 0.09, 0.09
 # Half-widths that are tried, in step widths. Wider ones belong to the smooth background.
 _WIDTHS = (0.5, 1.1, 2.5)
 # Nearer to zero bias, in units of the energy scale, the dip and the Kondo peak take over.
@@ -40,7 +41,7 @@ class _Foreign(Curve):
         if place not in setting.found:
             return {}
         return {
-            height: Prior(_HEIGHT, max_step=5),
+            height: Prior(_SPREAD, _HEIGHT, max_step=5),
             own: Prior(0.05, max_step=np.inf, learnt=setting.detail == "full", at_each_site=True),
             place: Prior([3, 0.5, 0.5], setting.found[place]),
         }
@@ -90,7 +91,7 @@ class _Foreign(Curve):
             return {self.numbers[0]: np.array([height]), self.numbers[2]: place}
 
         curves = self._both_polarities(grid, centres, widths, 0.5)
-        return Candidates(curves[None], _HEIGHT, _ODDS, values)
+        return Candidates(curves[None], _SPREAD, _ODDS, values, _HEIGHT)
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
         height, own, place = (values[name] for name in self.numbers[:3])
