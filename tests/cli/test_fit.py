@@ -66,6 +66,11 @@ def test_several_paths_run_in_parallel_and_share_a_summary(hamfit, chain):
     assert len(Path("both/hamfit-summary.csv").read_text().splitlines()) == 3
 
 
+def test_a_batch_ends_with_the_pooled_couplings(hamfit, chain):
+    Path("again.csv").write_bytes(chain.read_bytes())
+    assert "6 couplings of 2 chains" in hamfit("fit", chain, "again.csv", "--json", "--jobs", 1).err
+
+
 def test_the_example_is_fitted(hamfit):
     assert hamfit("fit", "--example", "--json").objects[0]["status"] == "ok"
 

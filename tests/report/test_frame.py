@@ -63,6 +63,15 @@ AWKWARD = {
         ),
         "not determined",
     ),
+    "resonance": (
+        spin_fit(
+            Chain(1, J=0),
+            parameters={"kondo_width": Estimate(2.0, 0.1, "meV"), "gap": Estimate(np.nan, np.nan)},
+            labels=("kondo_width",),
+            covariance=np.eye(1),
+        ),
+        "Kondo resonance",
+    ),
     "flat": (inspect(Spectra([0, 1, 2], np.ones((1, 3)))), "0 to 2 mV"),
     "one point": (inspect(Spectra([5.0], np.ones((2, 1)))), "5 to 5 mV"),
     "failure": (Result(status="error", message="The file is empty."), "The file is empty."),

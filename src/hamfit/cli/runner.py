@@ -62,11 +62,12 @@ def run(
     keys: Sequence[str],
     suffix: str = "hamfit",
     is_quick: bool = False,
+    pooled: Callable[[list[Result]], str] | None = None,
 ) -> NoReturn:
     """Read and solve each path, show and save the results, and exit with their status.
 
     `table(result)` is shown for a single path, and `summary(result)` is a path's row among
-    several. Neither is called on a failure.
+    several. Neither is called on a failure. `pooled(results)` is said of several together.
     `keys` are null in a failure's JSON, so that scripts find them on every line. Where `solve`
     `is_quick`, workers are started only to draw.
     """
@@ -77,7 +78,7 @@ def run(
         _run_one(tasks[0], delivery.as_json, table, keys)
     jobs = 1 if is_quick and not tasks[0].folder else delivery.jobs
     batch = partial(run_batch, tasks, jobs=jobs, scheduler=delivery.scheduler)
-    rows = []
+    rows, kept = [], []
     with progress_display(analysis.verb) as progress, closing(batch(progress=progress)) as results:
         for result in results:
             if delivery.as_json:
@@ -85,6 +86,7 @@ def run(
             _tell_troubles(result, verdict=not delivery.as_json)
             numbers = {} if result.status == "error" else summary(result)
             rows.append({"source": result.source, "status": result.status, **numbers})
+            kept += [result] if pooled else []
     statuses = [row["status"] for row in rows]
     is_stored = tasks[0].folder and set(statuses) != {"error"}
     if is_stored and delivery.out and len(tasks) > 1:
@@ -92,6 +94,8 @@ def run(
         place.write_summary(_as_table(rows))
     if not delivery.as_json:
         say(aligned(_as_table(rows)))
+    if pooled and (text := pooled(kept)):
+        (tell if delivery.as_json else say)(text)
     if is_stored:
         tell(f"Reports: {delivery.out or f'the folders named *-{suffix}'}")
     _exit(statuses)

@@ -9,7 +9,7 @@ from hamfit.core.parameters import plus_minus
 from hamfit.report.chain_figure import distinct_couplings
 from hamfit.report.content import Section
 from hamfit.report.parameters import error_parts, held_fixed, model_error, other_parameters
-from hamfit.report.parts import ingredients
+from hamfit.report.parts import RESONANCE, ingredients
 from hamfit.spins.joint import JointFit
 from hamfit.spins.model.chain import DM, G_AXES, STEVENS, Chain
 from hamfit.spins.result import FittedModel, SpinFit
@@ -97,7 +97,7 @@ def methods_latex(result: SpinFit | JointFit) -> str:
         for label, *cells in zip(*table.values(), strict=True)
     ]
     head, *body = (" & ".join(row) + r" \\" for row in [list(table), *rows])
-    caption = "Parameters of the spin Hamiltonian. Errors are one standard deviation."
+    caption = "Fitted parameters. Errors are one standard deviation."
     quoted = (_escaped(x).replace(' "', " ``").replace('",', "'',") for x in references)
     lines = [
         *(text, "", r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"),
@@ -156,6 +156,10 @@ def _paragraph(result: SpinFit | JointFit) -> tuple[list[str | _Math], list[str]
     """Sentences and formulas, and the references that they number."""
     fits = result.fits if isinstance(result, JointFit) else (result,)
     model, references = result.model, [f"The hamfit developers, hamfit {result.version}.", LUPI]
+    if "kondo_width" in result.parameters:
+        fitted = f"The dI/dV spectrum was fitted with hamfit {result.version} [1], as {RESONANCE}."
+        width = "Its width is the half-width at half maximum, and its error one standard deviation."
+        return [fitted, width, *_conditions(fits), *_verdict(result)], references[:1]
     in_field = any(fit.model.field_vector.any() for fit in fits) or model.has("tip_field")
     what = f"{len(fits)} measurements were fitted jointly" if fits[1:] else "were fitted"
     text: list[str | _Math] = [
@@ -196,9 +200,12 @@ def _paragraph(result: SpinFit | JointFit) -> tuple[list[str | _Math], list[str]
     if np.isfinite(worst := np.max([fit.map_error for fit in fits])):
         bound = "at most " * (len(fits) > 1)
         text.append(f"The mean misfit is {bound}{worst:.1%} of a spectrum's rise.")
-    if result.status != "ok":
-        text.append(f"WARNING: hamfit judged this fit to be unreliable. {result.message}")
-    return text, references
+    return [*text, *_verdict(result)], references
+
+
+def _verdict(result: FittedModel) -> list[str]:
+    warning = f"WARNING: hamfit judged this fit to be unreliable. {result.message}"
+    return [warning] * (result.status != "ok")
 
 
 def _conditions(fits: tuple[SpinFit, ...]) -> list[str]:
@@ -209,7 +216,7 @@ def _conditions(fits: tuple[SpinFit, ...]) -> list[str]:
     for noun, unit in ("temperature", "K"), ("modulation", "mV (peak)"):
         if known := [value for fit in fits if (value := getattr(fit.data, noun))]:
             text.append(f"The {noun} was taken as {span(known)} {unit}.")
-    if not any(fit.data.temperature for fit in fits):
+    if fits[0].solver and not any(fit.data.temperature for fit in fits):
         text.append("Only the ground level was taken to be occupied.")
     if any(fields := [float(np.linalg.norm(fit.model.field_vector)) for fit in fits]):
         text.append(f"The field was {span(fields)} T.")

@@ -19,10 +19,10 @@ from hamfit.report.parameters import (
     other_parameters,
     terms_in_words,
 )
-from hamfit.report.parts import ingredients, parts_plots
+from hamfit.report.parts import RESONANCE, ingredients, parts_plots
 from hamfit.report.spectra_figures import maps_plot, overlay_plots
 from hamfit.report.style import three_digits
-from hamfit.spins.model.chain import UNITS, Chain
+from hamfit.spins.model.chain import Chain
 from hamfit.spins.result import FittedModel, SpinFit
 
 
@@ -31,6 +31,8 @@ def describe(result: SpinFit) -> Content:
     curves = Curves.of(data, result.rebuilt)
     if result.rebuilt is None:
         title, text = "Data", "No spectra were rebuilt, so the answer is not drawn over the data."
+    elif "kondo_width" in result.parameters:
+        title, text = "Data and model", f"The model curve is {RESONANCE}."
     else:
         title = "Data and model"
         text = (
@@ -93,9 +95,10 @@ def headline(result: FittedModel) -> dict[str, str]:
         figures["Coupling"] = str(Estimate(values[0], result.couplings.error[0], "meV"))
     elif values.size:
         figures["Couplings"] = f"{three_digits(values.min())} to {three_digits(values.max())} meV"
-    figures |= {name: str(x) for name, x in other_parameters(result).items() if name in UNITS}
+    figures |= {name: str(x) for name, x in other_parameters(result).items() if " " not in name}
     if isinstance(result, SpinFit):
-        figures["Gap"] = str(result["gap"])
+        if np.isfinite(result["gap"].value):
+            figures["Gap"] = str(result["gap"])
         if np.isfinite(result.map_error):
             figures["Map error"] = f"{result.map_error:.1%}"
         if result.unequal_bonds is not None:

@@ -34,8 +34,18 @@ def fit(
         SpinRecipe(options),
         table=parameter_table,
         summary=_summary,
+        pooled=_pooled,
         keys=("couplings_mev", "errors_mev", "gap_mev", "bias_mv", "data", "model"),
     )
+
+
+def _pooled(results: list[Any]) -> str:
+    import hamfit
+
+    try:
+        return f"Of the fits that are ok, {hamfit.pool(results)}"
+    except hamfit.HamfitError:  # Fewer than two have a J.
+        return ""
 
 
 def _summary(result: Any) -> dict[str, Any]:

@@ -40,6 +40,8 @@ def after_fit(answer: Answer, readings: Readings) -> Knowledge:
 
 def freed(result: FittedModel) -> tuple[Chain, np.ndarray]:
     """The model as it was fitted, and the values that its unknowns took."""
+    if not {label.split()[0] for label in result.labels} <= UNITS.keys():
+        raise HamfitError("This fit has no Hamiltonian to plan for, only a resonance's width.")
     model, changes = result.model, dict[str, Any]()
     named = {label.split()[0] for label in result.labels}
     added = [name for name in result.parameters if name in UNITS.keys() - named - {"J"}]
