@@ -150,8 +150,8 @@ def fit_spins(
     model = model_for(model, data)
 
     def fitted(model: Chain) -> SpinFit:
-        if model.spins == (0.5,) and not model.terms:  # A free spin 1/2 shows its Kondo peak alone.
-            return fit_resonance(model, data)
+        if model.spins == (0.5,) and not model.field_vector.any():  # It shows its Kondo peak alone.
+            return fit_resonance(Chain(1, J=0.0), data)
         problem = Problem.of(model, data, solver, settings.stated)
         guess = guess_for(problem, network)
         solution = best_reading(problem, hints_from(guess, problem), progress)

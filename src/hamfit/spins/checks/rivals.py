@@ -96,6 +96,8 @@ def _best_rival(answer: Answer, seen: Comparison) -> Finding | None:
     solution, model = answer.named, answer.named.problem.parts[0].model
     if model.n_sites > _MAX_REORDERED or not _is_plain_chain(model):
         return None
+    if np.isfinite(seen.misfits).sum() < 2:  # One spectrum fits some site of almost any chain.
+        return None
     # A weak term that is needed may stand in for another system.
     is_suspect = not answer.is_named.all() or _is_suspect(solution.state, seen)
     if model.n_sites > _MOST_IMITATED and not is_suspect:

@@ -15,6 +15,7 @@ from hamfit.spins.checks.rules import RULES
 from hamfit.spins.fit import series
 from hamfit.spins.fit.alignment import align
 from hamfit.spins.fit.answer import Answer
+from hamfit.spins.fit.dressing import COMMON, dressing
 from hamfit.spins.fit.pooling import joined
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.problem import Placement, Problem, posed
@@ -71,9 +72,10 @@ def _from_pieces(problem: Problem, hints_for: _Hints, progress: Progress, must_a
     states = [x.named.state for x in alone]
     experiments = [x.named.problem.experiments[0] for x in alone]
     problem = posed(problem.model, experiments, placements, problem.solver)
-    start = joined(problem, states, _mean_values(problem, states))
+    drift = COMMON * float(np.mean([dressing(x.solution) for x in alone]))
+    start = joined(problem, states, _mean_values(problem, states), drift)
     if all(x.is_named.all() for x in alone):
-        # Effects that were sought again would only stand in for a drift with length.
+        # Effects that were sought again would only excuse what the pieces disagree on.
         state = start.descended(0.3, 25)
         state.coordinates = state.coordinates.learnt(*state.information())[0]
         answer = Answer.of(combined(problem, [(state.cost, state)]), may_add=False)

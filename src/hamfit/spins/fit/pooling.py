@@ -5,7 +5,6 @@ its prior's variance that scatter takes is learnt, so a changed tip keeps its ow
 """
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +16,7 @@ from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.discrepancy import variance_model
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.problem import Problem
+from hamfit.spins.stm.layout import Layout
 
 _LINE_SHAPE = ("width", "lorentz", "kurtosis", "energy_gain")
 _OVERSHOOTS = ("peak_overshoot", "log_overshoot", "short_overshoot")
@@ -24,25 +24,30 @@ _OVERSHOOTS = ("peak_overshoot", "log_overshoot", "short_overshoot")
 _SCATTERS = np.array([0.02, 0.06, 0.2, 0.5, 1.0])[:, None, None]
 
 
-def joined(problem: Problem, alone: Sequence[State], values: Array) -> State:
-    """The joint problem at `values`, with each measurement's effects and noise as found alone."""
+def joined(problem: Problem, alone: Sequence[State], values: Array, drift: float = 0.0) -> State:
+    """The joint problem at `values`, with each measurement's effects and noise as found alone.
+
+    Their energy scales may differ by about the fraction `drift`.
+    """
+    found = {"likely_drift": np.array([drift])} if drift else {}
     layouts = [state.blocks[0].layout for state in alone]
     names = [x for x in _LINE_SHAPE + _OVERSHOOTS if all(x in each.table for each in layouts)]
     places = [np.r_[*map(layout.columns, names)] for layout in layouts]
     priors = zip(*_pooled(alone, places), strict=True)
-    blocks = []
-    for state, experiment, at, prior in zip(
-        alone, problem.experiments, places, priors, strict=True
-    ):
+    blocks, effects = [], []
+    for state, experiment, prior in zip(alone, problem.experiments, priors, strict=True):
         block = state.blocks[0]
-        layout, scale = copy(block.layout), block.grid.conditions.scale
-        layout.mean, layout.variance = layout.mean.copy(), layout.variance.copy()
+        setting, scale = block.layout.setting, block.grid.conditions.scale
+        layout = Layout(replace(setting, found=setting.found | found))
+        at = np.r_[*map(layout.columns, names)]
         layout.mean[at], layout.variance[at] = prior
         variances = variance_model(block.data, layout, len(values), scale)[0]
-        blocks.append(replace(block, experiment=experiment, layout=layout, variances=variances))
+        folded = replace(experiment.folded, found=experiment.folded.found | found)
+        drifting = replace(experiment, folded=folded)
+        blocks.append(replace(block, experiment=drifting, layout=layout, variances=variances))
+        effects.append(layout.starting(state.points[0].effects))
     scale = float(np.mean([state.coordinates.scale for state in alone]))
     coordinates = Coordinates.around(problem.unknowns, scale, values)
-    effects = [state.points[0].vector for state in alone]
     return State(coordinates, blocks, np.concatenate([coordinates.of(values), *effects]))
 
 

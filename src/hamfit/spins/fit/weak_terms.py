@@ -31,6 +31,8 @@ _WORTH_FITTING, _NEEDED = 1.7, 20.0
 _MIMIC = 1.7
 # Anisotropy costs a solver its symmetries, and past this effort more time than the fit took.
 _MOST_EFFORT = 2000
+# A term that only widens the steps moves the couplings by this share of its own size.
+_SECOND_ORDER = 0.1
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ WEAK_TERMS = (
 
 @dataclass(frozen=True, eq=False)
 class _Ray:
-    """A Gaussian likelihood for the term's strength: its value over `unit`, or that squared."""
+    """A Gaussian likelihood for the term's strength: its value over its size, or that squared."""
 
     values: Array
     """The grid, on one side of zero."""
@@ -118,7 +120,13 @@ def _weighed(
     if term.is_even and any(x.solver.effort > _MOST_EFFORT for x in wide.experiments):
         raise HamfitError("The wider model is too large to try.")
     at = list(wide.unknowns.names).index(term.name)
-    size = term.size * wide.unknowns.units(solution.state.coordinates.scale)[at]
+    scale = solution.state.coordinates.scale
+    if term is SECOND_NEIGHBOUR:
+        # Larger spins have their steps at several times J.
+        scale = min(
+            scale, np.abs(solution.problem.unknowns.spread(solution.state.values)["J"]).max()
+        )
+    size = term.size * wide.unknowns.units(scale)[at]
     size /= wide.unknowns.leverage[at]
     rays = []
     for probe in (0.5 * size, -0.5 * size) if term.is_even else (0.0,):
@@ -185,8 +193,6 @@ def _averaged(term: WeakTerm, rays: list[_Ray]) -> Allowance:
 def unweighed(couplings: Array, term: WeakTerm) -> Allowance:
     """The prior's allowance. A weak term moves the couplings by about its own size."""
     size = term.size * (np.abs(couplings).max() if UNITS[term.name] else 1)
-    rays = [
-        _Ray(x * size, x ** (1 + term.is_even), 0.0, np.inf, term.size * couplings)
-        for x in (_GRID, -_GRID)
-    ]
+    trade = term.size * couplings * (_SECOND_ORDER if term.is_even else 1)
+    rays = [_Ray(x * size, x ** (1 + term.is_even), 0.0, np.inf, trade) for x in (_GRID, -_GRID)]
     return _averaged(term, rays)
