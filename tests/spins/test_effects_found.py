@@ -11,7 +11,6 @@ from benchmarks.dense import Junction, System, spectra
 from hamfit.spins.fit.discrepancy import variance_model
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import solve_near
-from hamfit.spins.fit.resonance import fit_resonance
 from hamfit.spins.fit.symmetrisation import fold
 
 BIAS = np.linspace(-40, 40, 401)
@@ -131,7 +130,7 @@ def test_sweeps_say_which_site_is_noisy(chain):
 def test_a_kondo_resonance_gives_its_width():
     rng, bias = np.random.default_rng(0), np.linspace(-20, 20, 301)
     frota = np.exp(0.5j) * np.sqrt(1.2j / (bias + 1.2j))
-    result = fit_resonance(hf.Chain(1), hf.Spectra(bias, 2 + frota.real + rng.normal(0, 0.01, 301)))
+    result = hf.fit(hf.Chain(1), hf.Spectra(bias, 2 + frota.real + rng.normal(0, 0.01, 301)))
     assert result.status == "ok"
     assert covers(result["kondo_width"], 2.542 * 1.2)
 
@@ -142,5 +141,5 @@ def test_a_kondo_resonance_gives_its_width():
 )
 def test_other_curves_are_no_resonance(curve, code):
     noisy = curve + np.random.default_rng(0).normal(0, 0.01, len(BIAS))
-    checks = fit_resonance(hf.Chain(1), hf.Spectra(BIAS, noisy)).checks
+    checks = hf.fit(hf.Chain(1), hf.Spectra(BIAS, noisy)).checks
     assert code in [check.code for check in checks if not check.passed]

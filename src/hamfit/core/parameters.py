@@ -51,7 +51,7 @@ def plus_minus(value: float | Array, error: float | Array) -> str:
     """The value, rounded to the two leading digits of its error."""
     if not np.isfinite(value):
         return "not determined"
-    if not np.isfinite(error) or error <= 1e-12 * abs(value):
+    if not np.isfinite(error) or error <= 1e-12 * np.abs(value):
         return f"{value:.4g}"
     decimals = max(int(1 - np.floor(np.log10(error))), 0)
     if decimals <= 8:
