@@ -40,25 +40,30 @@ def atom(spin, kind, rng):
 
 
 def _scored(case):
-    spin, stated, (truth, fields, temperature, data) = case
-    began, model = process_time(), hf.Chain(1, spin=stated, **_FREE)
+    spin, (truth, fields, temperature, data) = case
+    began, model = process_time(), hf.Chain(1, spin="free", **_FREE)
     result = hf.fit_jointly(model, data, fields=fields, temperature=temperature)
     misses = [abs(result[x].value[0] - truth[x]) / result[x].error[0] for x in truth]
-    return result.status == "ok", result.model.spins[0] == spin, misses, process_time() - began
+    chances = result.spin_probabilities
+    is_open = 30 * chances[spin] > max(chances.values())
+    found = result.model.spins[0] == spin
+    return result.status == "ok", found, is_open, misses, process_time() - began
 
 
-def free_spin(count=8):
+def free_spin(count=12):
     """D, E, g and the spin itself, all free."""
     rows = []
     for index, kind in enumerate(KINDS):
         rng = np.random.default_rng([SEED, index])
-        cases = [(x, "free", atom(x, kind, rng)) for x in np.resize(SPINS, count)]
-        ok, found, misses, seconds = map(np.array, zip(*each(_scored, cases), strict=True))
+        cases = [(x, atom(x, kind, rng)) for x in np.resize(SPINS, count)]
+        scores = zip(*each(_scored, cases), strict=True)
+        ok, found, is_open, misses, seconds = map(np.array, scores)
         rows.append(
             {
                 "Measured with": kind,
                 "ok": f"{ok.sum()} of {count}",
                 "Spin found": f"{found.sum()} of {count}",
+                "Found, or named as a rival": f"{is_open.sum()} of {count}",
                 "Within 2 errors": f"{np.mean(misses[ok] < 2):.0%}",
                 "Largest miss, in errors": f"{misses[ok].max(initial=0):.1f}",
                 "CPU (s)": f"{seconds.mean():.1f}",

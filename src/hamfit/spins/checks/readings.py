@@ -32,8 +32,10 @@ def other_spin(case: Case) -> Finding | None:
     odds = chances[best] / max(chances[allowed].max(), 1e-300)
     better = [x for x in _plausible(readings, best) if not allowed[x]]
     model = readings.solutions[best].problem.model
-    if model.has("tip_field") and not case.solution.problem.model.has("tip_field"):
-        cause = f"they fit much better in a field, with {_values(readings.solutions[best])}."
+    in_field = [n for n in better if readings.solutions[n].problem.model.has("tip_field")]
+    if in_field and not case.solution.problem.model.has("tip_field"):
+        values = _values(readings.solutions[in_field[0]]).replace("tip_field", "B")
+        cause = f"they fit much better in a field, with {values}."
         return Finding(odds, f"{MISFITS} {cause}", "Give the `field` that they were taken in.")
     advice = f'In the `model`, write spin = {model.spins[0]:g}, or spin = "free".'
     if readings.spins[best] == readings.spins[0]:

@@ -49,7 +49,8 @@ class Readings:
         named, model = answer.named, answer.named.problem.model
         solutions = [answer.solution, *named.readings]
         is_tested = len(set(model.spins)) == 1 and (model.spins[0] > 0.5 or model.n_sites == 1)
-        if is_tested and not named.spins_tried:
+        # A free term with no effect, such as g with no field, is a likelier fault than the spin.
+        if is_tested and not named.spins_tried and not answer.unfixable:
             # Rivals get the weak terms that this spin has needed.
             scale = answer.solution.state.coordinates.scale
             rivals = _fitted(rival_candidates(answer.solution), scale)
