@@ -13,6 +13,8 @@ from scipy.special import softmax
 from hamfit.core.arrays import Array
 from hamfit.core.progress import Progress, silent
 from hamfit.spins.fit.answer import Answer
+from hamfit.spins.fit.conventions import Conventions
+from hamfit.spins.fit.even_terms import with_even_terms
 from hamfit.spins.fit.other_spins import (
     Candidate,
     free_candidates,
@@ -24,7 +26,7 @@ from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import Solution, combined, reconsidered, refine, solve, solve_near
 from hamfit.spins.fit.stages import rough_blocks, rough_state
 from hamfit.spins.fit.valleys import descended
-from hamfit.spins.model.chain import SPINS
+from hamfit.spins.model.chain import G_AXES, SPINS
 
 # The odds against a reading whose elastic tunnelling needs more than twice the conductance that
 # was measured. They are mild, since a lock-in's zero is often lost.
@@ -33,6 +35,8 @@ _BELOW_FLOOR = 5.0
 _LINE_SHAPE = 6.0
 # The prior odds against a ferromagnetic pair. They are far commoner than such a bond in a chain.
 _FERROMAGNETIC_PAIR = 4.0
+# Most g factors lie within this of 2. The tails are Cauchy's, since orbital moments do occur.
+_USUAL_G = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +172,10 @@ def _probabilities(solutions: list[Solution]) -> Array:
 def _prior_cost(solution: Solution) -> float:
     is_low = any(map(_is_below_floor, solution.state.points))
     is_parallel = deciding_term(solution) == ("J", -1)
-    return np.log(_BELOW_FLOOR) * is_low + np.log(_FERROMAGNETIC_PAIR) * is_parallel
+    unknowns = solution.problem.unknowns
+    from_two = (solution.state.values - unknowns.neutral)[np.isin(unknowns.names, ("g", *G_AXES))]
+    unusual = np.log1p(np.max(from_two**2, initial=0) / _USUAL_G**2)
+    return np.log(_BELOW_FLOOR) * is_low + np.log(_FERROMAGNETIC_PAIR) * is_parallel + unusual
 
 
 def _full_cost(solution: Solution) -> float:
@@ -176,6 +183,10 @@ def _full_cost(solution: Solution) -> float:
     gains = [x.effects["gain"][x.block.data.observed.any(axis=1), 0] for x in state.points]
     # A flat prior on the gain would favour small spins, whose steps need a larger one.
     cost = solution.cost + np.log(np.abs(np.concatenate(gains)) + 1e-3).sum()
+    # A linear analysis charges nothing for a term like E at zero, however tightly it is held there.
+    even = Conventions(solution.problem.unknowns, solution.problem.experiments).even
+    linear, true = (np.diag(x.data_covariance) for x in (solution, with_even_terms(solution, even)))
+    cost += np.log(np.maximum(linear / true, 1))[even].sum() / 2
     return cost - state.coordinates.surprise * (deciding_term(solution)[0] == "J")
 
 
