@@ -42,8 +42,10 @@ def fit_particle(
     if pixel_size_error is not None:
         if not isinstance(data, Density) or isinstance(regime, Electrons):
             raise HamfitError("`pixel_size_error` applies to the density of a particle or a gas.")
-        pixel = float(np.diff(data.axes[0]).mean())
-        stretch = model.units.relative_error(pixel_size_error, pixel, "length", "pixel_size")
+        # The data may have been binned, so their spacing is no measure for a length.
+        if not str(pixel_size_error).strip().endswith("%"):
+            raise HamfitError("Give the `pixel_size_error` as a percentage, such as 2%.")
+        stretch = model.units.relative_error(pixel_size_error, 1, "number", "pixel_size")
     result = _fitted(model, data, widths, background, stretch, progress, assumed=assumed)
     listed = assumptions(model, data, bool(widths.any()), stretch)
     return replace(result, assumptions=(*listed, *result.assumptions))

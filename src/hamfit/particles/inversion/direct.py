@@ -1,4 +1,9 @@
-"""Clean data: the Schrödinger equation solved for the potential, point by point."""
+"""Clean data: the Schrödinger equation solved for the potential, point by point.
+
+Differences have up to 13 points, on any grid. Each point takes whichever of ρ, √ρ and log ρ, and
+whichever stencil, has the least error: the gap between two orders, and the values' rounding. ρ is
+smooth through a node, so no signs are needed.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -22,6 +22,10 @@ from hamfit.particles.regimes.local import Gas
 # enters the band.
 _GAIN = 5.0
 _CLOSE = 12.0
+# The evidence of a linearised fit overstates the odds between two states, so its log is halved.
+_TEMPERING = 2.0
+# A rival with this share of the best one's weight is worth the time that a drift's average takes.
+_WEIGHTY = 0.2
 
 
 def fit_picture(
@@ -87,9 +91,10 @@ def _climbed(
 def _combined(trials: list[Trial]) -> Inversion:
     """The best fit, with a band that also reaches the other states as far as they are likely."""
     logs = np.array([trial.log_evidence for trial in trials])
-    weights = softmax(logs / 2)
+    weights = softmax(logs / _TEMPERING)
     fits = [
-        read_off(t, with_drift=w > 0.2 * weights[0]) for t, w in zip(trials, weights, strict=True)
+        read_off(t, with_drift=w > _WEIGHTY * weights[0])
+        for t, w in zip(trials, weights, strict=True)
     ]
     chosen, weights = trials[0].scene.law.weighed(weights, fits)
     found, best = [fit.found for fit in fits], fits[chosen].found
@@ -100,7 +105,7 @@ def _combined(trials: list[Trial]) -> Inversion:
         variance = variance + weight * (
             other.error**2 / weights.sum() + (shift - shift[core].mean()) ** 2
         )
-        if weight > 0.1 and other.state != best.state:
+        if weight > _WEIGHTY / 2 and other.state != best.state:
             warnings.append(
                 f"State {other.state} fits nearly as well as state {best.state}, and the band "
                 "allows for both. If you know which it is, pass `state`."

@@ -39,6 +39,15 @@ _MARGINS = (0.22, 0.12, 0.06)
 _DENSE, _ACROSS = 0.3, 9
 # The log evidence that an unfinished fit cannot make up.
 _HOPELESS = 25.0
+# The rounds of a fit under the quick priors and under all, and how far a wall may trail before
+# each. One beyond the cloud fits about as well as none, and a real one soon leads.
+_STEPS = ((8, False, 4.0), (4, True, 1.0))
+# Of the gain before the data are seen, in units of its first estimate.
+_GAIN_SIZE = 30.0
+# Precise data are approached through this much noise, since a looser fit's valley is less narrow.
+_FIRST_NOISE = 1e-3
+# Noise begins with this correlation where empty parts scatter so much more than neighbours do.
+_FIRST_MEMORY, _SLOW_SCATTER = (0.8, 0.7, 0.7), 1.5
 # The lead that a wall needs in a profile; in counts, whose nearly empty bins flatter a model of
 # zero; and in an image, whose priors hold no steep slope to rival it.
 _DECISIVE = (2.0, 10.0, 25.0)
@@ -170,7 +179,7 @@ class Trial:
 
     def priors(self, more: ArrayLike = (), *, thorough: bool = True) -> Priors:
         """`more` are the standard deviations of parameters beyond the trial's own."""
-        extra = np.r_[self.model.edge_sizes, 30, np.ones(self.backdrop.shape[-1]), more]
+        extra = np.r_[self.model.edge_sizes, _GAIN_SIZE, np.ones(self.backdrop.shape[-1]), more]
         return self.model.basis.priors(extra, thorough=thorough)
 
     def refined(self, rounds: int, *, thorough: bool) -> "Trial":
@@ -221,7 +230,7 @@ def contenders(
         raise HamfitError(
             "No stationary state resembles this density. Check the regime and the column."
         )
-    for step, (rounds, thorough) in enumerate([(8, False), (4, True)]):
+    for step, (rounds, thorough, lag) in enumerate(_STEPS):
         progress("Fitting the potential", 0.5 + 0.2 * step)
         best = {
             t.model.family: t.log_evidence for t in sorted(trials, key=lambda t: t.log_evidence)
@@ -229,8 +238,7 @@ def contenders(
         hopeful = [
             t for t in trials if t.log_evidence > best[t.model.family] - _HOPELESS * (2 - step)
         ]
-        # A wall beyond the cloud fits about as well as none. A real one soon leads.
-        lead = max(t.log_evidence for t in hopeful) - (4, 1)[step]
+        lead = max(t.log_evidence for t in hopeful) - lag
         hopeful = [t for t in hopeful if not t.model.walled or t.log_evidence > lead]
         if len(scenes[0].blur) == 1:
             hopeful = [t for t in hopeful if not t.lost_memory] or hopeful
@@ -259,6 +267,11 @@ def _ends_softly(trials: list[Trial]) -> bool:
     return not best.scene.law.with_walls(best.model, np.nan_to_num(signal) ** (1 + picture.signed))
 
 
+def is_computed(noise: Array, cloud: Cloud) -> bool:
+    """Whether the noise is hardly above the least that is believed."""
+    return bool(np.median(noise / cloud.floor) < 1.5)
+
+
 def backdrop(scene: Scene, picture: Picture) -> Array:
     """An offset and a tilt along each axis, scaled to unit priors."""
     tilts = ramps(picture.axes, scene.picture.axes) * scene.cloud.tilts
@@ -279,16 +292,16 @@ def _begun(scene: Scene, model: Forward, camera: Camera) -> list[Trial]:
     trial = Trial(scene, model, camera, backdrop(scene, picture), unit)
     rest = np.r_[1, cloud.background / cloud.background_sd, [cloud.tilted] * len(cloud.tilts)]
     starts = [(variant, np.r_[x, rest]) for variant, x in model.variants(start)]
-    # Precise data are approached through a looser fit, whose valley is less narrow.
-    sd = np.maximum(cloud.noise, 1e-3 * cloud.floor / cloud.floor.max())
+    sd = np.maximum(cloud.noise, _FIRST_NOISE * cloud.floor / cloud.floor.max())
     sd = np.where(np.isnan(picture.values) | cloud.spikes, np.inf, sd)
+    memory = (_FIRST_MEMORY[sd.ndim - 1],) * sd.ndim
     noises = [GridNoise(sd, (0.0,) * sd.ndim)]
-    if cloud.scatter > 1.5 * np.median(sd):
-        noises = [GridNoise(np.maximum(sd, cloud.scatter), (0.7,) * sd.ndim)]
+    if cloud.scatter > _SLOW_SCATTER * np.median(sd):
+        noises = [GridNoise(np.maximum(sd, cloud.scatter), memory)]
     if sd.ndim == 1:
         # With few points, a fit that begins by taking slow noise for signal never lets go of it.
-        noises = [GridNoise(sd), GridNoise(np.maximum(2 * sd, cloud.scatter), (0.8,))]
-    if len(starts) > 1 and np.median(cloud.noise / cloud.floor) < 1.5:
+        noises = [GridNoise(sd), GridNoise(np.maximum(2 * sd, cloud.scatter), memory)]
+    if len(starts) > 1 and is_computed(cloud.noise, cloud):
         # A computed density has no noise, and its smooth residuals would pass for a slow kind.
         noises = noises[:1]
     trials = []

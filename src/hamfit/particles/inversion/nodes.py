@@ -6,6 +6,9 @@ from scipy import ndimage
 from hamfit.core.arrays import Array
 from hamfit.particles.imaging.cloud import Cloud, Picture
 
+# A dip may be a node if it falls under this share of its rim. A blur can almost fill it.
+_NODE_DEPTH = (0.3, 0.95)
+
 
 def sign_patterns(cloud: Cloud, blurred: bool, stated: int | None) -> list[Array]:
     """Signs of the wave function on the data's grid that are worth a fit."""
@@ -17,7 +20,7 @@ def sign_patterns(cloud: Cloud, blurred: bool, stated: int | None) -> list[Array
     # Between two points, or under the smoothing, a node need not reach zero.
     bottom = 2 * density[dips] - np.maximum(density[dips - 1], density[dips + 1])
     depths = (np.minimum(bottom, density[dips]) - 3 * cloud.ripple[dips]) / heights
-    possible = depths < (0.95 if blurred else 0.3)
+    possible = depths < _NODE_DEPTH[blurred]
     # A barrier leaves a wider gap than a node does.
     gaps = [_gap(density, dip, height) for dip, height in zip(dips, heights, strict=True)]
     ranks = (density[dips] / heights + np.array(gaps))[possible]

@@ -10,7 +10,7 @@ from hamfit.core.grids import point_volumes
 from hamfit.fitting.drift import allowing_for_drift
 from hamfit.particles.imaging.camera import camera_for
 from hamfit.particles.inversion.bands import banded, within
-from hamfit.particles.inversion.measured import Scene, Trial, backdrop
+from hamfit.particles.inversion.measured import Scene, Trial, backdrop, is_computed
 from hamfit.particles.inversion.regions import core_of, resampled
 from hamfit.particles.regimes.law import Reading
 
@@ -58,7 +58,7 @@ def _may_drift(trial: Trial) -> bool:
     """Not if the background was stated, or the data were computed, or some bins count nothing."""
     assert trial.fit is not None
     scene, picture = trial.scene, trial.scene.picture
-    computed = np.median(trial.fit.noise.sd / scene.cloud.floor) < 1.5
+    computed = is_computed(trial.fit.noise.sd, scene.cloud)
     dark = picture.exposure is not None and np.nanmin(picture.values) == 0
     return scene.background is None and not computed and not dark
 

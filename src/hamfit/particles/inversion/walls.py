@@ -1,4 +1,10 @@
-"""Hard walls at the ends of a cloud's axes. No smooth potential imitates one well enough."""
+"""Hard walls at the ends of a cloud's axes. No smooth potential imitates one well enough.
+
+A wall that fits only a little better than a steep slope is not listed, and widens the band.
+A finite step far above the particle's energy can be listed as a wall, beyond the step by
+about the depth that ψ penetrates. A wall at the very edge of the window may pass for a
+window that cuts the cloud.
+"""
 
 from dataclasses import replace
 
@@ -15,6 +21,10 @@ _HEIGHTS = np.array([0.2, 0.45, 0.7])
 # The slope of ψ between the lower two heights over that between the upper two is 0.73 for a
 # Gaussian, and 1.15 at the wall of an empty box.
 _ABRUPT = 0.88
+# The share of its width within which a condensate in a harmonic trap does not yet rise to the top.
+_HARMONIC_RISE = 0.16
+# Along a diagonal a circle ends 0.15 of the way in, and an empty square seems to at 0.08.
+_CORNER = 0.11
 
 
 def possible_walls(axes: Axes, density: Array, radial: bool, interacting: bool) -> list[Walls]:
@@ -23,7 +33,7 @@ def possible_walls(axes: Axes, density: Array, radial: bool, interacting: bool) 
     paired: Walls = {}
     # A condensate ends abruptly in any trap. Fits of an image are slow, so there it must also
     # rise faster than in a harmonic one.
-    rise = 0.16 if interacting and len(axes) > 1 else np.inf
+    rise = _HARMONIC_RISE if interacting and len(axes) > 1 else np.inf
     for index, x in enumerate(axes):
         profile = np.moveaxis(density, index, 0).reshape(len(x), -1).sum(axis=1)
         ends = _abrupt_ends(x, profile, rise)
@@ -78,8 +88,7 @@ def _cut_corners(axes: Axes, density: Array, walls: Walls) -> int:
     for y in (np.linspace(bottom, top, 200), np.linspace(top, bottom, 200)):
         points = np.c_[np.linspace(left, right, 200), y]
         ends = _abrupt_ends(steps, interpn(axes, density, points, bounds_error=False, fill_value=0))
-        # A circle ends 0.15 of the way along, and an empty square seems to at 0.08.
-        short += sum(abs(place - end) > 0.11 for end, place in ends.items())
+        short += sum(abs(place - end) > _CORNER for end, place in ends.items())
     return short
 
 
