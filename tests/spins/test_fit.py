@@ -120,7 +120,7 @@ def test_a_window_that_ends_after_the_first_step_does_not_fix_the_couplings():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"max_bias": 2}, "Raise --max-bias"),
+        ({"max_bias": 2}, "Raise `max_bias`"),
         ({"skip_sites": [9]}, "site 9"),
         ({"temperature": -3}, "temperature"),
         ({"method": "guess"}, "fit or network"),

@@ -135,7 +135,7 @@ def _shortened(
     step: Array, gradient: Array, curvature: Array, metric: Array, radius: float
 ) -> Array:
     """The least damped step that stays within `radius` in every parameter."""
-    damping = 1e-3 * abs(gradient @ step) / max(metric @ step**2, 1e-300)
+    damping = float(1e-3 * abs(gradient @ step) / max(metric @ step**2, 1e-300))
     tried, shortness = 0.0, np.max(metric * step**2) ** -0.5
     while shortness < 1 / radius:
         step = -solve_positive(curvature + np.diag(damping * metric), gradient)
