@@ -43,7 +43,9 @@ def slope_error(found, true, along, window=WINDOW):
 @pytest.fixture
 def solutions(monkeypatch):
     calls, solve = [], Solver._solve
-    monkeypatch.setattr(Solver, "_solve", lambda *given: calls.append(1) or solve(*given))
+    monkeypatch.setattr(
+        Solver, "_solve", lambda *given, **named: calls.append(1) or solve(*given, **named)
+    )
     return calls
 
 

@@ -1,6 +1,7 @@
 """The choice between solvers."""
 
 from dataclasses import replace
+from enum import Enum, auto
 from functools import partial
 
 import numpy as np
@@ -40,6 +41,13 @@ _SHORTEST = 0.9
 _EXACT_SOLUTIONS, _MPS_SOLUTIONS = 25, 6
 
 
+class _Quality(Enum):
+    ROUGH = auto()
+    DRAFT = auto()
+    """In full detail, but with the MPS solver's states left small."""
+    CONVERGED = auto()
+
+
 class Solver:
     """Solves one model again and again, as its coefficients change."""
 
@@ -53,7 +61,7 @@ class Solver:
             raise HamfitError(too_large)
         self.is_exact = name == "exact" or (name == "auto" and states <= exact_up_to)
         self._may_fall_back = name == "auto" and not too_large
-        self._may_cut, self._is_draft = name != "mps", False
+        self._may_cut, self._quality = name != "mps", _Quality.CONVERGED
         if not self.is_exact:
             from hamfit.spins.solvers import mps
 
@@ -61,7 +69,7 @@ class Solver:
             if reason and not self._may_fall_back:
                 raise HamfitError(reason if name == "mps" else f"{too_large} {reason}")
             self.is_exact = bool(reason)
-            self._warm = {True: mps.WarmStart(), False: mps.WarmStart()}
+            self._warm = {quality: mps.WarmStart() for quality in _Quality}
         # Larger spins have low multiplets, at a chain's ends, and each has a spectrum of its own.
         is_isotropic = invariance(hamiltonian.spins, hamiltonian.terms).isotropic
         channels = 4 if is_isotropic and min(hamiltonian.spins) > 0.5 else 1
@@ -78,7 +86,9 @@ class Solver:
         progress: Progress = silent,
     ) -> Excitations:
         """`rough` allows an error of a few per cent of a step."""
-        return tip_field.excitations(lambda x: self._solve(x, window, rough, progress), hamiltonian)
+        return self._under_tip(
+            hamiltonian, window, _Quality.ROUGH if rough else self._quality, progress
+        )
 
     def cost(self, hamiltonian: Hamiltonian, window: Window) -> Cost:
         """Of one solution."""
@@ -92,7 +102,7 @@ class Solver:
             return exact.observables(hamiltonian, along)
         from hamfit.spins.solvers import mps
 
-        return mps.observables(hamiltonian, along, self._warm[False])
+        return mps.observables(hamiltonian, along, self._warm[_Quality.CONVERGED])
 
     def _allowed_error(self, rough: bool) -> float:
         return _ROUGH_ERROR if rough else _EXACT_ERROR if self.is_exact else _LONG_ERROR
@@ -102,15 +112,24 @@ class Solver:
         is_worth_it = self._may_cut and self.effort > most
         return segments.lengths(hamiltonian, window, most) if is_worth_it else range(0)
 
+    def _under_tip(
+        self, hamiltonian: Hamiltonian, window: Window, quality: _Quality, progress: Progress
+    ) -> Excitations:
+        solve = partial(self._solve, window=window, quality=quality, progress=progress)
+        return tip_field.excitations(solve, hamiltonian)
+
     def _solve(
-        self, hamiltonian: Hamiltonian, window: Window, rough: bool, progress: Progress
+        self, hamiltonian: Hamiltonian, window: Window, quality: _Quality, progress: Progress
     ) -> Excitations:
         lengths = self._segment_lengths(hamiltonian, window)
-        warm = lengths and segments.solve(hamiltonian, window, lengths, self._allowed_error(rough))
-        if not warm:
-            return self._whole(hamiltonian, window, rough, progress)
+        error = self._allowed_error(quality is _Quality.ROUGH)
+        if not (warm := lengths and segments.solve(hamiltonian, window, lengths, error)):
+            return self._whole(hamiltonian, window, quality, progress)
+        # Only the gap is wanted of the whole, and the lowest level converges first.
         coarse = Window(window.max_energy, max(window.resolution, window.max_energy / 100))
-        cold = self._whole(hamiltonian, coarse, rough or not self.is_exact, progress)
+        cold = self._whole(
+            hamiltonian, coarse, quality if self.is_exact else _Quality.ROUGH, progress
+        )
 
         def slopes(along: Array | None = None) -> Slopes:
             return replace(warm.slopes(along), gap=cold.slopes(along).gap)
@@ -118,8 +137,9 @@ class Solver:
         return replace(warm, gap=cold.gap, slopes=slopes)
 
     def _whole(
-        self, hamiltonian: Hamiltonian, window: Window, rough: bool, progress: Progress
+        self, hamiltonian: Hamiltonian, window: Window, quality: _Quality, progress: Progress
     ) -> Excitations:
+        rough = quality is _Quality.ROUGH
         if self.is_exact:
             return exact.solve(hamiltonian, window, rough=rough)
         from hamfit.spins.solvers import mps
@@ -128,8 +148,8 @@ class Solver:
             return mps.solve(
                 hamiltonian,
                 replace(window, temperature=0.0) if rough else window,
-                warm=self._warm[rough],
-                tolerance=mps.ROUGH if rough or self._is_draft else mps.TOLERANCE,
+                warm=self._warm[quality],
+                tolerance=mps.TOLERANCE if quality is _Quality.CONVERGED else mps.ROUGH,
                 progress=progress,
             )
         except HamfitError:
@@ -146,7 +166,7 @@ class FitSolver(Solver):
 
     def __init__(self, template: Hamiltonian, name: str, like: "FitSolver | None" = None) -> None:
         super().__init__(template, Window(1.0, 1.0), name, EXACT_FIT_UP_TO)
-        self._template, self._is_draft = template, True
+        self._template, self._quality = template, _Quality.DRAFT
         self._followers: dict[tuple[Window, bool], Follower] = {}
         theirs = like._template if like else template
         if like and theirs.spins == template.spins and set(theirs.terms) <= set(template.terms):
@@ -154,8 +174,9 @@ class FitSolver(Solver):
             for key, follower in like._followers.items():
                 self._follower(*key).inherit(follower, embedding)
             if not (self.is_exact or like.is_exact):
-                self._is_draft = like._is_draft
-                self._warm[False].inherit(like._warm[False], template, embedding)
+                self._quality = like._quality
+                for quality, warm in self._warm.items():
+                    warm.inherit(like._warm[quality], template, embedding)
 
     def __call__(
         self,
@@ -176,30 +197,31 @@ class FitSolver(Solver):
 
     def recheck(self) -> bool:
         """Make the next solution a full one, whose convergence is checked. False if all are."""
-        self._is_draft = False
         for (_, rough), follower in self._followers.items():
             if not rough:
                 follower.restart()
         if not self.is_exact:
-            self._warm[False].recheck()
+            draft = self._warm[_Quality.DRAFT] if self._quality is _Quality.DRAFT else None
+            self._warm[_Quality.CONVERGED].recheck(draft)
+        self._quality = _Quality.CONVERGED
         return not self.is_exact or any(not rough for _, rough in self._followers)
 
     def _follower(self, window: Window, rough: bool) -> Follower:
         for (known, is_rough), follower in self._followers.items():
             # A later fit of the same data may see them binned, and so a little shorter.
             is_within = _SHORTEST * known.max_energy <= window.max_energy <= known.max_energy
-            if is_within and (is_rough, replace(window, max_energy=known.max_energy)) == (
-                rough,
-                known,
-            ):
+            is_alike = replace(window, max_energy=known.max_energy) == known
+            if is_within and is_alike and is_rough == rough:
                 return follower
         solve, grid = partial(self._at, window, rough), grid_for(_seen(window, rough))
-        self._followers[window, rough] = Follower(solve, grid, self._allowed_error(rough))
-        return self._followers[window, rough]
+        follower = Follower(solve, grid, self._allowed_error(rough), has_drafts=not self.is_exact)
+        self._followers[window, rough] = follower
+        return follower
 
-    def _at(self, window: Window, rough: bool, coefficients: Array) -> Excitations:
+    def _at(self, window: Window, rough: bool, coefficients: Array, draft: bool) -> Excitations:
+        quality = _Quality.ROUGH if rough else _Quality.DRAFT if draft else _Quality.CONVERGED
         hamiltonian = replace(self._template, coefficients=coefficients)
-        return super().__call__(hamiltonian, window, rough=rough)
+        return self._under_tip(hamiltonian, window, quality, silent)
 
 
 def _seen(window: Window, rough: bool) -> Window:

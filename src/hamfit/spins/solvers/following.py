@@ -1,7 +1,7 @@
 """A few full solutions of a costly model, and a linear model between them.
 
-A solution's weights, merged on a grid, move to first order in the coefficients. The common factor
-of all coefficients stretches the grid instead, which is exact at zero temperature.
+A solution's weights, merged on a grid, move to first order in the coefficients. As much of that as
+a common factor of all energies can do stretches the grid instead, which holds much further.
 """
 
 from collections.abc import Callable
@@ -16,12 +16,15 @@ from hamfit.spins.solvers.merging import EnergyGrid
 
 # Where the linear model changes a spectrum by ε of a full step, it errs by about this times ε².
 _CURVATURE = 3.3
-# No coefficient moves by more than this many resolutions, as some act only by their square.
-_FARTHEST = 1.0
-_MOST_STRETCH = 0.15
+# Beyond their common factor, no coefficient moves by more than this many resolutions, as some act
+# only by their square.
+_FARTHEST, _MOST_STRETCH = 1.0, 0.15
 # A new solution borrows the slopes of one within this many reaches, which had foreseen it as well
 # as such a move allows, or to this share of a full step.
 _BORROWING, _FORESEEN = 2, 0.02
+# At a fit's answer the lender lies within this ε, since weak terms show in what little the other
+# slopes cannot imitate.
+_CLOSE = 0.004
 # A direction is known if no more than this share of it lies outside those with slopes.
 _OUTSIDE = 0.01
 # Solutions that are kept: where a fit asked for slopes, and where it may have turned back.
@@ -30,150 +33,184 @@ _ANCHORS, _TRIED = 3, 5
 _TRACE = 1e-9
 
 
+class _Rates(NamedTuple):
+    """Derivatives along the orthonormal rows of `directions`."""
+
+    directions: Array
+    stretch: Array
+    weights: Array
+    """Beyond what the stretch does."""
+    gap: Array
+
+
 class _Move(NamedTuple):
-    change: Array
     stretch: float
+    weights: Array
+    gap: float
     size: float
     """The largest change of a spectrum, as a share of its full step. Infinite if unforeseeable."""
 
 
 @dataclass(eq=False)
-class Anchor:
-    """A full solution on the grid, with its slopes along the orthonormal rows of `directions`."""
+class _Anchor:
+    """A full solution on the grid."""
 
     coefficients: Array
     weights: Array
     gap: float
     solver: str
-    directions: Array
-    slopes: Array
-    """Of the weights, beyond what stretching the grid does."""
-    gap_slopes: Array
-    lender: "Anchor | None" = None
-    """Whose slopes these are, if not its own."""
+    is_draft: bool
+    rates: _Rates
+    lender: "_Anchor | None" = None
+    """Whose rates these are, if not its own."""
+
+    def embedded(self, embedding: Array) -> "_Anchor":
+        return replace(
+            self,
+            coefficients=self.coefficients @ embedding,
+            rates=self.rates._replace(directions=self.rates.directions @ embedding),
+            lender=self.lender and self.lender.embedded(embedding),
+        )
 
 
 class Follower:
-    """`solve` gives the full solution for some coefficients. `tolerance` bounds what is added."""
+    """`solve` gives the full solution for some coefficients, and is told if a draft will do.
+
+    `tolerance` bounds the error that the linear model adds.
+    """
 
     def __init__(
-        self, solve: Callable[[Array], Excitations], grid: EnergyGrid, tolerance: float
+        self,
+        solve: Callable[[Array, bool], Excitations],
+        grid: EnergyGrid,
+        tolerance: float,
+        has_drafts: bool,
     ) -> None:
         self._solve, self._grid, self._reach = solve, grid, (tolerance / _CURVATURE) ** 0.5
-        self._foreseen = max(_FORESEEN, _BORROWING**2 * tolerance)
-        self._anchors: list[Anchor] = []
-        self._tried: list[Anchor] = []
-        self._retired: list[Anchor] = []
-        self._latest: tuple[Anchor, Excitations] | None = None
+        self._foreseen, self._is_draft = max(_FORESEEN, _BORROWING**2 * tolerance), has_drafts
+        self._anchors: list[_Anchor] = []
+        self._tried: list[_Anchor] = []
+        self._retired: list[_Anchor] = []
+        self._latest: dict[_Anchor, Excitations] = {}
+        """One at most, since its states are large."""
 
     def __call__(self, coefficients: Array) -> Excitations:
         for anchor in self._anchors + self._tried:
             if (move := self._move(anchor, coefficients)).size <= self._reach:
-                return self._moved(anchor, coefficients, move)
-        self._latest = None  # Its states are large.
-        found = self._solve(coefficients)
-        weights = self._grid.shares(found.energies).of_weights(found.weights)
-        unknown = np.zeros((0, len(coefficients))), np.zeros((0, *weights.shape)), np.zeros(0)
-        anchor = Anchor(coefficients.copy(), weights, found.gap, found.solver, *unknown)
-        self._latest = anchor, found
+                return self._moved(anchor, move)
+        if self._retired:
+            self._refresh(coefficients)
+        anchor = self._solved(coefficients, self._is_draft)
         self._borrow(anchor)
         self._tried = [anchor, *self._tried][:_TRIED]
-        return self._moved(anchor, coefficients, self._move(anchor, coefficients))
+        return self._moved(anchor, self._move(anchor, coefficients))
 
     def restart(self) -> None:
-        """Make the next call a full solution. It may still borrow slopes."""
-        self._retired, self._anchors, self._tried, self._latest = self._anchors, [], [], None
+        """Make the next call a full solution, and no draft. It may still borrow slopes."""
+        self._retired, self._anchors, self._tried, self._is_draft = self._anchors, [], [], False
 
     def inherit(self, other: "Follower", embedding: Array) -> None:
         """Begin with the solutions of a model with fewer terms. `embedding` is its × ours."""
-        self._anchors = [
-            replace(
-                x,
-                coefficients=x.coefficients @ embedding,
-                directions=x.directions @ embedding,
-                lender=None,
-            )
-            for x in other._anchors
-        ]
+        self._anchors = [anchor.embedded(embedding) for anchor in other._anchors]
+        self._is_draft = other._is_draft
 
-    def _move(self, anchor: Anchor, coefficients: Array) -> _Move:
-        start, grid = anchor.coefficients, self._grid
+    def _solved(self, coefficients: Array, is_draft: bool) -> _Anchor:
+        self._latest = {}
+        found = self._solve(coefficients, is_draft)
+        weights = self._grid.shares(found.energies).of_weights(found.weights)
+        none = _Rates(*(np.zeros((0, *x)) for x in (coefficients.shape, (), weights.shape, ())))
+        anchor = _Anchor(coefficients.copy(), weights, found.gap, found.solver, is_draft, none)
+        self._latest = {anchor: found}
+        return anchor
+
+    def _refresh(self, coefficients: Array) -> None:
+        """Leave only a lender that lies close. A draft is made one, as its slopes come cheaply."""
+        last = self._retired[0].lender or self._retired[0]
+        self._retired = [last] if self._move(last, coefficients).size <= _CLOSE else []
+        if not self._retired and last.is_draft:
+            self._retired = [self._solved(coefficients, is_draft=True)]
+            self._learn(self._retired[0], last.rates.directions)
+
+    def _move(self, anchor: _Anchor, coefficients: Array) -> _Move:
+        start, rates = anchor.coefficients, anchor.rates
         step = coefficients - start
         if np.abs(step).max() <= 1e-12 * np.abs(start).max():
-            return _Move(np.zeros_like(anchor.weights), 0.0, 0.0)
-        known, stretch = anchor.directions @ step, float(step @ _stretching(anchor))
-        if (
-            np.linalg.norm(step - known @ anchor.directions) > _OUTSIDE * np.linalg.norm(step)
-            or abs(stretch) > _MOST_STRETCH
-        ):
-            return _Move(anchor.weights, stretch, np.inf)
-        change = np.tensordot(known, anchor.slopes, 1)
-        size = (grid.largest_step(change) / anchor.weights.sum(axis=1)).max()
-        distance = np.abs(step - stretch * start).max() / (_FARTHEST * grid.window.resolution)
-        return _Move(change, stretch, max(size, distance * self._reach))
+            return _Move(0.0, anchor.weights, anchor.gap, 0.0)
+        known = rates.directions @ step
+        stretch, change = float(known @ rates.stretch), np.tensordot(known, rates.weights, 1)
+        outside = np.linalg.norm(step - known @ rates.directions) / np.linalg.norm(step)
+        size = np.inf
+        if outside <= _OUTSIDE and abs(stretch) <= _MOST_STRETCH:
+            distance = np.abs(step - stretch * start).max() / self._grid.window.resolution
+            size = max(self._largest(change, anchor), distance / _FARTHEST * self._reach)
+        return _Move(stretch, anchor.weights + change, anchor.gap + float(known @ rates.gap), size)
 
-    def _moved(self, anchor: Anchor, coefficients: Array, move: _Move) -> Excitations:
-        used = np.flatnonzero((anchor.weights != 0).any(axis=0) | anchor.slopes.any(axis=(0, 1)))
-        weights, nodes = (anchor.weights + move.change)[:, used] + _TRACE, self._grid.nodes[used]
+    def _largest(self, change: Array, anchor: _Anchor) -> float:
+        return (self._grid.largest_step(change) / anchor.weights.sum(axis=1)).max()
+
+    def _moved(self, anchor: _Anchor, move: _Move) -> Excitations:
+        used = np.flatnonzero(anchor.weights.any(axis=0) | anchor.rates.weights.any(axis=(0, 1)))
+        weights, nodes = move.weights[:, used] + _TRACE, self._grid.nodes[used]
 
         def slopes(along: Array | None = None) -> Slopes:
-            along = np.eye(len(coefficients)) if along is None else along
+            along = np.eye(len(anchor.coefficients)) if along is None else along
             self._learn(anchor, along)
-            known, stretches = along @ anchor.directions.T, along @ _stretching(anchor)
-            by_weight = np.tensordot(known, anchor.slopes[..., used], 1)
-            by_energy = np.multiply.outer(stretches, weights * nodes)
-            return Slopes(by_weight, by_energy, known @ anchor.gap_slopes)
+            self._anchors = [anchor, *(x for x in self._anchors if x is not anchor)][:_ANCHORS]
+            directions, stretch, by_weight, gap = anchor.rates
+            known = along @ directions.T
+            by_energy = np.multiply.outer(known @ stretch, weights * nodes)
+            return Slopes(np.tensordot(known, by_weight[..., used], 1), by_energy, known @ gap)
 
-        moved = anchor.gap_slopes @ anchor.directions @ (coefficients - anchor.coefficients)
-        energies = (1 + move.stretch) * nodes
-        return Excitations(energies, weights, anchor.gap + float(moved), anchor.solver, slopes)
+        return Excitations((1 + move.stretch) * nodes, weights, move.gap, anchor.solver, slopes)
 
-    def _borrow(self, anchor: Anchor) -> None:
+    def _borrow(self, anchor: _Anchor) -> None:
         """Slopes cost more than the solution, and a fit needs them to a few per cent only."""
         for lender in (x.lender or x for x in self._anchors + self._retired):
             move = self._move(lender, anchor.coefficients)
-            if move.size > (1 if self._retired else _BORROWING) * self._reach:
+            if move.size > _BORROWING * self._reach:
                 continue
-            shares = self._grid.shares((1 + move.stretch) * self._grid.nodes)
-            miss = shares.of_weights(lender.weights + move.change) - anchor.weights
-            if (self._grid.largest_step(miss) / anchor.weights.sum(axis=1)).max() < self._foreseen:
-                anchor.directions, anchor.gap_slopes = lender.directions, lender.gap_slopes
-                anchor.slopes = shares.of_weights(lender.slopes) / (1 + move.stretch)
-                anchor.lender = lender
+            foreseen = self._grid.stretched(move.weights, 1 + move.stretch)
+            if self._largest(foreseen - anchor.weights, anchor) < self._foreseen:
+                self._lend(lender, anchor)
+                self._latest = {}
                 break
         self._retired = []
 
-    def _learn(self, anchor: Anchor, along: Array) -> None:
-        """Give the anchor slopes along all of these directions, and put it first."""
+    def _lend(self, lender: _Anchor, anchor: _Anchor) -> None:
+        rates, factor = lender.rates, 1 + self._move(lender, anchor.coefficients).stretch
+        weights = self._grid.stretched(rates.weights, factor) / factor
+        anchor.rates = rates._replace(stretch=rates.stretch / factor, weights=weights)
+        anchor.lender = lender
+
+    def _learn(self, anchor: _Anchor, along: Array) -> None:
+        """Give the anchor its rates along all of these directions."""
         units = along / np.maximum(np.linalg.norm(along, axis=1, keepdims=True), 1e-300)
-        outside = units - units @ anchor.directions.T @ anchor.directions
-        if np.linalg.norm(outside, axis=1).max() > _OUTSIDE:
-            new = _orthonormal(outside)
-            is_held = self._latest and self._latest[0] is anchor
-            found = (
-                self._latest[1] if self._latest and is_held else self._solve(anchor.coefficients)
-            )
-            self._latest = None
-            slopes = found.slopes(new)
-            stretched = np.multiply.outer(new @ _stretching(anchor), found.weights * found.energies)
-            slopes = replace(slopes, shifts=slopes.shifts - stretched)
-            slopes = self._grid.shares(found.energies).of_slopes(slopes)
-            anchor.directions = np.vstack([anchor.directions, new])
-            anchor.slopes = np.concatenate([anchor.slopes, slopes.weights])
-            anchor.gap_slopes = np.append(anchor.gap_slopes, slopes.gap)
-        self._anchors = [anchor, *(x for x in self._anchors if x is not anchor)][:_ANCHORS]
+        outside = units - units @ anchor.rates.directions.T @ anchor.rates.directions
+        if np.linalg.norm(outside, axis=1).max() <= _OUTSIDE:
+            return
+        if anchor.lender:
+            # Slopes from two solutions would differ by their errors, and so seem to tell apart
+            # directions that the data cannot.
+            self._learn(anchor.lender, along)
+            self._lend(anchor.lender, anchor)
+            return
+        found, self._latest = self._latest.get(anchor), {}
+        new = self._rates(found or self._solve(anchor.coefficients, anchor.is_draft), outside)
+        anchor.rates = _Rates(*map(np.concatenate, zip(anchor.rates, new, strict=True)))
 
-
-def _stretching(anchor: Anchor) -> Array:
-    """The common factor's derivative by each coefficient."""
-    return anchor.coefficients / (anchor.coefficients @ anchor.coefficients or 1)
+    def _rates(self, found: Excitations, along: Array) -> _Rates:
+        directions, shares = _orthonormal(along), self._grid.shares(found.energies)
+        slopes = shares.of_slopes(found.slopes(directions))
+        growth = shares.of_shifts(found.weights * found.energies)
+        # The stretch that is most like each direction, by least squares on the spectra.
+        steps = self._grid.steps(np.s_[:])
+        seen = growth @ steps @ steps.T
+        stretch = np.tensordot(slopes.weights, seen, 2) / (np.sum(growth * seen) or 1)
+        rest = slopes.weights - np.multiply.outer(stretch, growth)
+        return _Rates(directions, stretch, rest, slopes.gap)
 
 
 def _orthonormal(rows: Array) -> Array:
-    """Rows that are orthogonal already stay, since solvers are quickest on local directions."""
-    found = np.zeros((0, rows.shape[1]))
-    for row in rows:
-        rest = row - found @ row @ found
-        if (length := np.linalg.norm(rest)) > _OUTSIDE / 2:
-            found = np.vstack([found, rest / length])
-    return found
+    """A basis of the rows, without what is small enough to count as known."""
+    _, sizes, axes = np.linalg.svd(rows, full_matrices=False)
+    return axes[sizes > _OUTSIDE / 2]

@@ -34,14 +34,21 @@ class EnergyGrid:
     def shares(self, energies: Array) -> "Shares":
         return Shares(self.nodes, np.clip(energies, self.nodes[0], self.nodes[-1]))
 
+    def stretched(self, weights: Array, factor: float) -> Array:
+        """Weights on the nodes, after all energies have grown by this factor."""
+        return self.shares(factor * self.nodes).of_weights(weights)
+
     def largest_step(self, weights: Array, width: float | None = None) -> Array:
         """For each site, the most that these weights on the nodes add to its spectrum."""
         used = np.flatnonzero(weights.any(axis=0))
+        return np.abs(weights[:, used] @ self.steps(used, width)).max(axis=1)
+
+    def steps(self, used: Array | slice, width: float | None = None) -> Array:
+        """Node × bias: Lorentzian steps of this width, or else of the resolution."""
         nodes, width = self.nodes[used, None], width or self.window.resolution
         reach = min(self.window.max_energy, np.abs(nodes).max(initial=0))
         bias = np.arange(0, reach + 2 * width, max(width, reach / _MOST_BIASES))
-        steps = 1 + sum(np.arctan((v - nodes) / width) for v in (bias, -bias)) / np.pi
-        return np.abs(weights[:, used] @ steps).max(axis=1)
+        return 1 + sum(np.arctan((v - nodes) / width) for v in (bias, -bias)) / np.pi
 
 
 class Shares:
@@ -57,10 +64,12 @@ class Shares:
         return self._gathered(weights, self._values)
 
     def of_slopes(self, slopes: Slopes) -> Slopes:
-        a, b, c = self._others(self._offsets)
-        moved = self._gathered(slopes.shifts, (a * b + b * c + c * a) / self._norms)
-        weights = self.of_weights(slopes.weights) + moved
+        weights = self.of_weights(slopes.weights) + self.of_shifts(slopes.shifts)
         return replace(slopes, weights=weights, shifts=np.broadcast_to(0.0, weights.shape))
+
+    def of_shifts(self, shifts: Array) -> Array:
+        a, b, c = self._others(self._offsets)
+        return self._gathered(shifts, (a * b + b * c + c * a) / self._norms)
 
     @cached_property
     def _norms(self) -> Array:

@@ -83,9 +83,13 @@ class WarmStart:
     def __init__(self) -> None:
         self._held: _Held | None = None
 
-    def recheck(self) -> None:
-        """Make the next call check its convergence, however little has changed."""
-        self._held = self._held and replace(self._held, is_checked=False)
+    def recheck(self, draft: "WarmStart | None" = None) -> None:
+        """Make the next call check its convergence, however little has changed.
+
+        It carries on from the states held here, or in `draft`.
+        """
+        held = (draft or self)._held
+        self._held = held and replace(held, is_checked=False)
 
     def inherit(self, other: "WarmStart", wider: Hamiltonian, embedding: Array) -> None:
         """Begin from the states of a model with fewer terms. `embedding` is its × `wider`'s."""
