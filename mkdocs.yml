@@ -17,43 +17,50 @@ plugins:
             show_source: false
 nav:
   - index.md
-  - Tutorials:
+  - Start:
       - spin-chains.md
+      - atoms.md
       - potentials.md
       - web.md
+  - Publish:
+      - errors.md
+      - checks.md
+      - publishing.md
   - Spins:
       - tables.md
       - instruments.md
       - models.md
       - comparison.md
       - joint-fits.md
+      - spin-method.md
       - long-chains.md
       - networks.md
-      - cluster.md
   - Potentials:
       - potentials-files.md
+      - camera.md
       - potentials-lab.md
       - potentials-kohn-sham.md
       - potentials-dynamics.md
-      - camera.md
-  - Methods:
-      - errors.md
-      - spin-method.md
       - potentials-method.md
-      - papers.md
   - Reference:
       - command-line.md
       - api.md
       - result-files.md
+      - cluster.md
       - limits.md
+      - papers.md
       - contributing.md
   - Measured figures:
       - figures/index.md
       - figures/spins.md
-      - figures/mps.md
+      - figures/series.md
+      - figures/junctions.md
+      - figures/atoms.md
       - figures/models.md
+      - figures/mps.md
       - figures/networks.md
       - figures/potentials.md
+      - figures/gases.md
       - figures/lab.md
       - figures/qpnn.md
       - figures/readers.md
