@@ -1,5 +1,6 @@
 """The MPS solver's accuracy, its cost against length, and TeNPy's time evolution beside it."""
 
+import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -131,7 +132,9 @@ def longest_fit(n_sites=100):
         path, out = Path(folder, "chain.csv"), Path(folder, "result")
         rows = [(n, *x) for n, row in enumerate(data.didv, 1) for x in np.c_[data.bias, row]]
         np.savetxt(path, rows, "%.9g", ",", header="site,bias_mV,didv", comments="")
-        seconds, memory = run_command([HAMFIT, "fit", path, "--out", out])
+        before = sum(os.times()[2:4])
+        memory = run_command([HAMFIT, "fit", path, "--out", out])[1]
+        seconds = sum(os.times()[2:4]) - before
         result = hamfit.load(out)
     misses = np.abs(result["J"].value - true)
     return [
@@ -141,7 +144,7 @@ def longest_fit(n_sites=100):
             "Mean error (meV)": f"{misses.mean():.2f}",
             "Within one error": f"{np.mean(misses <= result['J'].error):.0%}",
             "Within two": f"{np.mean(misses <= 2 * result['J'].error):.0%}",
-            "Time": f"{seconds:.0f} s",
+            "CPU time": f"{seconds:.0f} s",
             "Peak memory": f"{memory:,.0f} MB",
         }
     ]

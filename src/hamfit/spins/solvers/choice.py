@@ -39,6 +39,8 @@ _ROUGH_SHARPNESS = 3
 _SHORTEST = 0.9
 # A whole fit takes as long as this many first solutions, by the exact solver and by the other.
 _EXACT_SOLUTIONS, _MPS_SOLUTIONS = 25, 6
+# Beside segments the MPS solver only finds the gap, at this share of its cost.
+_ROUGH_COST = 0.25
 
 
 class _Quality(Enum):
@@ -92,9 +94,10 @@ class Solver:
 
     def cost(self, hamiltonian: Hamiltonian, window: Window) -> Cost:
         """Of one solution."""
-        if self._segment_lengths(hamiltonian, window):
-            window = replace(window, temperature=0.0)
-        return exact_cost(hamiltonian, window) if self.is_exact else mps_cost(hamiltonian)
+        is_cut = bool(self._segment_lengths(hamiltonian, window))
+        if self.is_exact:
+            return exact_cost(hamiltonian, replace(window, temperature=0.0) if is_cut else window)
+        return Cost(*(x * (_ROUGH_COST if is_cut else 1) for x in mps_cost(hamiltonian)))
 
     def observables(self, hamiltonian: Hamiltonian, along: Array) -> Observables:
         """The levels and the ground state, with derivatives along rows of direction × term."""

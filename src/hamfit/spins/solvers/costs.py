@@ -1,4 +1,4 @@
-"""What one solution will take, to within a factor of about three, before any work is done."""
+"""Roughly what one solution will take, before any work is done."""
 
 from math import erfc, sqrt
 from typing import NamedTuple

@@ -48,7 +48,7 @@ class EnergyGrid:
         nodes, width = self.nodes[used, None], width or self.window.resolution
         reach = min(self.window.max_energy, np.abs(nodes).max(initial=0))
         bias = np.arange(0, reach + 2 * width, max(width, reach / _MOST_BIASES))
-        return 1 + sum(np.arctan((v - nodes) / width) for v in (bias, -bias)) / np.pi
+        return 1 + (np.arctan((bias - nodes) / width) - np.arctan((bias + nodes) / width)) / np.pi
 
 
 class Shares:
