@@ -39,37 +39,41 @@ def atom(spin, kind, rng):
     return truth, fields, common["temperature"], data
 
 
-def _scored(case):
-    spin, (truth, fields, temperature, data) = case
-    began, model = process_time(), hf.Chain(1, spin="free", **_FREE)
+def _fitted(case):
+    stated, (truth, fields, temperature, data) = case
+    began, model = process_time(), hf.Chain(1, spin=stated, **_FREE)
     result = hf.fit_jointly(model, data, fields=fields, temperature=temperature)
     misses = [abs(result[x].value[0] - truth[x]) / result[x].error[0] for x in truth]
-    chances = result.spin_probabilities
-    is_open = 30 * chances[spin] > max(chances.values())
-    found = result.model.spins[0] == spin
-    return result.status == "ok", found, is_open, misses, process_time() - began
+    return result.status == "ok", misses, result.spin_probabilities, process_time() - began
 
 
-def free_spin(count=12):
-    """D, E, g and the spin itself, all free."""
-    rows = []
+def _study(count, *, is_free):
+    rows, spins = [], np.resize(SPINS, count)
     for index, kind in enumerate(KINDS):
         rng = np.random.default_rng([SEED, index])
-        cases = [(x, atom(x, kind, rng)) for x in np.resize(SPINS, count)]
-        scores = zip(*each(_scored, cases), strict=True)
-        ok, found, is_open, misses, seconds = map(np.array, scores)
-        rows.append(
-            {
-                "Measured with": kind,
-                "ok": f"{ok.sum()} of {count}",
-                "Spin found": f"{found.sum()} of {count}",
-                "Found, or named as a rival": f"{is_open.sum()} of {count}",
-                "Within 2 errors": f"{np.mean(misses[ok] < 2):.0%}",
-                "Largest miss, in errors": f"{misses[ok].max(initial=0):.1f}",
-                "CPU (s)": f"{seconds.mean():.1f}",
+        cases = [("free" if is_free else x, atom(x, kind, rng)) for x in spins]
+        ok, misses, chances, seconds = map(np.array, zip(*each(_fitted, cases), strict=True))
+        row = {"Measured with": kind, "ok": f"{ok.sum()} of {count}"}
+        if is_free:
+            odds = np.array(
+                [x[spin] / max(x.values()) for x, spin in zip(chances, spins, strict=True)]
+            )
+            row |= {
+                "Spin found": np.sum(odds == 1),
+                "Found, or named as a rival": np.sum(odds > 1 / 30),
             }
-        )
+        row["Within 2 errors"] = f"{np.mean(misses[ok] < 2):.0%}"
+        row["Largest miss, in errors"] = f"{misses[ok].max(initial=0):.1f}"
+        rows.append(row | {"CPU (s)": f"{seconds.mean():.1f}"})
     return rows
+
+
+def stated_spin(count=8):
+    return _study(count, is_free=False)
+
+
+def free_spin(count=8):
+    return _study(count, is_free=True)
 
 
 def _one_step(case):
