@@ -10,14 +10,17 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
 from hamfit.core.progress import silent
 from hamfit.spins.fit import few_levels
+from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.patterns import plain_pattern
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import Solution
 from hamfit.spins.fit.scan import Trials
 from hamfit.spins.fit.search import search, search_near
-from hamfit.spins.fit.valleys import misfits
+from hamfit.spins.fit.stages import rough_blocks, rough_state
+from hamfit.spins.fit.valleys import descended, misfits
 from hamfit.spins.model.chain import ANGLES, G_AXES, SPINS, STEVENS, Chain
+from hamfit.spins.model.unknowns import Unknowns
 
 # A stated spin is tested against those whose solver is this quick, or no slower than its own.
 # Where it misfits, the user can spare the time for slower ones, as with a free spin.
@@ -27,6 +30,8 @@ _QUICK, _AFFORDABLE = 600, 5000
 _CLEARLY_BETTER, _BY_CHANCE = 0.6, 10.0
 # A full fit cannot make up for a rough cost beyond this factor and margin over the best.
 _FACTOR, _MARGIN = 1.3, 6.0
+# The same curve's rough cost can differ by this factor between two energy scales.
+_BY_SCALE = 3.0
 # A rival that fails on this many of the measurements fails on all.
 _SCREENED = 3
 # Blurred spectra do not show a splitting below this share of the energy scale.
@@ -58,7 +63,7 @@ def free_candidates(problem: Problem, *, every_spin: bool) -> tuple[list[Candida
         each = _surveyed(group) or [
             (x, search(x.unknowns, x.experiments, [], silent)) for x in group
         ]
-        found += _within_reach(each, min(minima[0].cost for _, minima in each))
+        found += _within_reach(each)
     tried = [x.model.spins[0] for x in quick]
     return found, [spin for spin in SPINS if spin > max(tried)]
 
@@ -80,7 +85,7 @@ def rival_candidates(solution: Solution) -> list[Candidate]:
         with suppress(HamfitError):  # It may have more occupied levels than the solver takes.
             starts = _starts(other, solution)
             found.append((other, search_near(other.unknowns, other.experiments, starts)))
-    return _within_reach(found, min([own.cost, *(minima[0].cost for _, minima in found)]))
+    return _within_reach(found, own)
 
 
 def is_isotropic_atom(state: State) -> bool:
@@ -152,6 +157,24 @@ def _starts(other: Problem, solution: Solution) -> list[Array]:
     return Trials(unknowns, other.experiments).ranked(shapes)[:1]
 
 
-def _within_reach(found: list[Candidate], least: float) -> list[Candidate]:
-    near = [(x, [y for y in minima if y.cost < _FACTOR * least + _MARGIN]) for x, minima in found]
+def blurred_cost(
+    unknowns: Unknowns, experiments: list[Experiment], values: Array, scale: float
+) -> float:
+    """The rough cost near `values`. It depends on the energy scale, so rivals must share one."""
+    return descended(
+        rough_state(unknowns, rough_blocks(unknowns, experiments, scale), values), []
+    ).cost
+
+
+def _within_reach(found: list[Candidate], *others: State) -> list[Candidate]:
+    best = min([*others, *(minima[0] for _, minima in found)], key=lambda state: state.cost)
+    reach = _FACTOR * best.cost + _MARGIN
+
+    def is_near(state: State) -> bool:
+        if not reach < state.cost < _BY_SCALE * reach:
+            return state.cost <= reach
+        own = state.coordinates.unknowns, [block.experiment for block in state.blocks]
+        return blurred_cost(*own, state.values, best.coordinates.scale) < reach
+
+    near = [(problem, list(filter(is_near, minima))) for problem, minima in found]
     return [(problem, minima) for problem, minima in near if minima]

@@ -17,6 +17,7 @@ from hamfit.spins.fit.conventions import Conventions
 from hamfit.spins.fit.even_terms import with_even_terms
 from hamfit.spins.fit.other_spins import (
     Candidate,
+    blurred_cost,
     free_candidates,
     is_isotropic_atom,
     rival_candidates,
@@ -24,8 +25,6 @@ from hamfit.spins.fit.other_spins import (
 from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import Solution, combined, reconsidered, refine, solve, solve_near
-from hamfit.spins.fit.stages import rough_blocks, rough_state
-from hamfit.spins.fit.valleys import descended
 from hamfit.spins.model.chain import G_AXES, SPINS
 
 # The odds against a reading whose elastic tunnelling needs more than twice the conductance that
@@ -195,8 +194,8 @@ def _blurred_cost(solution: Solution, like: Solution) -> float:
     unknowns = solution.problem.unknowns
     pairs = zip(solution.problem.experiments, like.problem.experiments, strict=True)
     experiments = [replace(own, folded=other.folded) for own, other in pairs]
-    blocks = rough_blocks(unknowns, experiments, like.state.coordinates.scale)
-    return descended(rough_state(unknowns, blocks, solution.state.values), []).cost + len(unknowns)
+    scale = like.state.coordinates.scale
+    return blurred_cost(unknowns, experiments, solution.state.values, scale) + len(unknowns)
 
 
 def _is_below_floor(point: BlockPoint) -> bool:
