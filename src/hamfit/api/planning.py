@@ -95,9 +95,11 @@ def plan(
                     f"`min_{name}` needs the present {name}, which the fit was not told."
                 )
         proposals = ranked(knowledge, limits, within(progress, 0.3, 1))
+    best = proposals[0]
+    advice = "Nothing within these limits beats a repeat: measure" if best.is_repeat else "Measure"
     return Plan(
         status="unreliable" if warnings else "ok",
-        message=" ".join([*warnings, f"Measure {proposals[0]}.", promise(proposals[0], now)]),
+        message=" ".join([*warnings, f"{advice} {best}.", promise(best, now)]),
         source=getattr(known, "source", ""),
         settings=asdict(limits),
         proposals=tuple(proposals),

@@ -170,6 +170,9 @@ class Forecast:
         is_seen = np.isin(self._placement.sites, measurement.sites)[:, None]
         folded = replace(folded, values=np.where(is_seen, signal.spectra(0 * bias), np.nan))
         variances = variance_model(folded, layout, len(known.values), conditions.scale)[0]
+        # Each source of error keeps its mean size. Its growth with bias is too vague to extend.
+        before, after = (np.trace(x.kernels, axis1=1, axis2=2) for x in (old.variances, variances))
+        variances = replace(variances, kernels=variances.kernels * (before / after)[:, None, None])
         block = replace(block, experiment=replace(block.experiment, folded=folded), data=folded)
         return replace(
             block, grid=grid, layout=layout, variances=variances, gain_penalty=0.0
