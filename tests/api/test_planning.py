@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,6 +64,18 @@ def test_an_atom_with_g_free_gets_a_field_which_also_tells_its_rivals_apart():
     assert best.expected_errors["g"] < 0.3
     assert np.isnan(repeat.expected_errors["g"])
     assert min(repeat.separations.values()) < 2 < 4 < min(best.separations.values())
+
+
+def test_a_measurement_that_fixes_every_parameter_comes_first():
+    atom = hf.Chain(1, spin=1, D=4, E=0.5, g=2.1)
+    stm = hf.STM(np.linspace(0, 8, 101), temperature=1, noise=0.005)
+    assert hf.plan(atom, stm, field_axes="x").proposals[0].field_t == (5, 0, 0)
+
+
+def test_a_fit_that_the_data_do_not_fix_advises_the_best_measurement():
+    result = hf.fit(hf.simulate(CHAIN, replace(STM, bias=np.linspace(0, 35, 71))))
+    assert result.status == "unreliable"
+    assert re.search(r"Measure sites 1–4 up to ([6-9]\d|1\d\d) mV", result.message)
 
 
 def test_a_stored_result_keeps_its_ties_and_what_was_stated():

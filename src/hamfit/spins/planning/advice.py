@@ -17,6 +17,7 @@ CODES = ("unfixable", "loose", "few_steps", "alternative")
 _MOST_EFFORT = 300
 # The least separation, in errors, at which a rival counts as ruled out.
 _DECISIVE = 4.0
+_MORE = "`hamfit plan` ranks what to measure next."
 
 
 def advised(checks: tuple[Check, ...], case: Case) -> tuple[Check, ...]:
@@ -24,11 +25,12 @@ def advised(checks: tuple[Check, ...], case: Case) -> tuple[Check, ...]:
     failed = next((check for check in checks if not check.passed), None)
     if not failed or failed.code not in CODES:
         return checks
-    advice = f"{failed.advice} `hamfit plan` ranks what to measure next.".lstrip()
+    advice = f"{failed.advice} {_MORE}".lstrip()
     if sum(x.solver.effort for x in case.solution.problem.experiments) <= _MOST_EFFORT:
         with suppress(HamfitError):
             best = ranked(after_fit(case.answer, case.readings), Limits(), most=1)[0]
             is_fixed = np.isfinite(list(best.expected_errors.values())).all()
             if is_fixed and min(best.separations.values(), default=np.inf) > _DECISIVE:
-                advice = f"Measure {best}. {promise(best, errors_of(case.answer))} {advice}"
+                gain = promise(best, errors_of(case.answer))
+                advice = f"Measure {best}. {gain} Or fix some parameters. {_MORE}"
     return tuple(replace(x, advice=advice) if x is failed else x for x in checks)

@@ -46,7 +46,7 @@ def ranked(
 ) -> list[Proposal]:
     """The `most` best, and the repeat. Those that leave no rival come first, by their errors."""
     forecasts: dict[Measurement, Forecast] = {}
-    scores: dict[Measurement, tuple[float, float]] = {}
+    scores: dict[Measurement, tuple[float, ...]] = {}
 
     def weigh(measurements: list[Measurement], start: float, share: float) -> None:
         for done, measurement in enumerate(measurements):
@@ -91,12 +91,12 @@ def promise(proposal: Proposal, now: dict[str, float]) -> str:
     return " ".join(sentences)
 
 
-def _score(forecast: Forecast) -> tuple[float, float]:
-    """The rivals' odds, and the mean log error. An open parameter counts with its natural size."""
+def _score(forecast: Forecast) -> tuple[float, ...]:
+    """The rivals' odds, the number of parameters that stay open, and the others' log errors."""
     odds = np.exp(-0.5 * np.square(list(forecast.separations.values())) / TEMPERING).sum()
     answer = forecast.together
     errors = np.array(list(errors_of(answer).values())) / answer.solution.state.coordinates.units
-    return round(odds / _RULED_OUT), float(np.log(np.nan_to_num(errors, nan=1)).mean())
+    return round(odds / _RULED_OUT), int(np.isnan(errors).sum()), float(np.nansum(np.log(errors)))
 
 
 def _candidates(known: Knowledge, limits: Limits) -> Iterator[Measurement]:
