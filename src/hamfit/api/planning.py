@@ -154,7 +154,8 @@ def _after(
     else:
         solution = solve_near(problem, hints)
     answer = Answer.of(solution)
-    return after_fit(answer, Readings.of(answer)), answer
+    # A fit tries no other spins while a term is idle, but the next measurement should face them.
+    return after_fit(answer, Readings.of(replace(answer, unfixable={}))), answer
 
 
 def _posed(result: SpinFit | JointFit, stored: dict) -> tuple[Problem, list[np.ndarray]]:

@@ -78,7 +78,7 @@ def _levels(model: Chain, states: States) -> Section:
         "Largest step": [_largest_step(model, x) for x in levels],
     }
     text = (
-        f"In a field of {field_text(model.field)}, above the ground level, 0. A step's height is "
+        f"Energies are at {field_text(model.field)}, from the ground level, 0. A step's height is "
         "a share of the spin's whole weight, S(S + 1)/3. levels.csv has every weight. Errors "
         "follow from the parameters' whole errors, and so can exceed that of the measured gap."
     )
