@@ -160,6 +160,8 @@ def own_model(n_seeds=10):
             scores = []
             for seed in range(FIRST_SEED, FIRST_SEED + n_seeds):
                 cloud = trapped(gas, reach, (241,), seed if trap == "anharmonic" else None)
+                if cloud.condensed:
+                    cloud = condensate(gas, cloud.axes, cloud.potential)
                 values = cloud.measured((0.01, 0.02)[seed % 2], seed)
                 scores.append(scored(fitted(gas, cloud, values), cloud))
             rows.append(_row(f"{name}, {trap}", scores))

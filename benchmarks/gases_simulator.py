@@ -99,14 +99,17 @@ class Gas:
 
 
 def condensate(gas, axes, potential):
-    """The Gross-Pitaevskii ground state with a frozen axis, by split steps in imaginary time."""
-    kinetic = 1e12 * si.hbar**2 / gas.mass / si.h
-    coupling = np.sqrt(8 * np.pi * gas.transverse * kinetic) * 1e6 * gas.scattering * gas.atoms
-    waves = [2 * np.pi * np.fft.fftfreq(len(x), x[1] - x[0]) for x in axes]
-    energies, cell = kinetic * np.add.outer(*np.square(waves)) / 2, np.prod(np.diff(axes)[:, 0])
-    psi = np.exp(-(potential - potential.min()) / 200)
-    for step in np.repeat([1e-3, 1e-4], 300):
+    """The Gross-Pitaevskii ground state of a cigar or a thin sheet, by steps in imaginary time."""
+    kinetic, load = 1e12 * si.hbar**2 / gas.mass / si.h, 1e6 * gas.scattering * gas.atoms
+    waves = np.meshgrid(*(np.fft.fftfreq(len(x), x[1] - x[0]) for x in axes), indexing="ij")
+    energies = kinetic * sum((2 * np.pi * k) ** 2 for k in waves) / 2
+    cell, psi = np.prod([x[1] - x[0] for x in axes]), np.exp(-(potential - potential.min()) / 400)
+    for step in np.repeat([3e-4, 3e-5], (300, 1000)):
         psi /= np.sqrt(cell * (psi**2).sum())
-        psi *= np.exp(-step * (potential + coupling * psi**2))
-        psi = np.fft.ifft2(np.exp(-step * energies) * np.fft.fft2(psi)).real
+        if len(axes) == 1:
+            field = gas.transverse * np.sqrt(1 + 4 * load * psi**2)
+        else:
+            field = np.sqrt(8 * np.pi * gas.transverse * kinetic) * load * psi**2
+        psi *= np.exp(-step * (potential + field))
+        psi = np.fft.ifftn(np.exp(-step * energies) * np.fft.fftn(psi)).real
     return Cloud(axes, psi**2, potential, 1.0)

@@ -79,7 +79,9 @@ class Scene:
         cloud = survey(original, pedestal=background is None)
         support = survey(original, pedestal=False).support if cloud.doubtful else cloud.support
         bins: tuple[int, ...] = 1, 1, 1
-        if coarse and original.values.ndim == 2 and not cloud.clipped:
+        # Fringes that outweigh a bin's noise would be taken for correlated noise, and blur the fit.
+        plain = not cloud.clipped and cloud.scatter < np.median(cloud.noise) / 2
+        if coarse and original.values.ndim == 2 and plain:
             dense = np.abs(cloud.smooth) > _DENSE * np.abs(cloud.smooth).max()
             chords = [np.count_nonzero(np.diff(dense, axis=i, prepend=0) > 0) for i in (0, 1)]
             bins = tuple(max(int(dense.sum() / n / _ACROSS), 1) for n in chords)
