@@ -114,7 +114,8 @@ def settled(model: Particle, data: Measurement) -> tuple[Particle, Regime]:
         regime.law(units, 3 if isinstance(data, Density) and data.radial else len(data.axes))
         list(regime.varied(units))
     except HamfitError as fault:
-        faults.append(str(fault))
+        # A trace's units rest on its temperature, so that fault may have been met already.
+        faults = [*(told for told in faults if told not in str(fault)), str(fault)]
     if faults:
         raise HamfitError(" ".join(faults))
     return replace(model, energy_unit=units.energy), regime

@@ -157,11 +157,13 @@ class Units:
         own = self.length if kind == "length" else self.energy
         if unit and not own:
             raise HamfitError(
-                f"The {name} is in {unit}, but the positions have no unit. Pass `length_unit` "
-                "and `mass`, or give bare numbers throughout."
+                f"The {name} is in {unit}, but the positions have no unit. Pass `length_unit`, "
+                "or give bare numbers throughout."
             )
         if own and not unit and kind == "energy" and own != "hartree":
-            raise HamfitError(f"Give the {name} with its unit, such as {value:g}nK or {value:g}Hz.")
+            raise HamfitError(
+                f"Give the {name} with its unit, such as {value:g}nK, {value:g}K or {value:g}Hz."
+            )
         return value * SIZES[kind][unit] / self.size(kind, own) if unit and own else value
 
     def relative_error(self, error: Quantity, value: Quantity, kind: str, name: str) -> float:

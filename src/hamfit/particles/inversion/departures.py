@@ -24,8 +24,6 @@ from hamfit.particles.numerics.basis import Harmonic
 from hamfit.particles.numerics.curve import Curve
 from hamfit.particles.regimes.local import Departure, Gas, LocalDensity, normalised
 
-# Of each departure against the stated regime, before the data are seen.
-_ODDS = 0.25
 # A departure matters once it moves the potential by this share of its spread over the cloud.
 _MATERIAL = 0.1
 # Departures within this log evidence of each other are named together.
@@ -58,6 +56,8 @@ class _Recorded(Departure):
 
 @dataclass(kw_only=True)
 class _Saturated(_Recorded):
+    # Most labs correct for it, and few profiles can rule it out.
+    odds = 0.15
     cause = "a probe that saturates the atoms"
     advice = "For a saturating probe, fit the camera's frames with `saturation`."
     unknowns: ClassVar[Mapping[str, float]] = {"log_depth": 0.6, "log_intensity": 0.8}
@@ -122,7 +122,7 @@ class Rivals:
         curve = gas.moved(plain.fit.x[traps.basis.size : plain.n_model]).curve(traps.peak)
         held = traps.fitted(_Fringed(stated=curve), plain)
         # Rivals that hold the gas's unknowns where the plain trap put them still pay for them.
-        price = held.log_evidence - plain.log_evidence
+        price = held.log_evidence - held.model.log_odds - plain.log_evidence
         fringed, log_choices = traps.fringed(held)
         fits = [(traps.fitted(each, plain), 0.0) for each in gas.departures(traps.peak)]
         fits.append((fringed, price + log_choices))
@@ -130,11 +130,7 @@ class Rivals:
             fits += [
                 (traps.fitted(kind(stated=curve), plain), price) for kind in (_Saturated, _Opaque)
             ]
-        self.fits = [
-            (t, t.log_evidence - cost + np.log(_ODDS))
-            for t, cost in fits
-            if np.isfinite(t.log_evidence)
-        ]
+        self.fits = [(t, t.log_evidence - cost) for t, cost in fits if np.isfinite(t.log_evidence)]
         self.decisive = any(log - self._stated(best) > departure.threshold for _, log in self.fits)
 
     def restarted(self, best: Trial) -> Trial:

@@ -32,6 +32,8 @@ class Gas(Law):
     """A gas gives its `curve`. The density integrates to 1, so the curve holds the atom number."""
 
     level_name = "chemical_potential"
+    odds = 1.0
+    """Against the stated regime, before the data are seen."""
     has_kinetic_energy = False
     unknowns: ClassVar[Mapping[str, float]] = {}
     """Fields that are fitted with the potential, and the standard deviations of their priors."""
@@ -112,6 +114,7 @@ class Departure(Gas):
     """Completes "A harmonic trap with"."""
     advice: ClassVar[str]
     remedy: ClassVar[Mapping[str, str]] = {}
+    odds = 0.25
 
 
 def normalised(look: Picture) -> Array:
@@ -135,6 +138,10 @@ class LocalDensity(Forward):
     @property
     def edge_sizes(self) -> Array:
         return np.ones(len(self.gas.unknowns))
+
+    @property
+    def log_odds(self) -> float:
+        return float(np.log(self.gas.odds))
 
     @cached_property
     def _curve(self) -> Curve:
