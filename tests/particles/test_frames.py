@@ -163,3 +163,23 @@ def test_the_real_ring_is_found_and_its_empty_shot_refused(shared_data):
     assert np.median(radii) == pytest.approx(39, abs=1.5)
     with pytest.raises(hf.HamfitError, match="no atoms"):
         hf.read_density(sorted(folder.glob("empty-*")), saturation=2410)
+
+
+def test_a_dim_probe_is_binned():
+    given = shot(np.random.default_rng(0), SHADOW, counts=30)
+    data = hf.absorption_image(*given, region="40:140,30:110")
+    assert [axis[[0, -1]].tolist() for axis in data.axes] == [[40.5, 138.5], [30.5, 108.5]]
+    pulls = (data.values - SHADOW[30:110, 40:140].reshape(40, 2, 50, 2).mean((1, 3)).T) / data.error
+    assert abs(np.nanmean(pulls)) < 0.3
+    assert np.nanstd(pulls) == pytest.approx(1, abs=0.15)
+    with pytest.raises(hf.HamfitError, match="no atoms"):
+        hf.absorption_image(*shot(np.random.default_rng(0), 0 * SHADOW, counts=30))
+
+
+def test_a_raw_frame_alone_asks_for_the_light_frame(frames, tmp_path):
+    tifffile.imwrite(tmp_path / "atoms.tif", frames[0])
+    assert "`light`" in hf.read_density(tmp_path / "atoms.tif").warnings[0]
+    tifffile.imwrite(tmp_path / "atoms.tif", SHADOW)
+    assert not hf.read_density(tmp_path / "atoms.tif", pixel_size=1).warnings
+    with pytest.raises(hf.HamfitError, match="`light`"):
+        hf.fit(hf.Density((np.arange(150), np.arange(190)), frames[2], counts=False))

@@ -8,7 +8,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from hamfit.api.frames import Region, developed, frames_in, images_in, is_one_shot, window
+from hamfit.api.frames import (
+    Region,
+    developed,
+    frames_in,
+    images_in,
+    is_one_shot,
+    raw_frame_warnings,
+    window,
+)
 from hamfit.core.arguments import as_path
 from hamfit.core.density import PIXELS, Density
 from hamfit.core.errors import HamfitError
@@ -70,6 +78,7 @@ def read_density(
     else:
         stack = images_in(paths[0], size) if average and len(paths) == 1 else []
         data = _together(stack or [read_measurement(x, column, size) for x in paths], region)
+        data = replace(data, warnings=(*data.warnings, *raw_frame_warnings(paths[0], data.values)))
     data = in_units(replace(data, source=paths[0].name), unit, length_unit)
     if time_unit and not isinstance(data, Density):
         if data.time_unit and unit_name(data.time_unit, "time") != unit_name(time_unit, "time"):

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hamfit.core.arguments import is_number, wrong
+from hamfit.core.arrays import Array
 from hamfit.core.density import PIXELS, Density
 from hamfit.core.errors import HamfitError
 
@@ -100,6 +101,18 @@ def is_one_shot(paths: Sequence[Path]) -> bool:
 
     roles = [role_of(path.stem) for path in paths]
     return roles.count("atoms") == 1 and "light" in roles and None not in roles
+
+
+def raw_frame_warnings(path: Path, values: Array) -> list[str]:
+    """A beam's profile can pass for a cloud."""
+    from hamfit.particles.imaging.frames import role_of
+
+    if values.ndim != 2 or not role_of(path.stem) or np.any(values.real % 1 > 0):
+        return []
+    return [
+        f"{path.name} is named like a camera's raw frame, and was read as a finished density. "
+        "For an absorption image, give the atoms frame and its `light` frame."
+    ]
 
 
 def frames_in(

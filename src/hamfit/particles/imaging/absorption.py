@@ -23,6 +23,8 @@ from hamfit.particles.imaging.locating import (
 
 # The logarithm of fewer counts than this many times their noise is biased, and says little.
 _LIT, _OPAQUE = 3, 1.5
+# A beam with fewer counts than this many times the read noise is binned, up to so many a side.
+_DIM, _WIDEST_BIN = 8, 4
 # Light that leaks round a beam is under this share of it, and does not pass through the cloud.
 _STRAY_LIGHT = 0.03
 # In optical density. A smooth hump far above this is a cloud, even if it fills the frame.
@@ -48,6 +50,10 @@ def absorption_density(
     """Frames are [row, column], and the result is [x, y] in pixels, cropped to the cloud."""
     _check(atoms, light, dark)
     probe = _Probe(light, dark, saturation or np.inf)
+    if (side := probe.bin_side) > 1:
+        atoms, light, dark = ([_binned(f, side) for f in each] for each in (atoms, light, dark))
+        probe = _Probe(light, dark, probe.saturation)
+        region = region and tuple(slice(x.start // side, x.stop // side) for x in region)
     if probe.lit.sum() < _MIN_SIDE**2:
         raise HamfitError("The light frame is hardly brighter than the dark. Check their order.")
     pairs = [probe.shot(frame, n % len(light)) for n, frame in enumerate(atoms)]
@@ -62,6 +68,9 @@ def absorption_density(
     notes = [
         f"Optical density from {len(atoms)} atoms, {len(light)} light and {len(dark)} dark frames."
     ]
+    if side > 1:
+        data = replace(data, x=tuple(side * axis + (side - 1) / 2 for axis in data.axes))
+        notes.append(f"The probe is dim, so the pixels were binned {side} × {side}.")
     if masked := int(np.isnan(data.values).sum()):
         notes.append(f"{masked:,} pixels were unlit, opaque or clipped, and are left out.")
     assumptions = [
@@ -84,6 +93,11 @@ def _check(atoms: Sequence[Array], light: Sequence[Array], dark: Sequence[Array]
     check_size(shapes[0])
     if not all(np.isfinite(frame).any() for frame in (*atoms, *light, *dark)):
         raise HamfitError("A frame holds no numbers.")
+
+
+def _binned(frame: Array, side: int) -> Array:
+    rows, columns = (n // side for n in frame.shape)
+    return frame[: rows * side, : columns * side].reshape(rows, side, columns, side).mean((1, 3))
 
 
 def _counts(frame: Array) -> Array:
@@ -131,11 +145,22 @@ class _Probe:
         return _variance(1.0 * self.dark_frames[0]) if self.dark_frames else 0.0
 
     @cached_property
+    def level(self) -> Array:
+        return ndimage.uniform_filter(np.nan_to_num(_local_mean(self.lights.mean(axis=0))), 3)
+
+    @property
+    def bin_side(self) -> int:
+        """Binning n × n pixels cuts their noise n times."""
+        peak = np.quantile(self.level, 1 - _MIN_SIDE**2 / self.level.size)
+        wanted = _DIM * np.sqrt(self.read_variance) / peak if peak > 0 else 1
+        return int(np.clip(np.ceil(wanted), 1, _WIDEST_BIN))
+
+    @cached_property
     def lit(self) -> Array:
-        level = ndimage.uniform_filter(np.nan_to_num(_local_mean(self.lights.mean(axis=0))), 3)
-        least = max(_STRAY_LIGHT * np.quantile(level, 0.99), _LIT * np.sqrt(2 * self.read_variance))
+        stray = _STRAY_LIGHT * np.quantile(self.level, 0.99)
+        least = max(stray, _LIT * np.sqrt(2 * self.read_variance))
         # At the rim of an aperture a pixel's neighbours say nothing of its own light.
-        return ndimage.minimum_filter(level > least, 7)
+        return ndimage.minimum_filter(self.level > least, 7)
 
     def shot(self, frame: Array, own: int) -> tuple[Density, Array]:
         """The optical density and where its cloud is. `own` is the shot's light frame."""

@@ -99,14 +99,15 @@ def survey(picture: Picture, *, pedestal: bool = True) -> Cloud:
     strength = np.where(picture.signed, np.abs(signal), signal)
     real = np.isin(parts, labels[strength > _PEAK_ERRORS * ripple])
     if not np.any(real) or (not all_round and _is_fringes(values, smooth)):
+        raw = " If this is a camera's raw frame, give its `light` frame too." * (values.ndim == 2)
         if max(values.shape) < _FEWEST_POINTS[values.ndim > 1] or not np.ptp(values):
             raise HamfitError(
                 "The grid is too coarse: with so few points across it, the cloud cannot be told "
-                "from noise."
+                f"from noise.{raw}"
             )
         raise HamfitError(
             "The data are noise: no cloud stands out of their jitter and fringes. "
-            "Check the column and the sign, or average more measurements."
+            f"Check the column and the sign, or average more measurements.{raw}"
         )
     masses = np.array(ndimage.sum(strength / ceiling, labels, parts))
     inside = np.isin(labels, parts[real & (masses > _SPECK * masses.max())])
