@@ -1,13 +1,14 @@
 """The declared options as flags, and messages in terms of those flags."""
 
 import inspect
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import typer
 
-from hamfit.api.options import options_of, wording
+from hamfit.api.options import GROUPS, options_of, wording
 from hamfit.api.options.output import OUTPUT
 from hamfit.core.errors import HamfitError
 from hamfit.core.options import Option
@@ -66,7 +67,8 @@ def flag_wording(command: Any, typed: dict[str, Any]) -> Wording:
     flags = {x.name: x.opts[0] for x in command.params if x.opts[0].startswith("--")}
     switched_on = {f"{name}=True": flag for name, flag in flags.items()}
     texts = (y for x in typed.values() for y in (x if isinstance(x, list | tuple) else [x]))
-    return wording(flags | switched_on).sparing(texts)
+    commands = {f"hamfit {verb}": f"hamfit {verb}" for group in GROUPS for verb in group.verbs}
+    return wording(flags | switched_on | commands, quote=shlex.quote).sparing(texts)
 
 
 class WordedCommand(typer.core.TyperCommand):

@@ -7,7 +7,7 @@ A message marks an option with backticks, alone or with a value: "Raise `max_bia
 import copy
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -33,6 +33,8 @@ class Wording:
     """The options of other commands. A sentence that names one is dropped."""
     alone: str = "{}"
     with_value: str = "{} {}"
+    quote: Callable[[str], str] = str
+    """Makes a value fit to be typed."""
     imperative: str = "pass"
     """What a user does to an option, in place of the "pass" that stands before a mark."""
     verbatim: tuple[str, ...] = ()
@@ -80,7 +82,7 @@ class Wording:
         if mark["inner"] in self.words:
             word = self.alone.format(self.words[mark["inner"]])
         elif mark["name"] in self.words:
-            word = self.with_value.format(self.words[mark["name"]], mark["value"])
+            word = self.with_value.format(self.words[mark["name"]], self.quote(mark["value"]))
         else:
             word = mark["inner"]
         return f"{verb} {word}" if verb else word
