@@ -1,11 +1,15 @@
 import csv
 import json
+import pickle
 import shlex
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+from hamfit.api.recipes.spins import SpinRecipe
+from hamfit.core.wording import Wording
 
 
 def test_a_fit_prints_its_answer_and_writes_its_folder(hamfit, chain):
@@ -92,3 +96,12 @@ def test_bad_usage_names_its_cause_and_leaves_no_folder(words, cause, hamfit, ch
     assert (outcome.status, outcome.out) == (2, "")
     assert cause in outcome.err
     assert list(tmp_path.iterdir()) == [chain]
+
+
+def test_the_model_file_is_read_with_the_data_and_not_by_the_worker(chain, tmp_path):
+    model = tmp_path / "model.toml"
+    model.write_text('J = "uniform"')
+    analysis = SpinRecipe({"model": model}).analysis(Wording())
+    data = pickle.loads(pickle.dumps(analysis.try_read([chain])))
+    model.unlink()
+    assert len(set(analysis.try_solve([chain], data)["J"].value)) == 1

@@ -17,13 +17,14 @@ DECIMALS = 3
 
 def preview(data: Any) -> dict[str, Any]:
     """Notes, warnings, and either `curves` along `x` or an `image`, scaled to 0..1."""
-    if isinstance(data, list):
-        shown = preview(data[0])
-        fields = "; ".join(str(np.asarray(each.field).tolist()) for each in data)
-        shown["notes"].insert(0, f"The files have {len(data)} fields, in T: {fields}. The first:")
-        return shown | {"field": None}
-    shown = _spectra(data) if isinstance(data, Spectra) else _field(data)
-    return shown | {"warnings": list(data.warnings)}
+    if not isinstance(data, Spectra | list):
+        return _field(data) | {"warnings": list(data.warnings)}
+    found = inspect(data)
+    return _spectra(found.data) | {
+        "notes": [found.message],
+        "warnings": list(found.warnings),
+        "field": None if isinstance(data, list) else np.asarray(data.field).tolist(),
+    }
 
 
 def headline(result: Result) -> dict[str, str]:
@@ -38,8 +39,6 @@ def _spectra(data: Spectra) -> dict[str, Any]:
     # A spike should not reach into the rows of other sites.
     values = to_json(curves.data.clip(-0.2, 1.2).round(DECIMALS))
     return {
-        "notes": [inspect(data).message],
-        "field": np.asarray(data.field).tolist(),
         "x": to_json(curves.bias),
         "x_label": "Bias (mV)",
         "curves" if data.n_sites <= MAX_SITES else "image": values,

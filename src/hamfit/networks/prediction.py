@@ -33,11 +33,6 @@ class Prediction:
         """Why the data are unlike the training set, or empty."""
         return next((check.cause for check in self.checks if not check.passed), "")
 
-    @property
-    def is_no_chain(self) -> bool:
-        """Whether that is because they look like sites out of order, missing or of another kind."""
-        return next((x.code for x in self.checks if not x.passed), "") == _strange.code
-
 
 class _Case(NamedTuple):
     card: Card

@@ -103,8 +103,8 @@ class Task:
     def check(self) -> None:
         """Refuse now, and all at once, whatever can be seen to be wrong before the work."""
         data = None if self.form.is_of_a_model else self._attempt(self._read)
-        if self.form.verb == "plan" and data:
-            self.source = data[0].source
+        if self.form.verb == "plan" and isinstance(data, Result):
+            self.source = data.source
         if data is not None:
             self._attempt(self.recipe.check, data)
         if model := self.recipe.given.get("model"):

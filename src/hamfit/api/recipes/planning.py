@@ -19,13 +19,11 @@ from hamfit.spins.planning.knowledge import guessed
 class PlanRecipe(FileRecipe):
     verb = "plan"
 
-    def read(self, path: Path) -> tuple[Result | Chain]:
-        """In a tuple, since a bare result would stand for a failure to read."""
+    def read(self, path: Path) -> Result | Chain:
         is_model = "model" in self.given or path.suffix == ".toml"
-        return (hamfit.read_model(path) if is_model else hamfit.load(path),)
+        return hamfit.read_model(path) if is_model else hamfit.load(path)
 
-    def solve(self, data: tuple[Result | Chain], progress: Progress) -> Result:
-        (known,) = data
+    def solve(self, known: Result | Chain, progress: Progress) -> Result:
         limits, instrument = self.keywords(LIMITS), self.keywords(BEFORE_MEASURING)
         if isinstance(known, Result):
             if instrument:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from hamfit.api.options import options_of
 from hamfit.api.recipes.site_advice import on_top_of
@@ -71,7 +71,16 @@ class FileRecipe(Recipe, ABC):
 
     def analysis(self, wording: Wording) -> Analysis:
         flags = {options_of(self.verb)[name].flag: value for name, value in self.given.items()}
-        return Analysis(self.verb, self.read, self._solve_and_advise, flags, wording)
+        return Analysis(self.verb, self._read_all, self._solve_and_advise, flags, wording)
 
-    def _solve_and_advise(self, data: Any, progress: Progress) -> Result:
-        return on_top_of(self.given, self.solve(data, progress))
+    def portable(self, data: Any) -> Self:
+        """With the files that its options name read, for a machine that does not have them."""
+        return self
+
+    def _read_all(self, *paths: Path) -> tuple[Self, Any]:
+        data = self.read(*paths)
+        return self.portable(data), data
+
+    def _solve_and_advise(self, read: tuple[Self, Any], progress: Progress) -> Result:
+        recipe, data = read
+        return on_top_of(self.given, recipe.solve(data, progress))

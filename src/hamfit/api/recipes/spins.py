@@ -1,7 +1,8 @@
 """The commands that take spectra."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import hamfit
 from hamfit.api.options.reading import READING
@@ -16,9 +17,12 @@ from hamfit.core.spectra import Spectra
 PERIODS = {"free": None, "uniform": 1, "alternating": 2}
 
 
+@dataclass(frozen=True)
 class SpinRecipe(FileRecipe):
     verb = "fit"
     example = EXAMPLES / "simulated_chain.csv"
+    model: Any = None
+    """That of the model file, once it is read."""
 
     def read(self, path: Path) -> Any:
         """Spectra, or a list of them if the files were taken at several fields."""
@@ -27,6 +31,11 @@ class SpinRecipe(FileRecipe):
 
     def _read_by_field(self, path: Path) -> list[Spectra]:
         return hamfit.read_by_field(path, **self.keywords(READING))
+
+    def portable(self, data: Any) -> Self:
+        if "model" not in self.given:
+            return self
+        return replace(self, model=self._model_for(data if isinstance(data, Spectra) else data[0]))
 
     def solve(self, data: Any, progress: Progress) -> Result:
         from hamfit.api.fitting import fit_spins
@@ -50,7 +59,7 @@ class SpinRecipe(FileRecipe):
         # With no model, the fit itself explains why these data are no chain.
         if data.not_a_chain or (data.n_sites == 1 and "model" not in self.given):
             return None
-        return self._model_of(data.n_sites)
+        return self.model or self._model_of(data.n_sites)
 
     def _model_of(self, n_sites: int) -> Any:
         from hamfit.spins.model.chain import MAX_SITES
@@ -74,20 +83,18 @@ class SpinRecipe(FileRecipe):
         return model.replace(field=given["field"]) if "field" in given else model
 
 
-class _OneFieldRecipe(SpinRecipe):
-    def read(self, path: Path) -> Spectra:
-        return hamfit.read(path, **self.keywords(READING))
-
-
-class InspectRecipe(_OneFieldRecipe):
+class InspectRecipe(SpinRecipe):
     verb = "inspect"
 
-    def solve(self, data: Spectra, progress: Progress) -> Result:
+    def solve(self, data: Any, progress: Progress) -> Result:
         return hamfit.inspect(data)
 
 
-class CompareRecipe(_OneFieldRecipe):
+class CompareRecipe(SpinRecipe):
     verb = "compare"
+
+    def read(self, path: Path) -> Spectra:
+        return hamfit.read(path, **self.keywords(READING))
 
     def solve(self, data: Spectra, progress: Progress) -> Result:
         model = self._model_for(data)
@@ -99,6 +106,10 @@ class JointRecipe(SpinRecipe):
 
     def read(self, *paths: Path) -> list[Spectra]:
         return [data for path in paths for data in self._read_by_field(path)]
+
+    def portable(self, data: list[Spectra]) -> Self:
+        """A joint fit runs where its files are."""
+        return self
 
     def solve(self, data: list[Spectra], progress: Progress) -> Result:
         series = self.keywords(SERIES)
