@@ -21,6 +21,9 @@ from hamfit.core.arguments import as_path
 from hamfit.core.density import PIXELS, Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.waves import Measurement
+from hamfit.formats.densities.measurement import read_measurement
+from hamfit.particles.imaging.locating import combined, cropped, find_cloud
+from hamfit.particles.units import common_length, split, unit_name
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 Data = TypeVar("Data", bound=Measurement)
@@ -59,9 +62,6 @@ def read_density(
     Example:
         >>> hf.read_density("atoms.tif", light="light.tif", dark="dark.tif", pixel_size="2um")
     """
-    from hamfit.formats.densities.measurement import read_measurement
-    from hamfit.particles.units import unit_name
-
     paths, (size, unit) = _paths("path", path), pixel_length(pixel_size)
     if not paths or (len(paths) > 1 and not average and not is_one_shot(paths)):
         raise HamfitError(f"Give one file, not {len(paths)}. For several shots, pass `average`.")
@@ -88,8 +88,6 @@ def read_density(
 
 
 def pixel_length(pixel_size: float | str | None) -> tuple[float | None, str | None]:
-    from hamfit.particles.units import split
-
     size, unit = (None, None) if pixel_size is None else split(pixel_size, "length")
     if size is not None and not size > 0:
         raise HamfitError(f"`pixel_size` must be positive, not {pixel_size}.")
@@ -97,8 +95,6 @@ def pixel_length(pixel_size: float | str | None) -> tuple[float | None, str | No
 
 
 def in_units(data: Data, *stated: str | None) -> Data:
-    from hamfit.particles.units import common_length
-
     unit = common_length(data.length_unit, *stated)
     warning = "Lengths are in pixels. Pass `pixel_size`."
     warnings = (*data.warnings, *[warning] * (unit == PIXELS))
@@ -111,8 +107,6 @@ def _paths(name: str, given: Any) -> list[Path]:
 
 
 def _together(shots: Sequence[Measurement], region: Region | None) -> Measurement:
-    from hamfit.particles.imaging.locating import combined, cropped, find_cloud
-
     first = shots[0]
     if len(shots) == 1 and region is None:
         return first

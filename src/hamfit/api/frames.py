@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +12,9 @@ from hamfit.core.arguments import is_number, wrong
 from hamfit.core.arrays import Array
 from hamfit.core.density import PIXELS, Density
 from hamfit.core.errors import HamfitError
-
-if TYPE_CHECKING:
-    from hamfit.particles.imaging.frames import Frames
+from hamfit.formats.densities.frames import FRAME_SUFFIXES, read_frames
+from hamfit.particles.imaging.absorption import absorption_density
+from hamfit.particles.imaging.frames import ROLES, Frames, role_of, sort_frames, unstacked
 
 Region = str | Sequence[Sequence[int]]
 
@@ -46,7 +45,6 @@ def absorption_image(
         >>> hf.fit(hf.Particle("Rb87", regime=hf.Thermal("200nK")), cloud)
     """
     from hamfit.api.densities import in_units, pixel_length
-    from hamfit.particles.imaging.frames import unstacked
 
     frames: Frames = {"dark": []}
     for name, given in {"atoms": atoms, "light": light, "dark": dark}.items():
@@ -60,11 +58,9 @@ def absorption_image(
 
 
 def developed(
-    frames: "Frames", size: float | None, saturation: float | None, region: Region | None
+    frames: Frames, size: float | None, saturation: float | None, region: Region | None
 ) -> Density:
     """In pixels, or with positions scaled to a pixel of this `size`."""
-    from hamfit.particles.imaging.absorption import absorption_density
-
     if saturation is not None and not (is_number(saturation) and saturation > 0):
         raise wrong("`saturation`", saturation, "a positive number of counts")
     return _scaled(absorption_density(**frames, saturation=saturation, region=window(region)), size)
@@ -72,8 +68,6 @@ def developed(
 
 def images_in(path: Path, size: float | None) -> list[Density]:
     """The shots of a file that holds one stack of finished images."""
-    from hamfit.formats.densities.frames import FRAME_SUFFIXES, read_frames
-
     arrays = list(read_frames(path).values()) if path.suffix.lower() in FRAME_SUFFIXES else []
     if len(arrays) != 1 or arrays[0].ndim != 3:
         return []
@@ -97,16 +91,12 @@ def window(region: Region | None) -> tuple[slice, ...] | None:
 
 def is_one_shot(paths: Sequence[Path]) -> bool:
     """Whether the files are named as one atoms frame, with light and perhaps dark frames."""
-    from hamfit.particles.imaging.frames import role_of
-
     roles = [role_of(path.stem) for path in paths]
     return roles.count("atoms") == 1 and "light" in roles and None not in roles
 
 
 def raw_frame_warnings(path: Path, values: Array) -> list[str]:
     """A beam's profile can pass for a cloud."""
-    from hamfit.particles.imaging.frames import role_of
-
     if values.ndim != 2 or not role_of(path.stem) or np.any(values.real % 1 > 0):
         return []
     return [
@@ -122,14 +112,11 @@ def frames_in(
     group: str | None,
     *,
     average: bool,
-) -> "Frames | None":
+) -> Frames | None:
     """None if the files hold no absorption frames. `others` lists light and dark files.
 
     Only arrays with `group` in their names are used.
     """
-    from hamfit.formats.densities.frames import FRAME_SUFFIXES, read_frames
-    from hamfit.particles.imaging.frames import ROLES, role_of, sort_frames, unstacked
-
     if not (order or any(others.values())) and paths[0].suffix.lower() not in FRAME_SUFFIXES:
         return None
     found: Frames = {role: [] for role in ROLES}
