@@ -44,3 +44,10 @@ def test_advice_can_be_typed_as_it_stands(hamfit, tmp_path):
     assert "--channel 'Input 3 (A)'" in hamfit("inspect", "odd.csv", "--json").err
     (tmp_path / "orbital.cube").write_text("cube")
     assert "with hamfit potential." in hamfit("inspect", "orbital.cube").err
+
+
+def test_a_field_that_stands_only_in_the_name_is_pointed_out(hamfit, chain):
+    chain.rename("chain_5T.csv")
+    (found,) = hamfit("inspect", "chain_5T.csv", "--json").objects
+    assert found["reading"]["field_t"] is None
+    assert "speaks of 5 T" in found["warnings"][0]

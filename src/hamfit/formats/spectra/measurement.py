@@ -16,7 +16,7 @@ from hamfit.formats.spectra.arrangement import Chain, arrange, reordered
 from hamfit.formats.spectra.bias_units import in_millivolts
 from hamfit.formats.spectra.channel_names import is_own_lock_in
 from hamfit.formats.spectra.channels import Channel, choose_channel
-from hamfit.formats.spectra.fields import spelt
+from hamfit.formats.spectra.fields import field_in_name, spelt
 from hamfit.formats.spectra.folders import folder_recordings, list_folder
 from hamfit.formats.spectra.recordings import Recording, Request
 from hamfit.formats.spectra.sources import file_recordings
@@ -81,6 +81,11 @@ def _spectra(chain: Chain, request: Request, origin: Path, source: str, log: Log
     modulation = _modulation(used, channel, bias, log)
     if (field := used[0].field) is not None:
         log.notes.append(f"The files give a magnetic field of {spelt(field)}.")
+    elif named := field_in_name(f"{source}/{used[0].label}"):
+        log.warnings.append(
+            f"The name speaks of {spelt(named)}, and a field is not taken from a name alone. "
+            "Give `field`, unless you have."
+        )
     if log.not_a_chain:
         log.warnings.append(log.not_a_chain)
     return Spectra(
