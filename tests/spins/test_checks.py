@@ -36,7 +36,17 @@ def shuffled():
 NOISE = np.random.default_rng(0).normal(0, 0.01, (2, 100))
 WIGGLES = 0.02 * np.sin(BIAS / 3 + 2 * np.arange(4)[:, None])
 ECHO = 0.5 * np.roll(CHAIN.didv, 9, axis=1) * (BIAS > 9)
+VIBRATIONS = 0.045 * (np.tanh((BIAS - 12) / 2) + np.tanh((BIAS - 47) / 2))
+UNDER_GAP = hf.STM(np.linspace(3, 40, 200), temperature=1, modulation=0.2, tip_gap=1.4, noise=0.002)
+
+
+def with_no_zero_bias():
+    return hf.fit(hf.simulate(hf.Chain(2, 14), UNDER_GAP))
+
+
 FAULTS = {
+    "hidden_gap": with_no_zero_bias,
+    "foreign_steps": lambda: hf.fit(hf.Spectra(BIAS, CHAIN.didv + VIBRATIONS)),
     "no_steps": lambda: hf.fit(hf.Spectra(BIAS, 1 + (BIAS / 100) ** 2 + NOISE)),
     "misfit": lambda: hf.fit(hf.Spectra(BIAS, CHAIN.didv + WIGGLES)),
     "site_misfit": lambda: hf.fit(with_second_site(CHAIN.didv[1] + 0.035 * np.sin(BIAS / 6))),

@@ -143,3 +143,27 @@ def test_other_curves_are_no_resonance(curve, code):
     noisy = curve + np.random.default_rng(0).normal(0, 0.01, len(BIAS))
     checks = hf.fit(hf.Chain(1), hf.Spectra(BIAS, noisy)).checks
     assert code in [check.code for check in checks if not check.passed]
+
+
+def test_an_offset_leaves_an_odd_chains_elastic_level_alone():
+    bias = np.linspace(0, 55, 251)
+    stm = hf.STM(bias + 1.2, temperature=4.3, modulation=1, width=0.5, noise=0.002)
+    didv = hf.simulate(hf.Chain(5, 22), stm).didv + 0.2
+    result = hf.fit(hf.Spectra(bias, didv, temperature=4.3, modulation=1))
+    assert covers(result.instrument["outward shift of all steps"], -1.2)
+    assert covers(result["J"], 22)
+    assert "further in" in " ".join(result.warnings)
+
+
+def test_the_thermal_peak_of_two_superconductors_is_no_state_in_the_gap():
+    found = fold(dimer(tip_gap=1.2, sample_gap=1.2, temperature=4.2)).measured
+    assert not any("inside the gap" in x for x in found.warnings)
+    assert found.found["gap"].sum() == pytest.approx(2.4, abs=0.15)
+
+
+def test_a_warm_gap_that_cannot_be_seen_enters_the_errors():
+    stm = hf.STM(BIAS, temperature=4.2, modulation=0.5, width=0.3, tip_gap=1.0, noise=0.002)
+    data = hf.simulate(hf.Chain(4, [14, 12, 15]), stm)
+    seen = np.abs(BIAS) > 3
+    result = hf.fit(hf.Spectra(BIAS[seen], data.didv[:, seen], temperature=4.2, modulation=0.5))
+    assert covers(result["J"], [14, 12, 15], errors=2.5)

@@ -6,7 +6,7 @@ A flexible measurement model can fit the wrong system rather well, but only with
 import numpy as np
 
 from hamfit.core.checks import Finding, rule
-from hamfit.spins.checks.case import MISFITS, each_measurement
+from hamfit.spins.checks.case import MISFITS, UNFIXED, each_measurement
 from hamfit.spins.fit.posterior import BlockPoint
 from hamfit.spins.fit.rebuild import Comparison
 
@@ -139,4 +139,38 @@ def step_share(point: BlockPoint, seen: Comparison) -> Finding:
         max(overall, weakest),
         f"{MISFITS} its steps account for little of {where}.",
         _what_to_check(point),
+    )
+
+
+@rule("foreign_steps", 1 / 3)
+@each_measurement
+def foreign_steps(point: BlockPoint, seen: Comparison) -> Finding | None:
+    """The share of the rise in steps fitted as vibrations. Large ones can excuse a wrong model."""
+    names = point.effects.keys() & {"foreign_step", "second_foreign_step"}
+    if not names:
+        return None
+    share = sum(abs(point.effects[x][0] + point.effects[f"site_{x}"].mean()) for x in names)
+    in_field = point.block.experiment.model.field_vector.any()
+    return Finding(
+        share,
+        f"{MISFITS} steps that are no excitations of it make up {share:.0%} of the rise.",
+        "Check the field. " * bool(in_field) + _what_to_check(point),
+    )
+
+
+@rule("hidden_gap", 0.3)
+@each_measurement
+def hidden_gap(point: BlockPoint, seen: Comparison) -> Finding | None:
+    """Where no gap could be seen, the share of its peak's height by which a step falls back."""
+    if not (lack := point.block.experiment.hides_gap) or "pumping" in point.effects:
+        return None
+    measured = point.block.data.observed.any(axis=1)
+    steps = point.signal.linear["gain"][measured].mean(axis=0)
+    steps = steps[np.argmin(steps) :] - steps.min()
+    peaks = np.maximum.accumulate(steps)
+    return Finding(
+        np.max((peaks - steps) / np.maximum(peaks, 0.3 * peaks[-1] + 1e-12)),
+        f"{UNFIXED} the steps have peaks as tall as a superconductor gives, which would also "
+        f"move them outwards, and its gap cannot be seen, since {lack}.",
+        "State `tip_gap`, which is 0 for a normal tip. State any `sample_gap` too.",
     )

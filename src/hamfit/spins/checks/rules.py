@@ -7,6 +7,7 @@ from hamfit.spins.checks.case import Case
 RULES: tuple[Rule[Case], ...] = (
     series.alignment,
     description.no_steps,
+    description.hidden_gap,
     rivals.other_system,
     readings.other_spin,
     ties.tie,
@@ -25,5 +26,6 @@ RULES: tuple[Rule[Case], ...] = (
     description.step_shape,
     description.pickup,
     description.step_share,
+    description.foreign_steps,
 )
 """In the order in which their causes are worth telling."""

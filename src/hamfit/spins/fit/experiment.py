@@ -16,6 +16,8 @@ from hamfit.spins.stm.effect import Stated
 from hamfit.spins.stm.elements import Elements
 
 _NUDGE = 1e-4
+# Less conductance than this at zero bias, as a fraction of the rise, is too little to show a gap.
+_LEAST_ELASTIC = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,20 @@ class Experiment:
         stated = stated or Stated()
         folded = folded or fold(data, stated, float(np.linalg.norm(model.field_vector)))
         return cls(model, data, folded, coefficients, chosen, temperature, modulation, stated)
+
+    @property
+    def hides_gap(self) -> str:
+        """Why a superconducting gap could be there unseen, or "" if it could not."""
+        folded, stated = self.folded, self.stated
+        is_stated = stated.tip_gap is not None or stated.sample_gap is not None
+        if is_stated or "gap" in stated.without or "gap" in folded.found:
+            return ""
+        if folded.bias[0] > 3 * (folded.bias[1] - folded.bias[0]):
+            return "the fitted points do not reach zero bias"
+        at_zero = self.data.didv[:, np.argmin(np.abs(self.data.bias))] / np.ravel(folded.rises)
+        if np.all(np.nan_to_num(np.abs(at_zero)) < _LEAST_ELASTIC):
+            return "the spectra have next to no conductance at zero bias"
+        return ""
 
     def solve(
         self, unknowns: Array, resolution: float, *, cold: bool = False, rough: bool = False

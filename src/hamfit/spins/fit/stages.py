@@ -187,7 +187,9 @@ def _layout(experiment: Experiment, grid: Grid, detail: Detail) -> Layout:
     tells_foreign = folded.observed.any(axis=1).sum() > (1 if model.is_heisenberg_chain else 2)
     few_levels = model.n_sites <= 2 and count_states(model.spins) <= FEW_LEVELS
     uneven = min(model.spins) > 1 and count_states(model.spins) <= _AFFORDABLE_THEORY
-    shown = float(elastic), folded.offset_unknown, tells_foreign, few_levels, uneven, folded.found
+    # An unseen gap moves all steps as an offset does, and it takes several steps to show either.
+    shifted = folded.offset_unknown or (model.n_sites > 2 and bool(experiment.hides_gap))
+    shown = float(elastic), shifted, tells_foreign, few_levels, uneven, folded.found
     return Layout(Setting(detail, grid, model.n_sites, experiment.stated, *shown))
 
 

@@ -6,6 +6,7 @@ rival is a low spin excitation or a dip, with no more than a step's usual oversh
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -40,6 +41,8 @@ _FLAT = 0.15
 _ROOM, _STRONG_FIELD, _LEAST_GAP = 5.0, 1.0, 0.35
 # Departures count from this many times the noise.
 _CLEAR = 4.0
+# Two gaps explain a bump inside them if they fit with it within this factor as well as without.
+_AS_WELL = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,8 @@ class FoundGap:
     is_whole: bool
     """Whether it acts on all of the conductance."""
     is_stated: bool
+    misfit: float
+    """The mean square, over the noise's."""
 
     @property
     def is_doubtful(self) -> bool:
@@ -108,14 +113,23 @@ class _Feature:
     """The spectrum around one edge."""
 
     def __init__(
-        self, bias: Array, conductance: Array, noise: float, edge: float, conditions: Conditions
+        self,
+        bias: Array,
+        conductance: Array,
+        noise: float,
+        edge: float,
+        conditions: Conditions,
+        *,
+        keep_bump: bool = False,
     ) -> None:
         inside = conductance[: np.searchsorted(bias, edge) + 1]
-        # Up to its edge a gap only rises, so a bump there is a state of its own.
+        # Up to its edge a cold gap only rises, so a bump there may be a state of its own.
         bumps = inside - np.minimum.accumulate(inside[::-1])[::-1]
         tall = np.flatnonzero(bumps > max(1.5 * _CLEAR * noise, 0.03 * np.ptp(inside)))
         self._in_gap = np.zeros(len(bias), dtype=bool)
-        if len(tall):
+        self._bump = float(bias[np.argmax(bumps)]) if keep_bump else None
+        self._with_bump = partial(_Feature, bias, conductance, noise, edge, conditions)
+        if len(tall) and not keep_bump:
             # From the last point on the floor before it, to the lowest one after it.
             floor = np.flatnonzero(inside[: tall[0]] < inside.min() + _CLEAR * noise)
             first = floor[-1] if len(floor) else 0
@@ -142,9 +156,20 @@ class _Feature:
         return bool(inside > 0 and lacking[bias <= 2.5 * self._edge][-1] < _KEPT * inside)
 
     def as_gap(self, stated: Stated) -> FoundGap:
+        """Two warm superconductors have a peak of their own, at the difference of their gaps."""
+        gap = self._as_gap(stated)
+        if not self._in_gap.any():
+            return gap
+        warm = self._with_bump(keep_bump=True)._as_gap(stated)
+        return warm if warm.misfit < _AS_WELL * max(gap.misfit, 1) else gap
+
+    def _as_gap(self, stated: Stated) -> FoundGap:
         given = np.array([stated.tip_gap, stated.sample_gap], dtype=float)
         rest = max(0.8 * self._edge - np.nansum(given), 0)
-        shares = [(1, 0), (0.55, 0.45)] if np.isnan(given).all() else [(1, 1)]
+        shares = [(1.0, 0.0), (0.55, 0.45)] if np.isnan(given).all() else [(1.0, 1.0)]
+        if self._bump is not None and len(shares) > 1:
+            larger = float(np.clip(0.5 + self._bump / rest / 2, 0.52, 0.9))
+            shares = [(larger, 1 - larger)]
         starts = [np.where(np.isnan(given), rest * np.array(x), given) for x in shares]
         rival = self._as_step()
         cost, values = self._gap_from(starts[0], np.isnan(given) & (starts[0] > 0))
@@ -161,7 +186,8 @@ class _Feature:
         share = np.exp((cost - fits[-1][0]) / doubt / 2)
         apart = share * (fits[-1][1]["gap"].sum() - values["gap"].sum())
         values["gap_doubt"] = np.hypot([apart], 0.1 * np.exp(values["gap_blur"]).sum())
-        return FoundGap(values, self._in_gap, evidence, bool(is_whole), bool(np.nansum(given)))
+        is_stated, misfit = bool(np.nansum(given)), 2 * cost / len(self._values)
+        return FoundGap(values, self._in_gap, evidence, bool(is_whole), is_stated, misfit)
 
     def _kernel(self, values: Values) -> Array:
         return 1 + ElasticChannel().shapes(self._grid, values)["elastic"]

@@ -118,8 +118,8 @@ class Signal:
         )
         self.lines = Lines(self, excitations.energies[self._kept])
         self.times = self.lines.times
-        self._weights = self.mixed(excitations.weights[:, self._kept])
-        self._plain = self.summed(self._weights, self.lines)
+        self.weights = self.mixed(excitations.weights[:, self._kept])
+        self._plain = self.summed(self.weights, self.lines)
         self._kernels = {x: x.value(self, values) for x in self.acting(Kernel)}
         self._kernel = reduce(np.multiply, self._kernels.values())
         self.transforms, self._odd = self._plain, None
@@ -181,8 +181,8 @@ class Signal:
 
     def derivatives(self, layout: "Layout", slopes: Slopes | None, n_unknowns: int) -> Array:
         """Site × column × bias. The columns follow the unknowns, and then `layout`."""
-        values, grid, n_sites = self.values, self.grid, len(self._weights)
-        inner, by_energy = self.lines.derivatives(self._weights)
+        values, grid, n_sites = self.values, self.grid, len(self.weights)
+        inner, by_energy = self.lines.derivatives(self.weights)
         for name in inner.keys() & {x for profile in self.acting(Profile) for x in profile.numbers}:
             inner[name] *= self._carried
         found: list[tuple[str, Any, Array]] = [(name, np.s_[:], x) for name, x in inner.items()]

@@ -1,5 +1,7 @@
 """Steps that lie beside their levels."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hamfit.core.arrays import Array
@@ -16,8 +18,11 @@ _OFFSET_ODDS, _OFFSET = 0.2, 0.045
 _KNOTS, _KNOT_WIDTH = np.array([0.25, 0.5, 0.75, 0.95]), 0.2
 
 
-class BiasOffset(Kernel):
-    """In mV. On one polarity it moves all steps alike, which a larger J cannot imitate."""
+class BiasOffset(Profile):
+    """In mV. On one polarity it moves all steps alike, which a larger J cannot imitate.
+
+    Elastic tunnelling has no step to move: an odd chain's level at zero must stay where it is.
+    """
 
     name, numbers = "bias_offset", ("bias_offset",)
 
@@ -25,16 +30,18 @@ class BiasOffset(Kernel):
         spread, step = _OFFSET * setting.grid.conditions.scale, setting.grid.conditions.width / 2
         return {"bias_offset": Prior(spread, max_step=step)} if self.is_in(setting.found) else {}
 
-    def value(self, at: Signal, values: Values) -> Array:
-        return np.exp(-1j * values["bias_offset"] * at.times)
+    def value(self, at: Lines, values: Values) -> Array:
+        return phases(values["bias_offset"] * _outwards(at), at.times)
+
+    def log_slopes(self, at: Lines, values: Values) -> dict[str, tuple[Array, Array]]:
+        return {"bias_offset": (_outwards(at)[None], -1j * at.times)}
 
     def candidates(self, signal: Signal, setting: Setting) -> Candidates | None:
         if not setting.offset_unknown:
             return None
-        curves, spread = (
-            signal.steps_from(-1j * signal.times * signal.transforms),
-            _OFFSET * signal.grid.conditions.scale,
-        )
+        moved = signal.summed(signal.weights * _outwards(signal.lines), signal.lines)
+        curves = signal.steps_from(-1j * signal.times * moved)
+        spread = _OFFSET * signal.grid.conditions.scale
         return Candidates(
             curves[:, None], spread, _OFFSET_ODDS, lambda *_: {self.name: np.zeros(1)}
         )
@@ -43,10 +50,20 @@ class BiasOffset(Kernel):
         return {"outward shift of all steps": (values["bias_offset"][0], "mV")}
 
     def note(self, estimates: dict[str, Estimate]) -> str:
+        shift = estimates["outward shift of all steps"]
+        if shift.value < 0:
+            return (
+                f"All steps lie {replace(shift, value=-shift.value)} further in than their levels, "
+                "as a bias offset on one polarity would put them. The fit allows for it."
+            )
         return (
-            f"All steps lie {estimates['outward shift of all steps']} further out than their "
-            "levels, as a bias offset on one polarity would put them. The fit allows for it."
+            f"All steps lie {shift} further out than their levels, as a bias offset on one "
+            "polarity or an unseen superconducting gap would put them. The fit allows for it."
         )
+
+
+def _outwards(at: Lines) -> Array:
+    return np.tanh(at.energies / at.conditions.width)
 
 
 class Shift(Kernel):
