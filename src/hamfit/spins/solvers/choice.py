@@ -35,6 +35,8 @@ _SEGMENT_GAIN, _SEGMENT_STATES = 3, (100, 300)
 _FOLLOWED_FROM, _MOST_NODES = 600, 3000
 # A search sees steps up to this much sharper than the resolution that it asks for.
 _ROUGH_SHARPNESS = 3
+# Beyond this many sites converged slopes take most of a fit, and those of a draft stand in.
+_CONVERGED_SLOPES_UP_TO = 60
 # A window down to this share of a known one is served by its solutions.
 _SHORTEST = 0.9
 # A whole fit takes as long as this many first solutions, by the exact solver and by the other.
@@ -202,7 +204,7 @@ class FitSolver(Solver):
         """Make the next solution a full one, whose convergence is checked. False if all are."""
         for (_, rough), follower in self._followers.items():
             if not rough:
-                follower.restart()
+                follower.restart(drafts_lend=self._template.n_sites > _CONVERGED_SLOPES_UP_TO)
         if not self.is_exact:
             draft = self._warm[_Quality.DRAFT] if self._quality is _Quality.DRAFT else None
             self._warm[_Quality.CONVERGED].recheck(draft)

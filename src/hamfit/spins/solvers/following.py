@@ -105,9 +105,10 @@ class Follower:
         self._tried = [anchor, *self._tried][:_TRIED]
         return self._moved(anchor, self._move(anchor, coefficients))
 
-    def restart(self) -> None:
+    def restart(self, *, drafts_lend: bool) -> None:
         """Make the next call a full solution, and no draft. It may still borrow slopes."""
-        self._retired, self._anchors, self._tried, self._is_draft = self._anchors, [], [], False
+        self._retired = [x for x in self._anchors if drafts_lend or not (x.lender or x).is_draft]
+        self._anchors, self._tried, self._is_draft = [], [], False
 
     def inherit(self, other: "Follower", embedding: Array) -> None:
         """Begin with the solutions of a model with fewer terms. `embedding` is its × ours."""
