@@ -121,3 +121,8 @@ def test_a_result_of_format_1_gives_its_gap_again_and_the_states_survive_json():
     table = again.tables()["ground_state"]
     assert table["value"][0] == found.spin_correlations.value[0, 1]
     assert (table["first_site"][0], table["second_site"][0]) == (1, 2)
+
+
+def test_a_free_spin_one_half_is_one_doublet():
+    (level,) = states_of(hf.Chain(1, spin=0.5)).levels
+    assert (level.degeneracy, level.total_spin) == (2, 0.5)

@@ -1,7 +1,6 @@
 """From a fitted model and its covariance to its levels and ground state, with errors."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -10,7 +9,7 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Estimate
 from hamfit.spins.excitations import Window
-from hamfit.spins.hamiltonian import Hamiltonian
+from hamfit.spins.hamiltonian import Hamiltonian, Term
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.solvers.choice import EXACT_FIT_UP_TO, Solver
 from hamfit.spins.solvers.observables import Jet, Multiplet, Observables
@@ -53,8 +52,9 @@ def states_of(
             Hamiltonian(whole.spins, terms, whole.coefficients[kept]),
             along[:, kept],
         )
-    else:
-        hamiltonian, along = replace(whole, coefficients=0 * whole.coefficients), 0 * along
+    else:  # Free spins. The solver needs one term, and a field's would hide Kramers pairs.
+        hamiltonian = Hamiltonian(whole.spins, (Term("axial", (0,)),), np.zeros(1))
+        along = np.zeros((1, 1))
     solver = solver or Solver(hamiltonian, Window(1.0, 1.0), "auto", EXACT_FIT_UP_TO)
     found = solver.observables(hamiltonian, along)
 
