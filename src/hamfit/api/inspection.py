@@ -13,7 +13,7 @@ def inspect(data: Spectra | Sequence[Spectra]) -> Inspection:
 
     Of the list that `read_by_field` gives, each is described, and the first is kept and drawn.
     """
-    every = data if isinstance(data, list | tuple) else [data]
+    every = data if isinstance(data, Sequence) else [data]
     if not every or not all(isinstance(each, Spectra) for each in every):
         raise HamfitError("inspect takes Spectra, from hamfit.read.")
     first, *others = every
