@@ -8,7 +8,13 @@ import numpy as np
 from hamfit.core.parameters import plus_minus
 from hamfit.report.chain_figure import distinct_couplings
 from hamfit.report.content import Section
-from hamfit.report.parameters import error_parts, held_fixed, model_error, other_parameters
+from hamfit.report.parameters import (
+    error_parts,
+    held_fixed,
+    model_error,
+    other_parameters,
+    unnamed_terms,
+)
 from hamfit.report.parts import RESONANCE, ingredients
 from hamfit.spins.joint import JointFit
 from hamfit.spins.model.chain import DM, G_AXES, STEVENS, Chain
@@ -195,8 +201,7 @@ def _paragraph(result: SpinFit | JointFit) -> tuple[list[str | _Math], list[str]
         errors += ", and include correlated noise and smooth departures from the model"
     text.append(f"{errors}.")
     if result.unnamed:
-        sizes = [f"{k} = 0 ± {x.error:.2g} {x.unit}".rstrip() for k, x in result.unnamed.items()]
-        text.append(f"They allow for terms that were left out: {', '.join(sizes)}.")
+        text.append(f"They allow for terms that were left out: {unnamed_terms(result)}.")
     if np.isfinite(worst := np.max([fit.map_error for fit in fits])):
         bound = "at most " * (len(fits) > 1)
         text.append(f"The mean misfit is {bound}{worst:.1%} of a spectrum's rise.")

@@ -57,6 +57,12 @@ def held_fixed(result: FittedModel) -> dict[str, str]:
     }
 
 
+def unnamed_terms(result: FittedModel) -> str:
+    """Those that the errors allow for, such as "J2 = 0 ± 1.3 meV"."""
+    sizes = (f"{name} = 0 ± {x.error:.2g} {x.unit}".rstrip() for name, x in result.unnamed.items())
+    return ", ".join(sizes)
+
+
 def error_parts(errors: ArrayLike, by_model: ArrayLike) -> dict[str, list[str]]:
     """Two columns, or none for a result that does not have them."""
     if not np.isfinite(by_model).any():

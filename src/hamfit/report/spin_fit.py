@@ -18,6 +18,7 @@ from hamfit.report.parameters import (
     model_error,
     other_parameters,
     terms_in_words,
+    unnamed_terms,
 )
 from hamfit.report.parts import RESONANCE, ingredients, parts_plots
 from hamfit.report.spectra_figures import maps_plot, overlay_plots
@@ -109,10 +110,9 @@ def headline(result: FittedModel) -> dict[str, str]:
 def _allowances(result: FittedModel) -> str:
     if not result.unnamed:
         return ""
-    terms = [f"{k} = 0 ± {x.error:.2g} {x.unit}".rstrip() for k, x in result.unnamed.items()]
     return (
         " The model's part of an error allows for what the model does not name, such as "
-        f"{' and '.join(terms)}. The two parts add in squares."
+        f"{unnamed_terms(result)}. The two parts add in squares."
     )
 
 
