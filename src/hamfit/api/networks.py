@@ -138,7 +138,7 @@ def hints_from(guess: Prediction | None, problem: Problem) -> list[Array]:
 
 def beside(result: SpinFit, guess: Prediction | None) -> SpinFit:
     """The fit with the network's answer next to it, and a warning where the two disagree."""
-    if not guess or len(result.labels) != len(guess.couplings):
+    if not guess or len(result.labels) != len(guess.couplings) or result.model.is_plain_dimer:
         return result
     apart = np.abs(result.couplings.value - guess.couplings)
     disagreeing = int(np.sum(apart > 2 * np.hypot(result.couplings.error, guess.errors)))

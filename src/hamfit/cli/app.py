@@ -1,5 +1,6 @@
 """Finds the commands and turns errors into exit statuses."""
 
+import gc
 import io
 import os
 import pkgutil
@@ -70,6 +71,8 @@ def run_command(arguments: list[str] | None) -> None:
         sys.stdout.reconfigure(errors="replace")
     # Idle BLAS threads spin for 2^26 cycles or more, on the core that the report's process needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    # Loading libraries makes many objects and no garbage, so collections are made rarer.
+    gc.set_threshold(50_000)
     words = sys.argv[1:] if arguments is None else arguments
     try:
         build_app(*words[:1])(arguments, prog_name="hamfit")

@@ -1,5 +1,6 @@
 """A process of the pool: calls come on standard input, and answers leave on standard output."""
 
+import gc
 import os
 import pickle
 import sys
@@ -22,6 +23,7 @@ def _listen(inbox: SimpleQueue[Any]) -> None:
 
 
 def _serve() -> None:
+    gc.set_threshold(50_000)  # As in a command: loading libraries makes no garbage.
     outbox = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a task prints must stay out of the answers.
     inbox = SimpleQueue[Any]()
