@@ -57,6 +57,7 @@ nav:
       - figures/junctions.md
       - figures/atoms.md
       - figures/models.md
+      - figures/planning.md
       - figures/mps.md
       - figures/networks.md
       - figures/potentials.md
