@@ -149,7 +149,8 @@ def foreign_steps(point: BlockPoint, seen: Comparison) -> Finding | None:
     names = point.effects.keys() & {"foreign_step", "second_foreign_step"}
     if not names:
         return None
-    share = sum(abs(point.effects[x][0] + point.effects[f"site_{x}"].mean()) for x in names)
+    # A step up and a step down are one broad peak, which imitates no excitation.
+    share = abs(sum(point.effects[x][0] + point.effects[f"site_{x}"].mean() for x in names))
     in_field = point.block.experiment.model.field_vector.any()
     return Finding(
         share,
