@@ -28,7 +28,7 @@ def measured_files():
 
 
 def paper_map_error(result):
-    """Lupi et al.'s measure: over 0-50 mV, in units of the rise from 0-3 mV to 40-50 mV."""
+    """Lupi et al.'s measure: over 0-50 mV, in units of the amplitude from 0-3 mV to 40-50 mV."""
     bias, didv = result.data.bias, result.data.didv
     rise = np.abs(didv - didv[:, bias <= 3].mean(axis=1, keepdims=True))
     unit = rise[:, (bias >= 40) & (bias <= 50)].mean(axis=1, keepdims=True)

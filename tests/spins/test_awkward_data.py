@@ -7,7 +7,7 @@ import hamfit as hf
 from benchmarks import foreign
 from hamfit.api.recipes.spins import SpinRecipe
 from hamfit.core.progress import silent
-from hamfit.spins.fit.symmetrisation import fold
+from hamfit.spins.fit.symmetrisation import symmetrise
 
 BOTH = np.linspace(-100, 100, 301)
 CHAIN = [36, 41, 33, 39, 37]
@@ -48,17 +48,19 @@ def test_the_low_step_of_a_weak_link_is_kept():
 def test_a_lopsided_range_invents_no_offset(truth):
     for seed, shorter in enumerate(range(12, 50, 3)):
         data = measured(truth, np.linspace(-shorter, 100, 200), seed=seed)
-        assert abs(fold(data).offset) < 0.3
+        assert abs(symmetrise(data).offset) < 0.3
 
 
 @pytest.mark.parametrize(("shorter", "offset"), [(100, 15), (100, -3), (30, 2), (18, -2)])
 def test_an_offset_is_found_from_a_step_on_both_polarities(shorter, offset):
     data = measured(CHAIN, np.linspace(-shorter, 100, 300), offset=offset, noise=0.003)
-    assert fold(data).offset == pytest.approx(offset, abs=0.2)
+    assert symmetrise(data).offset == pytest.approx(offset, abs=0.2)
 
 
 def test_an_offset_that_cannot_be_measured_is_named():
-    assert "bias offset" in " ".join(fold(measured([38], np.linspace(-15, 100, 200))).warnings)
+    assert "bias offset" in " ".join(
+        symmetrise(measured([38], np.linspace(-15, 100, 200))).warnings
+    )
 
 
 def test_the_scatter_of_much_noise_is_no_misfit():

@@ -11,7 +11,7 @@ from benchmarks.dense import Junction, System, spectra
 from hamfit.spins.fit.discrepancy import variance_model
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import solve_near
-from hamfit.spins.fit.symmetrisation import fold
+from hamfit.spins.fit.symmetrisation import symmetrise
 
 BIAS = np.linspace(-40, 40, 401)
 BONDS = np.array([36.0, 42, 33, 39, 37])
@@ -53,7 +53,7 @@ def test_states_inside_the_gap_are_left_out():
 def test_a_low_spin_step_is_no_gap():
     bias, junction = np.linspace(-10, 10, 401), Junction(0.5, U=0.35, kondo=0.06, noise=0.004)
     data = hf.Spectra(bias, spectra(System([2], D=-1.55, E=0.31), bias, junction), temperature=0.5)
-    assert not fold(data).found
+    assert not symmetrise(data).found
 
 
 def test_the_polarities_give_scattering_and_polarisation_under_pumping():
@@ -156,7 +156,7 @@ def test_an_offset_leaves_an_odd_chains_elastic_level_alone():
 
 
 def test_the_thermal_peak_of_two_superconductors_is_no_state_in_the_gap():
-    found = fold(dimer(tip_gap=1.2, sample_gap=1.2, temperature=4.2)).measured
+    found = symmetrise(dimer(tip_gap=1.2, sample_gap=1.2, temperature=4.2)).measured
     assert not any("inside the gap" in x for x in found.warnings)
     assert found.found["gap"].sum() == pytest.approx(2.4, abs=0.15)
 

@@ -19,7 +19,7 @@ from hamfit.networks.prediction import Prediction, prediction
 from hamfit.spins.checks.precision import loose
 from hamfit.spins.excitations import Window
 from hamfit.spins.fit.problem import Problem
-from hamfit.spins.fit.symmetrisation import Folded, fold
+from hamfit.spins.fit.symmetrisation import Symmetrised, symmetrise
 from hamfit.spins.fit.weak_terms import SECOND_NEIGHBOUR, unweighed
 from hamfit.spins.model.chain import MAX_SITES, Chain
 from hamfit.spins.model.unknowns import Unknowns
@@ -36,13 +36,13 @@ def predict(data: Spectra, network: str | Path | None = None) -> Prediction:
 
     `unfamiliar` says why the answer should not be believed, and is empty if it can be.
     """
-    return predict_folded(_folded(data), network)
+    return predict_symmetrised(_symmetrised(data), network)
 
 
-def predict_folded(folded: Folded, network: str | Path | None = None) -> Prediction:
-    """`predict`, for a caller that has folded the spectra already."""
-    folded = folded.binned(_MOST_POINTS, folded.bias[-1] / 10)
-    return prediction(_loaded(network), folded.bias, folded.values)
+def predict_symmetrised(symmetrised: Symmetrised, network: str | Path | None = None) -> Prediction:
+    """`predict`, for a caller that has symmetrised the spectra already."""
+    symmetrised = symmetrised.binned(_MOST_POINTS, symmetrised.bias[-1] / 10)
+    return prediction(_loaded(network), symmetrised.bias, symmetrised.values)
 
 
 def network_card(network: str | Path | None = None) -> Card:
@@ -56,8 +56,8 @@ def network_fit(
     """The network's answer as a result, held to the network's own checks alone."""
     if model and not (_suits(own := Unknowns(model)) and len(own) == data.n_sites - 1):
         raise HamfitError("A network only gives a chain's bonds, all free. Use `method=fit`.")
-    folded = _folded(data)
-    found = predict_folded(folded, network)
+    symmetrised = _symmetrised(data)
+    found = predict_symmetrised(symmetrised, network)
     fitted = Chain(data.n_sites, J=found.couplings, **network_card(network).recipe["model"])
     gap, solver = _gap(fitted, found.errors)
     # The network gives each bond's error alone, so the correlations are unknown and not zero.
@@ -70,7 +70,7 @@ def network_fit(
     return SpinFit(
         **verdict(found.checks + run_checks([_loose], found), good_news),
         source=data.source,
-        warnings=(*data.warnings, *folded.warnings),
+        warnings=(*data.warnings, *symmetrised.warnings),
         parameters={"J": Estimate(found.couplings, found.errors, "meV"), "gap": gap},
         model=fitted,
         data=data,
@@ -128,7 +128,7 @@ def checked_against(answer: SpinFit, model: Chain, fitted: Callable[[Chain], Spi
 def guess_for(problem: Problem, network: str | Path | None = None) -> Prediction | None:
     """The network's couplings, for a model of the kind that it knows."""
     if _suits(problem.unknowns) or (network and problem.unknowns.is_coupling.all()):
-        return predict_folded(problem.experiments[0].folded, network)
+        return predict_symmetrised(problem.experiments[0].symmetrised, network)
     return None
 
 
@@ -161,14 +161,14 @@ def _loaded(network: str | Path | None) -> Network:
     return files.load(files.SHIPPED if network is None else as_path("network", network))
 
 
-def _folded(data: Spectra) -> Folded:
+def _symmetrised(data: Spectra) -> Symmetrised:
     if data.not_a_chain:
         raise HamfitError(data.not_a_chain)
     if not 2 <= data.n_sites <= MAX_SITES:
         raise HamfitError(
             f"A network takes chains of 2 to {MAX_SITES} sites, and the data have {data.n_sites}."
         )
-    return fold(data)
+    return symmetrise(data)
 
 
 def _gap(model: Chain, errors: Array) -> tuple[Estimate, str]:

@@ -204,7 +204,7 @@ def _paragraph(result: SpinFit | JointFit) -> tuple[list[str | _Math], list[str]
         text.append(f"They allow for terms that were left out: {unnamed_terms(result)}.")
     if np.isfinite(worst := np.max([fit.map_error for fit in fits])):
         bound = "at most " * (len(fits) > 1)
-        text.append(f"The mean misfit is {bound}{worst:.1%} of a spectrum's rise.")
+        text.append(f"The mean misfit is {bound}{worst:.1%} of a spectrum's amplitude.")
     return [*text, *_verdict(result)], references
 
 

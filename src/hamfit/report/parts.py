@@ -35,7 +35,7 @@ MEANINGS = {
     "foreign": "a foreign step or peak",
 }
 RESONANCE = "a Kondo resonance of Frota's shape, with a Fano phase, on a straight line"
-# Parts below this fraction of a spectrum's rise are not drawn.
+# Parts below this fraction of a spectrum's amplitude are not drawn.
 _SMALLEST = 0.003
 _CURVES = {effect.name for effect in EFFECTS if isinstance(effect, Curve)}
 

@@ -148,7 +148,7 @@ class SpinFit(FittedModel):
     rebuilt: Array | None
     """The physical model on the grid and scale of `data`, with no discrepancy term."""
     map_error: float = np.nan
-    """Mean |data − rebuilt| as a fraction of each spectrum's rise."""
+    """Mean |data − rebuilt| as a fraction of each spectrum's amplitude."""
     unequal_bonds: bool | None = None
     """Whether the data need unequal bonds. None where the question does not arise."""
     uniform_p_value: float = np.nan

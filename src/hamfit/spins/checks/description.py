@@ -10,7 +10,7 @@ from hamfit.spins.checks.case import MISFITS, UNFIXED, each_measurement
 from hamfit.spins.fit.posterior import BlockPoint
 from hamfit.spins.fit.rebuild import Comparison
 
-# The measured chains miss by up to this fraction of the rise.
+# The measured chains miss by up to this fraction of the amplitude.
 USUAL_MISFIT = 0.011
 
 
@@ -42,18 +42,18 @@ def no_steps(point: BlockPoint, seen: Comparison) -> Finding:
 
 
 def _least_misfits(seen: Comparison) -> np.ndarray:
-    # A nearly free spin has next to no steps, and its own rise is too small a yardstick.
+    # A nearly free spin has next to no steps, and its own amplitude is too small a yardstick.
     return seen.least_misfits / np.maximum(0.3 * seen.point.step_shares, 1)
 
 
 @rule("misfit", 0.03)
 @each_measurement
 def misfit(point: BlockPoint, seen: Comparison) -> Finding:
-    """How far the rebuilt spectra miss the data beyond the noise, as a fraction of their rise."""
+    """How far the rebuilt spectra miss the data beyond the noise, over their amplitude."""
     return Finding(
         np.sqrt(np.nanmean(_least_misfits(seen) ** 2)),
         f"{MISFITS} beyond the noise it misses the spectra by {typical_misfit(seen):.1%} of "
-        "their rise.",
+        "their amplitude.",
         f"{_what_to_check(point)} Check any stated temperature or modulation. Try a lower "
         "`max_bias`.",
     )
@@ -67,7 +67,7 @@ def site_misfit(point: BlockPoint, seen: Comparison) -> Finding:
     return Finding(
         misfits[site],
         f"{MISFITS} beyond the noise it misses site {site + 1} by {seen.misfits[site]:.1%} of "
-        "its rise.",
+        "its amplitude.",
         f"{_what_to_check(point)} Try `skip_sites={site + 1}`.",
         {"skip_sites": [site + 1]},
     )
@@ -127,14 +127,14 @@ def pickup(point: BlockPoint, seen: Comparison) -> Finding | None:
 @rule("step_share", 1.0)
 @each_measurement
 def step_share(point: BlockPoint, seen: Comparison) -> Finding:
-    """The least share of a spectrum's rise that steps should make up, over the share they do."""
+    """The least share of the amplitude that steps should make up, over the share they do."""
     shares = point.step_shares
     typical, site = np.nanmedian(shares), int(np.nanargmin(shares))
     # Measured chains have typical shares from 0.8. A steep background leaves the steps a small
     # share too, but they then fit closely.
     overall = min(0.5, typical_misfit(seen) / USUAL_MISFIT) / (typical + 1e-9)
     weakest = min(typical, 0.8) / 4 / (shares[site] + 1e-9)
-    where = "the spectra's rise" if overall > weakest else f"the rise at site {site + 1}"
+    where = "the spectra's amplitude" if overall > weakest else f"the amplitude at site {site + 1}"
     return Finding(
         max(overall, weakest),
         f"{MISFITS} its steps account for little of {where}.",
@@ -145,7 +145,7 @@ def step_share(point: BlockPoint, seen: Comparison) -> Finding:
 @rule("foreign_steps", 1 / 3)
 @each_measurement
 def foreign_steps(point: BlockPoint, seen: Comparison) -> Finding | None:
-    """The share of the rise in steps fitted as vibrations. Large ones can excuse a wrong model."""
+    """The amplitude's share in steps fitted as vibrations. Large ones excuse a wrong model."""
     names = point.effects.keys() & {"foreign_step", "second_foreign_step"}
     if not names:
         return None
@@ -154,7 +154,7 @@ def foreign_steps(point: BlockPoint, seen: Comparison) -> Finding | None:
     in_field = point.block.experiment.model.field_vector.any()
     return Finding(
         share,
-        f"{MISFITS} steps that are no excitations of it make up {share:.0%} of the rise.",
+        f"{MISFITS} steps that are no excitations of it make up {share:.0%} of the amplitude.",
         "Check the field. " * bool(in_field) + _what_to_check(point),
     )
 

@@ -33,7 +33,7 @@ from hamfit.spins.stm.signal import Signal
 _MAX_REORDERED, _MAX_PADDED, _MAX_RING, _MAX_SPIN_ONE = 16, 14, 12, 8
 # Up to this many sites, spins 1 or a ring can pass for the chain with no sign of trouble.
 _MOST_IMITATED = 6
-# Steps make up less than this share of no measured chain's rise.
+# Steps make up less than this share of no measured chain's amplitude.
 _USUAL_SHARE = 0.65
 # The rough model lacks line shapes, so it only picks the rivals that are worth a full fit: those
 # within this factor of the chain's own rough cost.
@@ -86,7 +86,7 @@ def _misfit_out_of_order(answer: Answer, seen: Comparison) -> Finding | None:
     moved = np.flatnonzero(np.abs(_likeliest_order(answer.named.state) - range(model.n_sites)) > 1)
     return Finding(
         misfit * bool(len(moved)),
-        f"{MISFITS} it misses them by {misfit:.1%} of their rise, and sites "
+        f"{MISFITS} it misses them by {misfit:.1%} of their amplitude, and sites "
         f"{listed([str(site + 1) for site in moved])} look like others.",
         "Check the order of the sites.",
     )
@@ -160,7 +160,7 @@ def _rough(
     experiment, rows = solution.problem.experiments[0], rival.rows
     data = experiment.data
     data = replace(data, didv=np.where(rows[:, None] < 0, np.nan, data.didv[rows]), noise=None)
-    experiment = replace(experiment, data=data, folded=experiment.folded.rows(rows))
+    experiment = replace(experiment, data=data, symmetrised=experiment.symmetrised.rows(rows))
     problem = posed(rival.model.replace(field=experiment.model.field), [experiment], None, "auto")
     unknowns, experiments = problem.unknowns, problem.experiments
     blocks = rough_blocks(unknowns, experiments, solution.state.coordinates.scale)

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from hamfit.spins.fit.symmetrisation import MIN_POINTS, Folded
+from hamfit.spins.fit.symmetrisation import MIN_POINTS, Symmetrised
 
-# Changes over an octave of bias, as fractions of the rise.
+# Changes over an octave of bias, as fractions of the amplitude.
 _TALL, _STEP = 0.08, 0.06
 # Half-way to its edge, a dip or peak has made a fifth of its change, and a gap next to none.
 _NO_FLOOR = 0.3
 
 
-def beyond_anomaly(folded: Folded) -> Folded | None:
+def beyond_anomaly(symmetrised: Symmetrised) -> Symmetrised | None:
     """The spectra past a tall feature at zero bias, if there is one and steps follow it."""
-    if "gap" in folded.found:
+    if "gap" in symmetrised.found:
         return None
-    data = folded.binned(60, folded.bias[-1] / 30)
+    data = symmetrised.binned(60, symmetrised.bias[-1] / 30)
     used = data.observed.any(axis=0)
     bias, mean = data.bias[used], np.nanmean(data.values[:, used], axis=0)
     places = np.geomspace(bias[1], bias[-1], 60)
@@ -36,10 +36,10 @@ def beyond_anomaly(folded: Folded) -> Folded | None:
         return None
     quietest = places[first + np.argmin(change[first:step])]
     edge = float(min(quietest, 2.5 * places[first]))
-    if np.sum(folded.bias >= edge) < MIN_POINTS:
+    if np.sum(symmetrised.bias >= edge) < MIN_POINTS:
         return None
     warning = (
         f"A zero-bias dip or peak as tall as the steps was left out: the fit starts at "
         f"{edge:.2g} mV. Spin excitations below that would be missed."
     )
-    return replace(folded.beyond(edge), warnings=(*folded.warnings, warning))
+    return replace(symmetrised.beyond(edge), warnings=(*symmetrised.warnings, warning))

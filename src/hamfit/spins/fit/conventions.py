@@ -128,7 +128,7 @@ class Conventions:
     def _is_unseen(self, matrix: Array) -> bool:
         def curves(experiment: Experiment, values: Array) -> Array:
             found = experiment.solve(values, 0.1, cold=True)
-            measured = experiment.folded.observed.any(axis=1)
+            measured = experiment.symmetrised.observed.any(axis=1)
             return found.weights[measured] @ np.tanh(found.energies[:, None] - np.arange(8))
 
         return all(

@@ -6,15 +6,15 @@ from hamfit.core.arrays import Array
 from hamfit.fitting.mixed_model import VarianceModel
 from hamfit.fitting.noise import matern
 from hamfit.spins.fit.sharp_steps import sampling_variance
-from hamfit.spins.fit.symmetrisation import Folded
+from hamfit.spins.fit.symmetrisation import Symmetrised
 from hamfit.spins.stm.layout import Layout
 
-# No point counts as known better than this fraction of a rise. Below it the fit would chase the
+# No point is known better than this share of the amplitude. Below it the fit would chase the
 # solver's error and the sampling of sharp steps.
 _FLOOR = 1e-3
 # Lengths of the smooth departures, in units of the energy scale.
 _LENGTHS = (0.12, 0.35, 1.2)
-# Beyond these fractions of a rise, noise and departures are implausible.
+# Beyond these fractions of the amplitude, noise and departures are implausible.
 _MOST_NOISE, _MOST_DEPARTURE = 0.3, 0.05
 # Departures and free corrections start at these small variances, or they would take on what the
 # widths and overshoots should explain.
@@ -24,7 +24,7 @@ _PESSIMISTIC, _ROUGH_LENGTH = 0.015, 0.8
 
 
 def variance_model(
-    data: Folded, layout: Layout, n_unknowns: int, scale: float
+    data: Symmetrised, layout: Layout, n_unknowns: int, scale: float
 ) -> tuple[VarianceModel, Array]:
     """The sources of error, and a first guess at their log variances.
 
@@ -58,7 +58,7 @@ def variance_model(
     return model, np.append(np.log(np.append(guess, shares)), rows)
 
 
-def _relative_noise(data: Folded) -> Array:
+def _relative_noise(data: Symmetrised) -> Array:
     """Each site's log variance over the typical one's, from the scatter between its sweeps."""
     known = data.observed.any(axis=1) & (data.noise[:, 0] > 0)
     logs = np.zeros(len(known))
@@ -67,7 +67,7 @@ def _relative_noise(data: Folded) -> Array:
 
 
 def fixed_variances(
-    data: Folded, scale: float, n_parameters: int, smooth: float
+    data: Symmetrised, scale: float, n_parameters: int, smooth: float
 ) -> tuple[VarianceModel, Array]:
     """Pessimistic white noise, which keeps the minima wide, and `smooth` departures."""
     covariance = (_PESSIMISTIC**2 + point_noise(data) ** 2) * np.eye(len(data.bias))
@@ -77,7 +77,7 @@ def fixed_variances(
     return model, np.zeros(1 + len(data.values))
 
 
-def point_noise(data: Folded) -> float:
+def point_noise(data: Symmetrised) -> float:
     """The scatter from point to point, robust against the steps."""
     bends = np.abs(np.diff(data.values, 2, axis=1))
     bends = bends[np.isfinite(bends)]

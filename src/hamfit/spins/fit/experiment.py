@@ -8,7 +8,7 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.core.spectra import Spectra
 from hamfit.spins.excitations import Excitations, Window
-from hamfit.spins.fit.symmetrisation import Folded, fold
+from hamfit.spins.fit.symmetrisation import Symmetrised, symmetrise
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.solvers.choice import FitSolver
@@ -16,7 +16,7 @@ from hamfit.spins.stm.effect import Stated
 from hamfit.spins.stm.elements import Elements
 
 _NUDGE = 1e-4
-# Less conductance than this at zero bias, as a fraction of the rise, is too little to show a gap.
+# Less conductance than this at zero bias, over the amplitude, is too little to show a gap.
 _LEAST_ELASTIC = 0.1
 
 
@@ -24,7 +24,7 @@ _LEAST_ELASTIC = 0.1
 class Experiment:
     model: Chain
     data: Spectra
-    folded: Folded
+    symmetrised: Symmetrised
     coefficients: Callable[[Array], Array]
     """From the vector of unknowns to the coefficients of `model.terms`."""
     solver: FitSolver
@@ -39,28 +39,30 @@ class Experiment:
         data: Spectra,
         coefficients: Callable[[Array], Array],
         solver: str,
-        folded: Folded | None = None,
+        symmetrised: Symmetrised | None = None,
         stated: Stated | None = None,
         like: FitSolver | None = None,
     ) -> "Experiment":
-        """`folded` is `fold(data)`, where the caller has it already."""
+        """`symmetrised` is `symmetrise(data)`, where the caller has it already."""
         temperature, modulation = data.temperature or 0.0, data.modulation or 0.0
         template = Hamiltonian(model.spins, model.terms, np.ones(len(model.terms)))
         chosen = FitSolver(template, solver, like)
         stated = stated or Stated()
-        folded = folded or fold(data, stated, float(np.linalg.norm(model.field_vector)))
-        return cls(model, data, folded, coefficients, chosen, temperature, modulation, stated)
+        symmetrised = symmetrised or symmetrise(
+            data, stated, float(np.linalg.norm(model.field_vector))
+        )
+        return cls(model, data, symmetrised, coefficients, chosen, temperature, modulation, stated)
 
     @property
     def hides_gap(self) -> str:
         """Why a superconducting gap could be there unseen, or "" if it could not."""
-        folded, stated = self.folded, self.stated
+        symmetrised, stated = self.symmetrised, self.stated
         is_stated = stated.tip_gap is not None or stated.sample_gap is not None
-        if is_stated or "gap" in stated.without or "gap" in folded.found:
+        if is_stated or "gap" in stated.without or "gap" in symmetrised.found:
             return ""
-        if folded.bias[0] > 3 * (folded.bias[1] - folded.bias[0]):
+        if symmetrised.bias[0] > 3 * (symmetrised.bias[1] - symmetrised.bias[0]):
             return "the fitted points do not reach zero bias"
-        at_zero = self.data.didv[:, np.argmin(np.abs(self.data.bias))] / np.ravel(folded.rises)
+        at_zero = self.data.didv[:, np.argmin(np.abs(self.data.bias))] / np.ravel(symmetrised.rises)
         if np.all(np.nan_to_num(np.abs(at_zero)) < _LEAST_ELASTIC):
             return "the spectra have next to no conductance at zero bias"
         return ""
@@ -79,7 +81,7 @@ class Experiment:
     ) -> tuple[Hamiltonian, Window]:
         hamiltonian = Hamiltonian(self.model.spins, self.model.terms, self.coefficients(unknowns))
         temperature = 0.0 if cold else self.temperature
-        return hamiltonian, Window(float(self.folded.bias[-1]), resolution, temperature)
+        return hamiltonian, Window(float(self.symmetrised.bias[-1]), resolution, temperature)
 
     def directions(self, unknowns: Array) -> Array:
         """Unknown × term."""

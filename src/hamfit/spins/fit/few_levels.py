@@ -18,7 +18,7 @@ from hamfit.spins.fit.conventions import Conventions
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.patterns import drawn
 from hamfit.spins.fit.scan import site_shares
-from hamfit.spins.fit.symmetrisation import Folded
+from hamfit.spins.fit.symmetrisation import Symmetrised
 from hamfit.spins.hamiltonian import OPERATORS, Term, site_matrix
 from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.stm.steps import blur_width
@@ -32,7 +32,7 @@ _DRAWS, _DESCENTS, _CHEAP_LEVELS = 250, 6, 8
 _STAGES = ((0.1, 5), (0.025, 5))
 # Points of a spectrum, tabulated steps, occupied levels, and minima that are handed on.
 _POINTS, _NODES, _OCCUPIED, _KEPT = 80, 160, 4, 4
-# What the simple model leaves out, in units of the rise: at single points, and smoothly over a
+# What the simple model leaves out, in units of the amplitude: at single points, and smoothly over a
 # fifth of the range. Steps get a typical overshoot.
 _ROUGHNESS, _BACKGROUND, _SMOOTH_OVER, _OVERSHOOT = 0.02, 0.08, 0.2, 0.12
 # One level could be put on any step and the rest out of sight, so that costs up to this much.
@@ -63,7 +63,7 @@ def suits(experiments: list[Experiment]) -> bool:
 
 def survey(unknowns: Unknowns, experiments: list[Experiment]) -> Survey:
     spectra = [_Spectra(experiment) for experiment in experiments]
-    reach = max(experiment.folded.bias[-1] for experiment in experiments)
+    reach = max(experiment.symmetrised.bias[-1] for experiment in experiments)
     share = len(unknowns) * min(1, _CHEAP_LEVELS / max(x.n_levels for x in spectra)) ** 0.5
     values = drawn(unknowns, int(_DRAWS * share), min(x.resolution for x in spectra), reach)
     is_g = unknowns.neutral == 2
@@ -140,7 +140,7 @@ class _Spectra:
         self._experiment, model = experiment, experiment.model
         self._terms, spin = _dense_operators(model.spins, model.terms)
         self.n_levels = spin.shape[-1]
-        data = experiment.folded.binned(_POINTS, experiment.folded.bias[-1] / 4)
+        data = experiment.symmetrised.binned(_POINTS, experiment.symmetrised.bias[-1] / 4)
         self._rows = data.observed.any(axis=1)
         shares = site_shares(experiment)[self._rows]
         self._sites = np.flatnonzero(shares.any(axis=0))
@@ -189,7 +189,7 @@ class _Spectra:
         energies = np.broadcast_to(levels[..., None] - levels[..., None, :_OCCUPIED], weights.shape)
         return energies.reshape(*weights.shape[:2], -1), weights.reshape(*weights.shape[:2], -1)
 
-    def _tabulated(self, data: Folded, softness: float) -> tuple[Array, Array, Array]:
+    def _tabulated(self, data: Symmetrised, softness: float) -> tuple[Array, Array, Array]:
         """Unit steps, the peak and the data, whitened for each site."""
         v, position = data.bias, data.bias / self._reach
         nodes = 8 * self.resolution * np.sinh(np.linspace(0, self._top, _NODES))[:, None]

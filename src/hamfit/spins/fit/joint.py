@@ -113,7 +113,7 @@ def _result(case: Case) -> JointFit:
     drift = series.drift(problem, case.alone) if is_length_series else None
     news = [
         f"One Hamiltonian describes all {len(fits)} measurements, each to "
-        f"{max(fit.map_error for fit in fits):.1%} of its spectra's rise or better.",
+        f"{max(fit.map_error for fit in fits):.1%} of its spectra's amplitude or better.",
         *added_terms(answer),
         *assumptions(case.readings),
     ]

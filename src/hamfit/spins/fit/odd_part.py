@@ -12,7 +12,7 @@ from hamfit.core.arrays import Array
 from hamfit.fitting.mixed_model import Design, Linearised, VarianceModel, learn_variances
 from hamfit.fitting.noise import matern
 from hamfit.spins.fit.posterior import BlockPoint
-from hamfit.spins.fit.symmetrisation import MIN_POINTS, Folded, mirrored
+from hamfit.spins.fit.symmetrisation import MIN_POINTS, Symmetrised, mirrored
 from hamfit.spins.stm.effect import Values
 from hamfit.spins.stm.grid import Grid
 
@@ -44,7 +44,7 @@ def fit_odd_part(point: BlockPoint, spectra: Array, signed: Array) -> OddPart:
     if used.sum() < MIN_POINTS or not spreads or np.nanmax(np.abs(odd)) < 1e-9:
         return OddPart({}, np.empty((0, 0)))
     conditions = block.grid.conditions
-    data = Folded(signed[used], odd[:, used], np.ones(used.sum()), 0.0, ())
+    data = Symmetrised(signed[used], odd[:, used], np.ones(used.sum()), 0.0, ())
     data = data.binned(_MAX_POINTS, 2 * conditions.scale)
     # The bins blur, as the points of the even part do not.
     least = max(

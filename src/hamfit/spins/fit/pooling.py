@@ -42,8 +42,8 @@ def joined(problem: Problem, alone: Sequence[State], values: Array, drift: float
         at = np.r_[*map(layout.columns, names)]
         layout.mean[at], layout.variance[at] = prior
         variances = variance_model(block.data, layout, len(values), scale)[0]
-        folded = replace(experiment.folded, found=experiment.folded.found | found)
-        drifting = replace(experiment, folded=folded)
+        symmetrised = replace(experiment.symmetrised, found=experiment.symmetrised.found | found)
+        drifting = replace(experiment, symmetrised=symmetrised)
         blocks.append(replace(block, experiment=drifting, layout=layout, variances=variances))
         effects.append(layout.starting(state.points[0].effects))
     scale = float(np.mean([state.coordinates.scale for state in alone]))

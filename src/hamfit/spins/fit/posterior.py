@@ -15,7 +15,7 @@ from hamfit.fitting.noise import RowNoise
 from hamfit.spins.excitations import Excitations, Slopes
 from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.symmetrisation import Folded
+from hamfit.spins.fit.symmetrisation import Symmetrised
 from hamfit.spins.stm.effect import Values
 from hamfit.spins.stm.elements import Elements
 from hamfit.spins.stm.grid import Grid
@@ -31,7 +31,7 @@ class Block:
     """One measurement at one level of detail, with the present estimate of its variances."""
 
     experiment: Experiment
-    data: Folded
+    data: Symmetrised
     grid: Grid
     layout: Layout
     variances: VarianceModel
@@ -108,7 +108,7 @@ class BlockPoint:
 
     @property
     def step_shares(self) -> Array:
-        """The height of all steps, seen or beyond the window, over each spectrum's rise."""
+        """The height of all steps, seen or beyond the window, over each spectrum's amplitude."""
         heights = np.abs(self.effects["gain"][:, 0]) * self.excitations.weights.sum(axis=1)
         return np.where(self.block.data.observed.any(axis=1), heights, np.nan)
 

@@ -83,7 +83,7 @@ def posed(
     parts = [unknowns.part(x.sites, x.field) for x in placements] if placements else [unknowns]
     recast = [
         Experiment.of(
-            part.model, old.data, part.coefficients, solver, old.folded, old.stated, old.solver
+            part.model, old.data, part.coefficients, solver, old.symmetrised, old.stated, old.solver
         )
         for old, part in zip(experiments, parts, strict=True)
     ]

@@ -142,10 +142,10 @@ def _fitted(candidates: list[Candidate], scale: float) -> list[Solution]:
 def _singlet_and_triplet(problem: Problem, singlet: Solution) -> list[Solution]:
     """Only the triplet has a Kondo peak, so the two are weighed on points that include it."""
     whole = singlet
-    if edge := singlet.problem.experiments[0].folded.start:
-        folded = problem.experiments[0].folded
-        mean = np.nanmean(folded.values[folded.observed.any(axis=1)], axis=0)
-        if mean[0] < np.interp(edge, folded.bias, mean):
+    if edge := singlet.problem.experiments[0].symmetrised.start:
+        symmetrised = problem.experiments[0].symmetrised
+        mean = np.nanmean(symmetrised.values[symmetrised.observed.any(axis=1)], axis=0)
+        if mean[0] < np.interp(edge, symmetrised.bias, mean):
             return [singlet]  # What was left out is a dip.
         whole = solve_near(problem, [singlet.state.values])
     triplet = solve_near(whole.problem, [-singlet.state.values])
@@ -160,7 +160,7 @@ def _probabilities(solutions: list[Solution]) -> Array:
     """
     if len(solutions) == 1:
         return np.ones(1)
-    whole = min(solutions, key=lambda x: x.problem.experiments[0].folded.start)
+    whole = min(solutions, key=lambda x: x.problem.experiments[0].symmetrised.start)
     priors = np.array([_prior_cost(x) for x in solutions])
     full = np.array([_full_cost(x) for x in solutions])
     beyond_doubt = np.maximum(full - full.min() - _LINE_SHAPE * len(whole.state.points), 0)
@@ -193,7 +193,7 @@ def _blurred_cost(solution: Solution, like: Solution) -> float:
     """On the points and the energy scale of `like`, with a unit for each unknown."""
     unknowns = solution.problem.unknowns
     pairs = zip(solution.problem.experiments, like.problem.experiments, strict=True)
-    experiments = [replace(own, folded=other.folded) for own, other in pairs]
+    experiments = [replace(own, symmetrised=other.symmetrised) for own, other in pairs]
     scale = like.state.coordinates.scale
     return blurred_cost(unknowns, experiments, solution.state.values, scale) + len(unknowns)
 

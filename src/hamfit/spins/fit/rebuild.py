@@ -20,7 +20,7 @@ from hamfit.spins.stm.grid import Conditions
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Sizes are fractions of a spectrum's rise, and NaN at unmeasured sites."""
+    """Sizes are fractions of a spectrum's amplitude, and NaN at unmeasured sites."""
 
     point: BlockPoint
     """The fitted Hamiltonian with the physical effects alone."""
@@ -75,8 +75,8 @@ def rebuild(state: State, index: int = 0) -> Comparison:
     misfit = np.sqrt(np.nanmean(found.misfits**2))
     estimates |= {
         "bias offset": Estimate(found.stm.offset, np.nan, "mV"),
-        "noise": Estimate(float(100 * found.noise), np.nan, "% of the rise"),
-        "misfit beyond noise": Estimate(float(100 * misfit), np.nan, "% of the rise"),
+        "noise": Estimate(float(100 * found.noise), np.nan, "% of the amplitude"),
+        "misfit beyond noise": Estimate(float(100 * misfit), np.nan, "% of the amplitude"),
     } | estimates
     return replace(found, estimates=estimates, notes=tuple(filter(None, notes)))
 
@@ -99,13 +99,13 @@ def _sloped(
 
 def _compared(point: BlockPoint) -> Comparison:
     block = point.block
-    data, folded = block.experiment.data, block.experiment.folded
-    signed = data.bias - folded.offset
-    distance, (inner, outer) = np.abs(signed), folded.in_gap
-    fitted = (distance >= folded.start) & ((distance <= inner) | (distance >= outer))
-    spectra = np.where(fitted, without_spikes(data.didv, peaks="gap" in folded.found), np.nan)
-    spectra[~folded.observed.any(axis=1)] = np.nan
-    if folded.unresolved:
+    data, symmetrised = block.experiment.data, block.experiment.symmetrised
+    signed = data.bias - symmetrised.offset
+    distance, (inner, outer) = np.abs(signed), symmetrised.in_gap
+    fitted = (distance >= symmetrised.start) & ((distance <= inner) | (distance >= outer))
+    spectra = np.where(fitted, without_spikes(data.didv, peaks="gap" in symmetrised.found), np.nan)
+    spectra[~symmetrised.observed.any(axis=1)] = np.nan
+    if symmetrised.unresolved:
         spectra = blurred(spectra)
     odd = fit_odd_part(point, spectra, signed)
     stm = FittedSTM(
@@ -113,7 +113,7 @@ def _compared(point: BlockPoint) -> Comparison:
         block.grid.conditions,
         point.effects,
         block.resolution,
-        folded.offset,
+        symmetrised.offset,
         odd.values,
     )
     stm = stm.read_out_as(spectra, point.excitations, point.elements)
@@ -129,7 +129,9 @@ def _compared(point: BlockPoint) -> Comparison:
         even = (residuals + mirrored(residuals, signed)) / 2
         even = np.where(np.isfinite(even), np.where(signed < 0, np.nan, even), residuals)
         # Sweeps show slow noise too, which neighbouring points share. Two polarities halve it.
-        swept = folded.noise[site, 0] / rise * (np.isfinite(even[0]).sum() / known.sum()) ** 0.5
+        swept = (
+            symmetrised.noise[site, 0] / rise * (np.isfinite(even[0]).sum() / known.sum()) ** 0.5
+        )
         errors[:, site] = np.nanmean(np.abs(residuals[0])), np.fmax(_noise(even[0]), swept)
         squares[:, site], counts[site] = np.nanmean(even**2, axis=1), np.isfinite(even[0]).sum()
     misfits = np.sqrt(np.maximum(squares[0] - errors[1] ** 2, 0))

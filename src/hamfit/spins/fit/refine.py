@@ -196,6 +196,6 @@ def combined(problem: Problem, finished: _Minima) -> Solution:
 
 def _as_seen(block: Block) -> Experiment:
     """With the points and effects that this fit saw, so that a later fit's evidence compares."""
-    folded = block.experiment.folded
-    seen = folded if folded.measured else replace(block.data, found=folded.found)
-    return replace(block.experiment, folded=seen)
+    symmetrised = block.experiment.symmetrised
+    seen = symmetrised if symmetrised.measured else replace(block.data, found=symmetrised.found)
+    return replace(block.experiment, symmetrised=seen)

@@ -11,7 +11,7 @@ from hamfit.core.spectra import Spectra
 from hamfit.fitting.least_squares import least_squares
 from hamfit.fitting.mixed_model import Design, Linearised, VarianceModel, learn_variances
 from hamfit.fitting.noise import matern
-from hamfit.spins.fit.symmetrisation import MAX_POINTS, Folded, fold, without_spikes
+from hamfit.spins.fit.symmetrisation import MAX_POINTS, Symmetrised, symmetrise, without_spikes
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.result import SpinFit
 from hamfit.spins.stm.effects.backgrounds import FROTA_HALF_WIDTH
@@ -57,9 +57,9 @@ RULES = (resonance_misfit, resonance)
 
 def fit_resonance(model: Chain, data: Spectra) -> SpinFit:
     """Frota's shape with a Fano phase, Re[e^(iφ) (1 − i(eV − E₀)/Γ)^(−1/2)], on a straight line."""
-    warnings = fold(data).warnings  # It refuses a spectrum that is flat or too short.
+    warnings = symmetrise(data).warnings  # It refuses a spectrum that is flat or too short.
     values = without_spikes(data.didv)
-    whole = Folded(
+    whole = Symmetrised(
         data.bias,
         (values - np.nanmean(values)) / np.nanstd(values) / 4,
         np.ones(len(data.bias)),

@@ -7,7 +7,7 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Excitations
 from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.symmetrisation import Folded
+from hamfit.spins.fit.symmetrisation import Symmetrised
 from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.stm.effects.pickup import log_shares
 
@@ -36,7 +36,7 @@ class Trials:
     def __init__(self, unknowns: Unknowns, experiments: list[Experiment]) -> None:
         self._unknowns, self._experiments = unknowns, experiments
         wide = not unknowns.is_coupling.all()
-        self._scanners = [Scanner(experiment.folded, wide=wide) for experiment in experiments]
+        self._scanners = [Scanner(experiment.symmetrised, wide=wide) for experiment in experiments]
         scales = self._scanners[0].scales
         scales = np.append(
             scales[scales < _STEP_OVER_COUPLING * scales[0]] / _STEP_OVER_COUPLING, scales
@@ -80,11 +80,11 @@ class Trials:
 class Scanner:
     """Scores trial spectra with each site's gain, offset and slope solved in closed form."""
 
-    def __init__(self, folded: Folded, *, wide: bool = False) -> None:
+    def __init__(self, symmetrised: Symmetrised, *, wide: bool = False) -> None:
         """In a `wide` model, with other terms than J, levels can lie at very different energies."""
         # One level could be put on any step and the rest out of sight, so that costs extra.
-        self._thrift, self._reach = 3.0 if wide else 1.5, folded.bias[-1]
-        data = folded.binned(96, folded.bias[-1] / 6)
+        self._thrift, self._reach = 3.0 if wide else 1.5, symmetrised.bias[-1]
+        data = symmetrised.binned(96, symmetrised.bias[-1] / 6)
         lowest = max(2 * np.diff(data.bias).min(), data.bias[0])
         self.scales = np.exp(np.arange(np.log(lowest), np.log(1.5 * data.bias[-1]), _LOG_STEP))
         """Every energy scale that the bias axis can show."""

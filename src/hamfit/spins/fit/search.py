@@ -50,8 +50,10 @@ def search(
     minima = _minima(unknowns, experiments, hints, progress)
     if not unknowns.is_coupling.all() or not all(x.model.is_heisenberg_chain for x in experiments):
         return minima
-    without = [replace(x, folded=beyond_anomaly(x.folded) or x.folded) for x in experiments]
-    best, edge = minima[0], max(x.folded.start for x in without)
+    without = [
+        replace(x, symmetrised=beyond_anomaly(x.symmetrised) or x.symmetrised) for x in experiments
+    ]
+    best, edge = minima[0], max(x.symmetrised.start for x in without)
     # A long chain's smeared gap looks like such a feature, and fits plainly.
     weakest = max(_ABOVE_EDGE * edge, _EVEN_BONDS * np.quantile(best.values, 0.75))
     if not edge or (best.values.min() > weakest and not misfits(best)):

@@ -12,7 +12,7 @@ from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.equality import chance
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.problem import Problem
-from hamfit.spins.fit.symmetrisation import Folded
+from hamfit.spins.fit.symmetrisation import Symmetrised
 from hamfit.spins.fit.widening import Widened
 from hamfit.spins.joint import GapSeries
 
@@ -108,7 +108,7 @@ def gaps(answer: Answer, alone: Sequence[Answer]) -> GapSeries:
     pairs = zip(problem.experiments, models.T, strict=True)
     return GapSeries(
         np.array([part.model.n_sites for part in problem.parts]),
-        np.array([_first_step(x.folded, near) for x, near in pairs]),
+        np.array([_first_step(x.symmetrised, near) for x, near in pairs]),
         models[0],
         models[1],
         np.array([x.solution.state.points[0].excitations.gap for x in alone]),
@@ -116,7 +116,7 @@ def gaps(answer: Answer, alone: Sequence[Answer]) -> GapSeries:
     )
 
 
-def _first_step(data: Folded, near: Array) -> float:
+def _first_step(data: Symmetrised, near: Array) -> float:
     """The steepest point of the site-averaged spectrum, or NaN if there is no step.
 
     The models' gaps, `near`, only say where to look: a zero-bias dip also has a steep edge.

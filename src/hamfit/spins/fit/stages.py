@@ -10,7 +10,7 @@ from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.discrepancy import fixed_variances, point_noise, variance_model
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.posterior import Block, BlockPoint, State
-from hamfit.spins.fit.symmetrisation import LEAST_BLUR_UNDER_GAP, Folded
+from hamfit.spins.fit.symmetrisation import LEAST_BLUR_UNDER_GAP, Symmetrised
 from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.stm.effect import Detail, Setting, Values
 from hamfit.spins.stm.effects.third_order import FEW_LEVELS
@@ -20,7 +20,7 @@ from hamfit.spins.stm.layout import Layout
 from hamfit.spins.stm.steps import blur_width
 
 # Energies here count in units of the energy scale. The rough stage has this many points, which
-# spread out beyond the knee, and smooth departures of this share of a rise.
+# spread out beyond the knee, and smooth departures of this share of the amplitude.
 _ROUGH_POINTS, _ROUGH_KNEE, _ROUGH_DEPARTURE = 64, 1.5, 0.02
 # Its steps start this wide and never get narrower than the blur, which keeps its valleys broad.
 _ROUGH_START, _ROUGH_BLUR = 0.1, 0.025
@@ -59,7 +59,7 @@ def rough_blocks(unknowns: Unknowns, experiments: list[Experiment], scale: float
     """Few points, few effects and wide steps, for finding the right valley."""
     blocks = []
     for experiment in experiments:
-        data = experiment.folded.binned(_ROUGH_POINTS, _ROUGH_KNEE * scale)
+        data = experiment.symmetrised.binned(_ROUGH_POINTS, _ROUGH_KNEE * scale)
         grid = _grid(experiment, data, scale, 2 * _ROUGH_BLUR * scale, _ROUGH_BLUR * scale)
         layout = _layout(experiment, grid, "rough")
         variances = fixed_variances(data, scale, len(unknowns) + len(layout.mean), _ROUGH_DEPARTURE)
@@ -108,9 +108,11 @@ def with_found(state: State, found: dict[int, Values], *, sharp: bool = False) -
     blocks, parts = list(state.blocks), [point.vector for point in state.points]
     for index, values in found.items():
         block, point = blocks[index], state.points[index]
-        folded = block.experiment.folded
-        experiment = replace(block.experiment, folded=replace(folded, found=folded.found | values))
-        layout = Layout(replace(block.layout.setting, found=experiment.folded.found))
+        symmetrised = block.experiment.symmetrised
+        experiment = replace(
+            block.experiment, symmetrised=replace(symmetrised, found=symmetrised.found | values)
+        )
+        layout = Layout(replace(block.layout.setting, found=experiment.symmetrised.found))
         scale, n_kernels = block.grid.conditions.scale, len(block.variances.kernels)
         variances, logs = variance_model(block.data, layout, len(state.values), scale)
         # The noise stays as learnt. Free corrections start anew, since they stood in for this.
@@ -147,7 +149,7 @@ def physical_point(state: State, index: int) -> BlockPoint:
 def _with_peak(block: Block, rough: BlockPoint) -> Block:
     """Where every level is known, a Kondo resonance needs a ground level that can flip."""
     setting = block.layout.setting
-    if not (setting.few_levels and setting.peak) or block.experiment.folded.start:
+    if not (setting.few_levels and setting.peak) or block.experiment.symmetrised.start:
         return block
     peak = 1.0 if rough.elements.flips_within(block.grid.conditions.width) else _STRAY_PEAK
     return replace(block, layout=Layout(replace(setting, peak=peak)))
@@ -164,7 +166,9 @@ def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     width = float(
         np.hypot(_width(point), blur_width(experiment.temperature, experiment.modulation))
     )
-    data = (experiment.folded.measured or experiment.folded).resolving(width, _KNEE * scale)
+    data = (experiment.symmetrised.measured or experiment.symmetrised).resolving(
+        width, _KNEE * scale
+    )
     grid = _grid(experiment, data, scale, width, least=0.0)
     layout = _layout(experiment, grid, "full")
     # The rough stage cannot see how much sharper than its own blur the steps are.
@@ -181,19 +185,21 @@ def _layout(experiment: Experiment, grid: Grid, detail: Detail) -> Layout:
     # Spin-1 chains end in spins 1/2, so only an even number of those is sure to have no peak.
     elastic = model.n_sites % 2 == 1 or set(model.spins) != {0.5}
     # The peak's curve, with either sign, also stands for the tail of an anomaly that was left out.
-    elastic |= experiment.folded.start > 0
-    folded = experiment.folded
+    elastic |= experiment.symmetrised.start > 0
+    symmetrised = experiment.symmetrised
     # On one or two sites a foreign step would excuse any level that the model lacks.
-    tells_foreign = folded.observed.any(axis=1).sum() > (1 if model.is_heisenberg_chain else 2)
+    tells_foreign = symmetrised.observed.any(axis=1).sum() > (1 if model.is_heisenberg_chain else 2)
     few_levels = model.n_sites <= 2 and count_states(model.spins) <= FEW_LEVELS
     uneven = min(model.spins) > 1 and count_states(model.spins) <= _AFFORDABLE_THEORY
     # An unseen gap moves all steps as an offset does, and it takes several steps to show either.
-    shifted = folded.offset_unknown or (model.n_sites > 2 and bool(experiment.hides_gap))
-    shown = float(elastic), shifted, tells_foreign, few_levels, uneven, folded.found
+    shifted = symmetrised.offset_unknown or (model.n_sites > 2 and bool(experiment.hides_gap))
+    shown = float(elastic), shifted, tells_foreign, few_levels, uneven, symmetrised.found
     return Layout(Setting(detail, grid, model.n_sites, experiment.stated, *shown))
 
 
-def _grid(experiment: Experiment, data: Folded, scale: float, width: float, least: float) -> Grid:
+def _grid(
+    experiment: Experiment, data: Symmetrised, scale: float, width: float, least: float
+) -> Grid:
     share = LEAST_BLUR_UNDER_GAP if "gap" in data.found else _LEAST_BLUR
     least = max(
         least, share * float(np.quantile(np.diff(data.bias), 0.25)), _FINEST * data.bias[-1]

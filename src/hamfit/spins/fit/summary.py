@@ -54,7 +54,7 @@ def summarise(case: Case, checks: tuple[Check, ...], index: int = 0) -> SpinFit:
     gap_error = float(np.sqrt(point.gap_rates @ solution.covariance @ point.gap_rates))
     fields["parameters"]["gap"] = Estimate(point.excitations.gap, gap_error, "meV")
     news = [
-        f"The model describes the data to {seen.map_error:.1%} of each spectrum's rise.",
+        f"The model describes the data to {seen.map_error:.1%} of each spectrum's amplitude.",
         *added_terms(answer),
         *_signs(fields["model"]),
         *assumptions(case.readings),
@@ -66,7 +66,7 @@ def summarise(case: Case, checks: tuple[Check, ...], index: int = 0) -> SpinFit:
             if unequal
             else f"These data cannot tell the {shape} from a uniform one ({chance})."
         )
-    warnings = experiment.data.warnings + experiment.folded.warnings + seen.notes
+    warnings = experiment.data.warnings + experiment.symmetrised.warnings + seen.notes
     return SpinFit(
         **verdict(checks, " ".join(news)),
         **fields,

@@ -27,7 +27,7 @@ LEAST_BLUR_UNDER_GAP = 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class Folded:
+class Symmetrised:
     """The part of the spectra that is even in the bias, as site × |bias|."""
 
     bias: Array
@@ -51,7 +51,7 @@ class Folded:
     """Whether a fit has settled on these points, so that its rivals must see the same."""
     found: Values = field(default_factory=dict)
     """First values of the effects that these data have shown, such as a superconducting gap."""
-    measured: "Folded | None" = None
+    measured: "Symmetrised | None" = None
     """The spectra with those effects, where `values` have had them undone for the search."""
     in_gap: tuple[float, float] = (0.0, 0.0)
     """Points between these biases, in mV, were left out for states inside the gap."""
@@ -62,15 +62,15 @@ class Folded:
     def observed(self) -> Array:
         return np.isfinite(self.values)
 
-    def beyond(self, start: float) -> "Folded":
-        """Without the points below `start`, and scaled to the rise of what is left."""
+    def beyond(self, start: float) -> "Symmetrised":
+        """Without the points below `start`, and scaled to the amplitude of what is left."""
         kept = self.bias >= start
         if kept.all():
             return self
         levels, rises = _scales(self.values[:, kept], upright=True)
         return replace(self._at(kept), start=start)._scaled(levels, rises)
 
-    def rows(self, rows: Array) -> "Folded":
+    def rows(self, rows: Array) -> "Symmetrised":
         """With the site `rows[i]` at place i, and an unmeasured one where that is negative."""
         return replace(
             self,
@@ -81,15 +81,15 @@ class Folded:
             measured=self.measured and self.measured.rows(rows),
         )
 
-    def _at(self, kept: Array) -> "Folded":
+    def _at(self, kept: Array) -> "Symmetrised":
         return replace(
             self, bias=self.bias[kept], values=self.values[:, kept], counts=self.counts[kept]
         )
 
-    def _scaled(self, levels: Array, rises: Array) -> "Folded":
+    def _scaled(self, levels: Array, rises: Array) -> "Symmetrised":
         return replace(self, values=(self.values - levels) / rises, rises=self.rises * rises)
 
-    def binned(self, max_points: int, knee: float) -> "Folded":
+    def binned(self, max_points: int, knee: float) -> "Symmetrised":
         """At most `max_points` bins, of even width up to `knee` and growing beyond it."""
         if len(self.bias) <= max_points:
             return self
@@ -98,7 +98,7 @@ class Folded:
         starts = np.unique(np.searchsorted(stretched, edges))
         return self._merged(starts)
 
-    def resolving(self, width: float, knee: float) -> "Folded":
+    def resolving(self, width: float, knee: float) -> "Symmetrised":
         """With no more points than steps of this width need, and final."""
         if self.is_final:
             return self
@@ -107,7 +107,7 @@ class Folded:
         merged = self._merged(np.arange(0, len(self.bias), size)) if size > 1 else self
         return replace(merged.binned(MAX_POINTS, knee), is_final=True)
 
-    def _merged(self, starts: Array) -> "Folded":
+    def _merged(self, starts: Array) -> "Symmetrised":
         sizes = np.diff(starts, append=len(self.bias))
         # A bin that is partly empty would sit at another bias than its neighbours' do.
         filled = _bridged(self.bias, self.values)
@@ -119,31 +119,39 @@ class Folded:
         return replace(self, bias=bias, values=values, counts=np.add.reduceat(self.counts, starts))
 
 
-def fold(data: Spectra, stated: Stated | None = None, tesla: float = 0.0) -> Folded:
+def symmetrise(data: Spectra, stated: Stated | None = None, tesla: float = 0.0) -> Symmetrised:
     """Averaging the polarities cancels their asymmetry and, to first order, a bias offset.
 
     `tesla` is the size of the magnetic field.
     """
     clean, with_peaks = (without_spikes(data.didv, peaks=x) for x in (False, True))
-    folded = _averaged(data, with_peaks)
-    if under_gap := _under_gap(folded, data, stated or Stated(), tesla):
+    symmetrised = _averaged(data, with_peaks)
+    if under_gap := _under_gap(symmetrised, data, stated or Stated(), tesla):
         return under_gap
     if not np.array_equal(clean, with_peaks, equal_nan=True):
-        folded = _averaged(data, clean)
-    folded = folded._scaled(*_scales(folded.values))
-    if not (spacing := unresolved_spacing(folded.bias, _bridged(folded.bias, folded.values))):
-        return folded
+        symmetrised = _averaged(data, clean)
+    symmetrised = symmetrised._scaled(*_scales(symmetrised.values))
+    if not (
+        spacing := unresolved_spacing(
+            symmetrised.bias, _bridged(symmetrised.bias, symmetrised.values)
+        )
+    ):
+        return symmetrised
     warning = (
         f"The steps are sharper than the {spacing:.2g} mV between points, which limits the "
         "precision. The fit blurs them by that spacing."
     )
-    warnings = (*folded.warnings, warning)
-    return replace(folded, values=blurred(folded.values), warnings=warnings, unresolved=spacing)
+    warnings = (*symmetrised.warnings, warning)
+    return replace(
+        symmetrised, values=blurred(symmetrised.values), warnings=warnings, unresolved=spacing
+    )
 
 
-def _under_gap(folded: Folded, data: Spectra, stated: Stated, tesla: float) -> Folded | None:
+def _under_gap(
+    symmetrised: Symmetrised, data: Spectra, stated: Stated, tesla: float
+) -> Symmetrised | None:
     """None for normal electrodes."""
-    binned = folded.binned(MAX_POINTS, min(folded.bias[-1] / 3, 4 * MAX_GAP))
+    binned = symmetrised.binned(MAX_POINTS, min(symmetrised.bias[-1] / 3, 4 * MAX_GAP))
     filled = _bridged(binned.bias, binned.values)
     sites = filled[binned.observed.any(axis=1)]
     # Each site counts by its own conductance, whichever sign its lock-in had.
@@ -172,7 +180,7 @@ def _under_gap(folded: Folded, data: Spectra, stated: Stated, tesla: float) -> F
     return replace(searched._scaled(levels, rises), measured=measured, is_doubtful=gap.is_doubtful)
 
 
-def _averaged(data: Spectra, cleaned: Array) -> Folded:
+def _averaged(data: Spectra, cleaned: Array) -> Symmetrised:
     values, warnings = _usable(data, cleaned)
     found = bias_offset(data.bias, _bridged(data.bias, values[np.isfinite(values).any(axis=1)]))
     shorter, longer = sorted((-data.bias[0], data.bias[-1]))
@@ -187,16 +195,16 @@ def _averaged(data: Spectra, cleaned: Array) -> Folded:
     if -bias[0] > bias[-1] * (1 + 1e-9):
         bias, values = -bias[::-1], values[:, ::-1]
     kept = bias >= -1e-9 * bias[-1]
-    folded = values[:, kept]
-    for row, (site, near) in enumerate(zip(values, folded, strict=True)):
+    symmetrised = values[:, kept]
+    for row, (site, near) in enumerate(zip(values, symmetrised, strict=True)):
         far = np.interp(-bias[kept], bias, site, left=np.nan)
-        folded[row] = _even_part(bias[kept], near, far)
+        symmetrised[row] = _even_part(bias[kept], near, far)
     if kept.sum() < MIN_POINTS:
         raise HamfitError(_too_few(int(kept.sum())))
-    used = np.isfinite(folded).any(axis=0)
-    bias, values = np.abs(bias[kept][used]), folded[:, used]
+    used = np.isfinite(symmetrised).any(axis=0)
+    bias, values = np.abs(bias[kept][used]), symmetrised[:, used]
     noise = np.full(data.n_sites, np.nan) if data.noise is None else np.asarray(data.noise)
-    return Folded(
+    return Symmetrised(
         bias,
         values,
         np.ones(len(bias)),

@@ -83,17 +83,17 @@ def _sharper(state: State) -> list[State]:
 def _without_gap(state: State) -> list[State]:
     """Where the zero-bias feature alone could not tell a gap from a step."""
     experiments = [block.experiment for block in state.blocks]
-    doubted = [x.folded.measured if x.folded.is_doubtful else None for x in experiments]
+    doubted = [x.symmetrised.measured if x.symmetrised.is_doubtful else None for x in experiments]
     if not any(doubted):
         return []
     plain = [
-        replace(x, folded=replace(folded, found={})) if folded else x
-        for x, folded in zip(experiments, doubted, strict=True)
+        replace(x, symmetrised=replace(symmetrised, found={})) if symmetrised else x
+        for x, symmetrised in zip(experiments, doubted, strict=True)
     ]
     rough = search(state.coordinates.unknowns, plain, [], silent)[0]
     # A search that has left the feature out has no reading of it.
     pairs = zip(rough.blocks, experiments, strict=True)
-    is_cut = any(block.experiment.folded.start > x.folded.start for block, x in pairs)
+    is_cut = any(block.experiment.symmetrised.start > x.symmetrised.start for block, x in pairs)
     return [] if is_cut else [detailed_state(rough)]
 
 

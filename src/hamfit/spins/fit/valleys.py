@@ -27,7 +27,7 @@ class Valleys:
 
     def __init__(self, unknowns: Unknowns, experiments: list[Experiment], near: Array) -> None:
         self._unknowns, self._conventions = unknowns, Conventions(unknowns, experiments)
-        first, top = experiments[0], float(experiments[0].folded.bias[-1])
+        first, top = experiments[0], float(experiments[0].symmetrised.bias[-1])
         scale = energy_scale(first.solve(near, np.abs(near).max(), cold=True), 0.2 * top)
         # Other terms can send levels far beyond the bias range, which must not blur those in it.
         reach = np.inf if unknowns.is_coupling.all() else 0.5 * top

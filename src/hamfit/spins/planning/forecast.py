@@ -163,17 +163,21 @@ class Forecast:
             temperature=measurement.temperature_k,
             modulation=measurement.modulation_mv,
         )
-        folded = replace(old.data, bias=bias, measured=None)
-        block = replace(old, experiment=replace(old.experiment, data=data, folded=folded))
+        symmetrised = replace(old.data, bias=bias, measured=None)
+        block = replace(old, experiment=replace(old.experiment, data=data, symmetrised=symmetrised))
         block = self._under(known.solution.problem, block)
         signal = Signal(grid, layout, layout.unpack(vector), *block.solve(known.values))
         is_seen = np.isin(self._placement.sites, measurement.sites)[:, None]
-        folded = replace(folded, values=np.where(is_seen, signal.spectra(0 * bias), np.nan))
-        variances = variance_model(folded, layout, len(known.values), conditions.scale)[0]
+        symmetrised = replace(
+            symmetrised, values=np.where(is_seen, signal.spectra(0 * bias), np.nan)
+        )
+        variances = variance_model(symmetrised, layout, len(known.values), conditions.scale)[0]
         # Each source of error keeps its mean size. Its growth with bias is too vague to extend.
         before, after = (np.trace(x.kernels, axis1=1, axis2=2) for x in (old.variances, variances))
         variances = replace(variances, kernels=variances.kernels * (before / after)[:, None, None])
-        block = replace(block, experiment=replace(block.experiment, folded=folded), data=folded)
+        block = replace(
+            block, experiment=replace(block.experiment, symmetrised=symmetrised), data=symmetrised
+        )
         return replace(
             block, grid=grid, layout=layout, variances=variances, gain_penalty=0.0
         ), vector
@@ -185,7 +189,7 @@ class Forecast:
         """The new measurement, as that problem's model explains it."""
         part, old = self._part(problem), block.experiment
         experiment = Experiment.of(
-            part.model, old.data, part.coefficients, problem.solver, old.folded, old.stated
+            part.model, old.data, part.coefficients, problem.solver, old.symmetrised, old.stated
         )
         return replace(block, experiment=experiment)
 

@@ -78,7 +78,7 @@ class Dip(Curve):
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
         depth = values["common_dip"][0] + values["dip"].mean()
-        return {"zero-bias dip": (100 * depth, "% of the rise")}
+        return {"zero-bias dip": (100 * depth, "% of the amplitude")}
 
 
 def dip(in_edges: Array) -> Array:

@@ -97,7 +97,7 @@ class _Foreign(Curve):
         height, own, place = (values[name] for name in self.numbers[:3])
         return {
             f"{self._label} at": (place[0] * conditions.width, "mV"),
-            f"{self._label}'s height": (100 * (height[0] + own.mean()), "% of the rise"),
+            f"{self._label}'s height": (100 * (height[0] + own.mean()), "% of the amplitude"),
             f"{self._label}'s half-width": (np.exp(place[1]) * conditions.width, "mV"),
         }
 
