@@ -53,7 +53,9 @@ def test_the_field_in_a_grid_a_channel_a_column_or_a_title(tmp_path):
     writers.write_table(tmp_path / "a.csv", {"bias_mV": BIAS, "B (T)": 4 + 0 * ROW, "didv": ROW})
     title = writers.write_long(tmp_path / "b.csv", DIDV)
     title.write_text("# Fe on Cu2N, B = 4 T\n" + title.read_text())
-    assert [read(path).field for path in tmp_path.iterdir()] == [4] * 4
+    title = writers.write_long(tmp_path / "c.csv", DIDV)
+    title.write_text("# Magnetic field (T): 4\n" + title.read_text())
+    assert [read(path).field for path in tmp_path.iterdir()] == [4] * 5
 
 
 def test_a_folder_at_two_fields_is_two_measurements(tmp_path):

@@ -139,7 +139,8 @@ def test_the_network_is_held_to_the_same_verdict(data):
 
 def test_a_ring_is_named():
     result = hf.fit(hf.simulate(hf.Chain(6, 38, ring=True), STM))
-    assert result.checks[1].remedy == {"model": {"ring": True}}
+    first = next(check for check in result.checks if not check.passed)
+    assert first.remedy == {"model": {"ring": True}}
 
 
 def test_a_network_that_cannot_fix_a_bond_says_so():

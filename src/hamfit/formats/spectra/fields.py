@@ -18,6 +18,7 @@ _UNRESOLVED_T = 0.01
 _DRIFT = 0.005
 _AMOUNT = r"([+-]?\d{1,4}(?:[.,p]\d{1,6})?) ?(m?T)(?![A-Za-z\d/])"
 _STATED = re.compile(rf"(?<![a-zA-Z])(?i:B_?(?P<axis>[xyz])?|field) ?[=:]? ?{_AMOUNT}")
+_UNIT_FIRST = re.compile(r"[(\[](m?T)[)\]]\s?[=:,;]?\s?([+-]?\d[\d.,]*)")
 _IN_A_NAME = re.compile(rf"(?<![\d.])(?!(?<=[^\W_])[+-]){_AMOUNT}")
 _COLUMN = re.compile(r"(?:b|(?:magnetic |magnet |b )?field) ?(?:b ?)?([xyz])?")
 
@@ -66,8 +67,9 @@ def field_in_name(name: str) -> Field | None:
 
 
 def field_in_words(lines: Iterable[str]) -> Field | None:
-    """As in 'B = 5 T', unless the lines give several."""
-    stated = {found for line in lines for found in _STATED.findall(line[:500])}
+    """As in 'B = 5 T' or 'Field (T): 5', unless the lines give several."""
+    lines = (_UNIT_FIRST.sub(r"= \2 \1", line[:500]) for line in lines)
+    stated = {found for line in lines for found in _STATED.findall(line)}
     components = {axis.lower() or "z": _tesla(*amount) for axis, *amount in stated}
     return as_field(components) if len(components) == len(stated) else None
 

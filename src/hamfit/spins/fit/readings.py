@@ -26,6 +26,7 @@ from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import Solution, combined, reconsidered, refine, solve, solve_near
 from hamfit.spins.model.chain import G_AXES, SPINS
+from hamfit.spins.stm.effects.foreign import Foreign
 
 # The odds against a reading whose elastic tunnelling needs more than twice the conductance that
 # was measured. They are mild, since a lock-in's zero is often lost.
@@ -163,6 +164,8 @@ def _probabilities(solutions: list[Solution]) -> Array:
     whole = min(solutions, key=lambda x: x.problem.experiments[0].symmetrised.start)
     priors = np.array([_prior_cost(x) for x in solutions])
     full = np.array([_full_cost(x) for x in solutions])
+    if any(point.signal.acting(Foreign) for point in whole.state.points):
+        return softmax(-priors - full)  # The blurred model lacks those, and would mistake them.
     beyond_doubt = np.maximum(full - full.min() - _LINE_SHAPE * len(whole.state.points), 0)
     blurred = beyond_doubt + [_blurred_cost(x, whole) for x in solutions]
     return (softmax(-priors - full) + softmax(-priors - blurred)) / 2

@@ -19,7 +19,7 @@ _LOWEST = 0.15
 _CLEAR = 2.5
 
 
-class _Foreign(Curve):
+class Foreign(Curve):
     """Alike at all sites, up to a learnt scatter of its height.
 
     Its place has three numbers: the bias in step widths, the logarithm of its half-width in
@@ -28,7 +28,7 @@ class _Foreign(Curve):
 
     name, kind = "foreign", ""
 
-    def __init__(self, ordinal: str = "", after: "_Foreign | None" = None) -> None:
+    def __init__(self, ordinal: str = "", after: "Foreign | None" = None) -> None:
         self._label, self._after = f"{ordinal} foreign {self.kind}".strip(), after
         key = self._label.replace(" ", "_")
         self.numbers = (key, f"site_{key}", f"{key}_place", f"{key}_odd")
@@ -111,14 +111,14 @@ class _Foreign(Curve):
         )
 
 
-class ForeignStep(_Foreign):
+class ForeignStep(Foreign):
     kind = "step"
 
     def profile(self, u: Array, tails: float) -> Array:
         return 0.5 + (1 - tails) * np.tanh(0.881 * u) / 2 + tails * np.arctan(u) / np.pi
 
 
-class ForeignPeak(_Foreign):
+class ForeignPeak(Foreign):
     kind = "peak"
 
     def profile(self, u: Array, tails: float) -> Array:
