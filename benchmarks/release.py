@@ -90,7 +90,7 @@ JOBS = {
 }
 LONG_CHAINS = {f"{n} sites": partial(_long, n) for n in (30, 50, 100)}
 # The release takes many minutes or gigabytes for these.
-_NEW_ONLY = ("16 spins 1", "14 sites, likewise")
+_NEW_ONLY = ("16 spins 1", "14 sites, likewise", "100 sites")
 # And it cannot find an alignment.
 _COVERS = [word for x in ("12-9", "12-7", "12-5", "3-12", "1-12") for word in ("--covers", x)]
 

@@ -41,8 +41,8 @@ def test_bands_cover_random_traps(feature):
     assert np.mean(coverages) > 0.9
 
 
-def _white():
-    return np.random.default_rng(4).standard_normal(len(X))
+def _white(seed=4):
+    return np.random.default_rng(seed).standard_normal(len(X))
 
 
 def _unit(values):
@@ -51,7 +51,6 @@ def _unit(values):
 
 SPOILERS = {
     "correlated": lambda d: d + 3e-3 * _unit(signal.lfilter([1], [1, -0.8], _white())),
-    "smoothed": lambda d: d + 3e-3 * _unit(ndimage.gaussian_filter1d(_white(), 2)),
     "proportional": lambda d: d * (1 + 0.02 * _white()),
     "offset and scale": lambda d: 1e5 * (d + 0.2 + 2e-3 * _white()),
     "tilt": lambda d: d - 0.05 + 0.004 * X + 2e-3 * _white(),
@@ -67,6 +66,14 @@ def test_noise_as_instruments_make_it(name):
     rmse, coverage, _ = judged(fit(SPOILERS[name](WELL.density)), WELL)
     assert rmse < 0.12
     assert coverage > 0.85
+
+
+def test_smoothed_noise():
+    """About one such record in five passes for fine structure, so one alone would test luck."""
+    noises = (3e-3 * _unit(ndimage.gaussian_filter1d(_white(seed), 2)) for seed in range(4, 9))
+    rmse, coverage, _ = np.transpose([judged(fit(WELL.density + x), WELL) for x in noises])
+    assert np.median(rmse) < 0.12
+    assert coverage.min() > 0.85
 
 
 def test_reports_the_background():

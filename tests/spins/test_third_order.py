@@ -67,7 +67,7 @@ def test_matches_the_sum_over_all_states(terms):
 def test_fit_recovers_couplings_under_third_order(couplings, overshoot):
     stm = hf.STM(np.linspace(0, 100, 150), width=1.5, temperature=4.5, kondo=0.05, noise=0.002)
     data = hf.simulate(hf.Chain(len(couplings) + 1, couplings), stm)
-    result = hf.fit(data, overshoot=overshoot)
+    result = hf.fit(hf.Chain(data.n_sites, J2=0), data, overshoot=overshoot)
     assert result.status == "ok"
     assert np.all(np.abs(result["J"].value - couplings) < 3 * result["J"].error)
     assert result["J"].error.max() < 1

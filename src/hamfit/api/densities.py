@@ -60,7 +60,7 @@ def read_density(
         average: The files, or a stack's images, are shots to be recentred and averaged.
 
     Example:
-        >>> hf.read_density("atoms.tif", light="light.tif", dark="dark.tif", pixel_size="2um")
+        >>> read_density("atoms.tif", light="light.tif", pixel_size="2um")  # doctest: +SKIP
     """
     paths, (size, unit) = _paths("path", path), pixel_length(pixel_size)
     if not paths or (len(paths) > 1 and not average and not is_one_shot(paths)):

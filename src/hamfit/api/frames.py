@@ -41,8 +41,13 @@ def absorption_image(
         region: Columns and rows to keep, as "200:500,100:400". By default the cloud is found.
 
     Example:
-        >>> cloud = hf.absorption_image(atoms, light, dark, pixel_size="2um", saturation=2400)
-        >>> hf.fit(hf.Particle("Rb87", regime=hf.Thermal("200nK")), cloud)
+        >>> import numpy as np
+        >>> profile = np.exp(-np.linspace(-5, 5, 80) ** 2)
+        >>> mean = 9000 * np.exp(-np.multiply.outer([1, 0], np.outer(profile, profile)))
+        >>> atoms, light = np.random.default_rng(0).poisson(mean)
+        >>> cloud = absorption_image(atoms, light, pixel_size="2um")
+        >>> round(float(np.nanmax(cloud.values)))
+        1
     """
     from hamfit.api.densities import in_units, pixel_length
 

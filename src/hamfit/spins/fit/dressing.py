@@ -14,7 +14,7 @@ from hamfit.spins.stm.effects.broadening import half_width
 
 # The couplings' relative error for a unit of dressing: what all share, and each bond's own. These
 # are the most likely values for the scatter of repeated bonds (docs/figures/spins.md).
-COMMON, OWN = 0.18, 0.1
+COMMON, OWN = 0.16, 0.1
 # Line shapes alone, on simulated closed systems, pass for this much.
 _HARMLESS = 0.1
 
