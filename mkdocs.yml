@@ -52,6 +52,7 @@ nav:
       - contributing.md
   - Measured figures:
       - figures/index.md
+      - figures/speed.md
       - figures/spins.md
       - figures/series.md
       - figures/junctions.md
