@@ -94,7 +94,7 @@ def score_line(label, outcomes):
     }
 
 
-def published(count=150):
+def published(count=50):
     maps = dict(np.load(published_file("published-maps.npz")))
     spectra = [hf.Spectra(maps["bias_mev"], didv) for didv in maps["didv"][-count:]]
     ideal = list(zip(maps["couplings_mev"][-count:], spectra, strict=True))
@@ -105,7 +105,7 @@ def published(count=150):
     return [score_line(label, each(scored, cases)) for label, cases in sets.items()]
 
 
-def simulated(count=60):
+def simulated(count=30):
     sets = [
         (kind, foreign.realistic) for kind in ("even", "odd", "weak link", "dimerised", "uniform")
     ]

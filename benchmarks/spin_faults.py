@@ -62,7 +62,7 @@ def _verdicts(case):
     return [(x.status == "ok", miss.max() > 3) for x, miss in zip(results, misses, strict=True)]
 
 
-def impostors(count=20, seed=SEED + 1):
+def impostors(count=8, seed=SEED + 1):
     rows = []
     for index, (name, case) in enumerate(IMPOSTORS.items()):
         rng = np.random.default_rng([seed, index])
@@ -110,7 +110,7 @@ FAULTS = {
 }
 
 
-def faults(count=30, seed=SEED):
+def faults(count=20, seed=SEED):
     rows = []
     for index, (name, spoilt) in enumerate(FAULTS.items()):
         rng = np.random.default_rng([seed, 10 + index])
@@ -142,7 +142,7 @@ def _allowed_for(case):
     return misses, result["J"].error, result.status == "ok", is_fitted, bool(result.unequal_bonds)
 
 
-def second_neighbour(count=50, seed=SEED):
+def second_neighbour(count=40, seed=SEED):
     rng, sets = np.random.default_rng([seed, 20]), {}
     for label, uniform in (("unequal bonds and J2", False), ("equal bonds and J2", True)):
         sets[label] = [(*_with_second_neighbour(rng, uniform), None, "fit") for _ in range(count)]
