@@ -167,3 +167,11 @@ def test_a_warm_gap_that_cannot_be_seen_enters_the_errors():
     seen = np.abs(BIAS) > 3
     result = hf.fit(hf.Spectra(BIAS[seen], data.didv[:, seen], temperature=4.2, modulation=0.5))
     assert covers(result["J"], [14, 12, 15], errors=2.5)
+
+
+def test_a_peak_beside_a_level_is_not_told_as_two_steps():
+    couplings, bias = np.random.default_rng(8).uniform(30, 45, 5), np.linspace(0, 100, 150)
+    data = hf.simulate(hf.Chain(6, couplings), hf.STM(bias, width=1.5, noise=0.002, seed=8))
+    result = hf.fit(hf.Spectra(bias, data.didv + 0.05 * np.exp(-0.5 * ((bias - 52) / 2.5) ** 2)))
+    assert result.instrument["foreign peak at"].value == pytest.approx(52, abs=0.3)
+    assert "foreign step at" not in result.instrument

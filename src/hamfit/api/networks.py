@@ -143,7 +143,8 @@ def beside(result: SpinFit, guess: Prediction | None) -> SpinFit:
     apart = np.abs(result.couplings.value - guess.couplings)
     disagreeing = int(np.sum(apart > 2 * np.hypot(result.couplings.error, guess.errors)))
     warnings = result.warnings
-    if disagreeing > _DISAGREEING * len(apart):
+    # A further term that the fit has needed is cause enough, and the message names it.
+    if disagreeing > _DISAGREEING * len(apart) and result.parameters.keys() == {"J", "gap"}:
         warnings += (
             f"The network and the fit disagree on {disagreeing} of {len(apart)} couplings by more "
             "than two combined errors. Only the fit was checked against the data.",

@@ -1,5 +1,6 @@
 """The levels of detail at which a fit works."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -100,17 +101,20 @@ def detailed_state(rough: State, like: State | None = None, scale: float = 0.0) 
     return State(coordinates, blocks, np.concatenate(parts))
 
 
-def with_found(state: State, found: dict[int, Values], *, sharp: bool = False) -> State:
+def with_found(
+    state: State, found: dict[int, Values], *, sharp: bool = False, dropping: Collection[str] = ()
+) -> State:
     """With further effects in the measurements of these indices, at their first values.
 
-    `sharp` starts their steps as narrow as the points can show.
+    `sharp` starts their steps as narrow as the points can show. The numbers `dropping` leave first.
     """
     blocks, parts = list(state.blocks), [point.vector for point in state.points]
     for index, values in found.items():
         block, point = blocks[index], state.points[index]
         symmetrised = block.experiment.symmetrised
+        kept = {name: x for name, x in symmetrised.found.items() if name not in dropping}
         experiment = replace(
-            block.experiment, symmetrised=replace(symmetrised, found=symmetrised.found | values)
+            block.experiment, symmetrised=replace(symmetrised, found=kept | values)
         )
         layout = Layout(replace(block.layout.setting, found=experiment.symmetrised.found))
         scale, n_kernels = block.grid.conditions.scale, len(block.variances.kernels)

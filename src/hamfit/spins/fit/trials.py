@@ -1,6 +1,6 @@
 """Effects that enter a fit by their evidence, and the error from those that stay unproven."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
@@ -14,10 +14,13 @@ from hamfit.spins.fit.discrepancy import point_noise
 from hamfit.spins.fit.posterior import Block, State
 from hamfit.spins.fit.search import search
 from hamfit.spins.fit.stages import detailed_state, with_found
-from hamfit.spins.stm.effect import Candidates
+from hamfit.spins.stm.effect import Candidates, Values
+from hamfit.spins.stm.effects import EFFECTS
+from hamfit.spins.stm.effects.foreign import ForeignStep
 
 # Residuals of this many times the noise show that a fit has missed something sharp.
 _SMEARED = 2.5
+_STEPS = {name for effect in EFFECTS if isinstance(effect, ForeignStep) for name in effect.numbers}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +46,28 @@ def extended(state: State) -> State:
 
 
 def _with_likeliest(state: State, indices: set[int], *, sharp: bool = False) -> State:
+    found = _likeliest(state, indices, sharp)
+    for index, values in found.items():
+        first = state.points[index].effects.get("foreign_step", np.zeros(1))
+        if first @ values.get("second_foreign_step", np.zeros(1)) < 0:
+            # A step up and a step down are one peak, of which a level had hidden half.
+            peak = _likeliest(state, {index}, sharp, _STEPS)
+            return with_found(state, peak, sharp=sharp, dropping=_STEPS)
+    return with_found(state, found, sharp=sharp)
+
+
+def _likeliest(
+    state: State, indices: set[int], sharp: bool, dropping: Collection[str] = ()
+) -> dict[int, Values]:
     # The free corrections have taken up part of what is missing, and would disguise its form.
-    afresh = with_found(state, {index: {} for index in indices}, sharp=sharp)
+    afresh = with_found(state, {index: {} for index in indices}, sharp=sharp, dropping=dropping)
     found = {}
     for trial in sorted(_trials(afresh), key=lambda x: x.log_odds.max()):
         likeliest = int(np.argmax(trial.log_odds))
-        found[trial.index] = trial.candidates.values(likeliest, float(trial.heights[likeliest]))
-    return with_found(state, {x: found[x] for x in indices & found.keys()}, sharp=sharp)
+        values = trial.candidates.values(likeliest, float(trial.heights[likeliest]))
+        if not values.keys() & dropping:
+            found[trial.index] = values
+    return {index: found[index] for index in indices & found.keys()}
 
 
 def unproven(state: State) -> Array:

@@ -9,7 +9,7 @@ from hamfit.spins.stm.grid import Conditions, Grid
 from hamfit.spins.stm.signal import Signal
 
 # The prior odds that a map has one. Its likely height and the spread of that, as fractions of the
-# rise: a new channel or state mostly adds conductance.
+# amplitude: a new channel or state mostly adds conductance.
 _ODDS, _HEIGHT, _SPREAD = 0.02, 0.09, 0.09
 # Half-widths that are tried, in step widths. Wider ones belong to the smooth background.
 _WIDTHS = (0.5, 1.1, 2.5)
