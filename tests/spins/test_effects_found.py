@@ -95,6 +95,14 @@ def test_a_foreign_peak_is_found_and_drawn(chain):
     assert np.abs(drawn - peak).max() < 0.25 * peak.max()
 
 
+def test_a_reversed_lock_in_finds_the_same_vibration(chain):
+    step = 0.08 * np.ptp(chain.didv, axis=1, keepdims=True) * (1 + np.tanh((chain.bias - 31) / 3))
+    upright, reversed_ = (hf.fit(replace(chain, didv=x * (chain.didv + step))) for x in (1, -1e9))
+    assert "foreign" in upright.stm.effects
+    assert reversed_["J"].value == pytest.approx(upright["J"].value, abs=1e-3)
+    assert reversed_.rebuilt == pytest.approx(-1e9 * upright.rebuilt, rel=1e-3)
+
+
 def test_a_plain_chain_has_no_such_effect(chain):
     assert not {"foreign", "gap", "bias_offset"} & set(hf.fit(chain).stm.effects)
 

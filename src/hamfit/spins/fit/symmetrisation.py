@@ -280,8 +280,11 @@ def _scales(values: Array, *, upright: bool = False) -> tuple[Array, Array]:
     filled = _bridged(np.arange(values.shape[1]), values)
     low, level, high = np.quantile(filled, [0.02, 0.5, 0.98], axis=1)
     trend = filled @ np.linspace(-1, 1, values.shape[1])
-    # Only a site whose level and trend are both against the majority's has a reversed lock-in.
-    reversed_ = (level * np.median(level) < 0) & (trend * np.median(trend) < 0) & (not upright)
+    # Either alone can be negative, by an offset or a Kondo peak. A reversed lock-in turns both, at
+    # one site against the others or at all sites.
+    usual_level, usual_trend = np.median(level), np.median(trend)
+    is_against = (level * usual_level < 0) & (trend * usual_trend < 0)
+    reversed_ = (is_against != (usual_level < 0 and usual_trend < 0)) & (not upright)
     rise = np.where(high > low, high - low, np.ptp(filled, axis=1) + 1e-300)
     return level[:, None], np.where(reversed_, -rise, rise)[:, None]
 
