@@ -6,7 +6,6 @@ import pytest
 
 import hamfit as hf
 from benchmarks import list_options
-from hamfit.api.fitting import fit_spins
 from hamfit.api.options import (
     GROUPS,
     densities,
@@ -18,13 +17,14 @@ from hamfit.api.options import (
     wording,
 )
 from hamfit.api.potentials import fit_potential
+from hamfit.api.spin_settings import SpinSettings
 from hamfit.core.checks import Check
 from hamfit.core.options import Option
 from hamfit.particles.regimes.kinds import REGIMES
 
 CALLS = [
     (reading.READING, "fit", hf.read),
-    (spin_fit.FIT, "fit", fit_spins),
+    (spin_fit.FIT, "compare", SpinSettings),
     (spin_fit.FIT, "fit", hf.fit),
     (regimes.IMAGING, "potential", hf.fit),
     (spin_fit.FIT, "compare", hf.compare),

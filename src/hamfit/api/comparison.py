@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from hamfit.api.spin_settings import SpinSettings, model_for, with_default_pair
+from hamfit.api.spin_settings import SpinSettings
 from hamfit.core.arguments import listener
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
@@ -14,7 +14,6 @@ from hamfit.runtime.tuning import small_matrices
 from hamfit.spins.comparison import ModelComparison
 from hamfit.spins.fit.compare import compare_candidates
 from hamfit.spins.fit.compare_readings import compare_readings
-from hamfit.spins.fit.problem import Problem
 from hamfit.spins.model.chain import Chain
 
 
@@ -48,26 +47,11 @@ def compare(
     """
     if not isinstance(data, Spectra) or not isinstance(model, Chain | None):
         raise HamfitError("compare takes Spectra (from hamfit.read), and then optionally a Chain.")
-    settings = SpinSettings(
-        max_bias,
-        temperature,
-        modulation,
-        skip_sites,
-        weights,
-        tip_gap,
-        sample_gap,
-        overshoot,
-        without,
-        solver,
-    )
-    model, data = with_default_pair(model, data)
-    progress, settings = listener(progress), settings.suiting(model, [data])
-    data = settings.prepared(data, model)
-    base = model_for(model, data)
+    settings, base, data = SpinSettings.among(locals()).posed(model, data)
+    progress = listener(progress)
     with small_matrices():
         if len(base.bonds) < 2 or base.has_free_spin:
-            result = compare_readings(Problem.of(base, data, solver, settings.stated), progress)
+            result = compare_readings(settings.problem(base, data), progress)
         else:
-            problem = Problem.of(base.replace(J=Free()), data, solver, settings.stated)
-            result = compare_candidates(problem, progress)
+            result = compare_candidates(settings.problem(base.replace(J=Free()), data), progress)
     return replace(result, settings=settings.to_dict(data))

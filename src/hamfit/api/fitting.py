@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from hamfit.api.networks import beside, checked_against, guess_for, hints_from, network_fit
 from hamfit.api.potentials import fit_potential
-from hamfit.api.spin_settings import SpinSettings, check_choice, model_for, with_default_pair
+from hamfit.api.spin_settings import SpinSettings, check_choice
 from hamfit.core.arguments import as_path, listener
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
@@ -17,7 +16,6 @@ from hamfit.core.spectra import Spectra
 from hamfit.core.waves import Measurement
 from hamfit.runtime.tuning import small_matrices
 from hamfit.spins.fit.answer import Answer
-from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.readings import best_reading
 from hamfit.spins.fit.resonance import fit_resonance
 from hamfit.spins.fit.summary import checked_fit
@@ -60,62 +58,15 @@ def fit(  # type: ignore[misc]  # The overloads only tie the result to the data.
 ) -> Result:
     """Fit the free parameters of `model` to `data`, and say how well they are known.
 
-    A `Chain` and `Spectra` give a `SpinFit`, with the options of `fit_spins`: site n shows
-    dI/dV ∝ Σ_if p_i Σ_α |⟨f|S_n^α|i⟩|² Θ(|eV| − E_f + E_i). A `Particle` and its measurement give a
-    `PotentialFit`, with the last three options, those of `fit_potential`. Data alone mean the
-    commands' default model: a chain with every bond free, or one particle with ħ = m = 1.
-
-    >>> import hamfit as hf
-    >>> data = hf.simulate(hf.Chain(4, J=[36, 41, 38]), hf.STM(range(100), width=1.5))
-    >>> hf.fit(data)["J"].value.round()
-    array([36., 41., 38.])
-    """
-    given, defaults = locals(), fit.__kwdefaults__ or {}
-    options = {
-        name: given[name] for name, default in defaults.items() if given[name] is not default
-    }
-    if data is None:
-        model, data = None, model
-    half: Callable[..., Result]
-    if isinstance(data, Spectra) and isinstance(model, Chain | None):
-        half = fit_spins
-    elif isinstance(data, Measurement) and not isinstance(model, Chain):
-        half = fit_potential
-    else:
-        raise HamfitError(
-            "fit takes a Chain and Spectra (from hamfit.read), or a Particle and its measurement "
-            "(from hamfit.read_density)."
-        )
-    if foreign := options.keys() - signature(half).parameters.keys():
-        raise HamfitError(f"A fit to {type(data).__name__} takes no `{min(foreign)}`.")
-    return half(model, data, **options)
-
-
-def fit_spins(
-    model: Chain | None,
-    data: Spectra,
-    *,
-    max_bias: float | None = None,
-    temperature: float | None = None,
-    modulation: float | None = None,
-    skip_sites: int | Iterable[int] = (),
-    weights: Sequence[float] | Literal["free"] | None = None,
-    tip_gap: float | None = None,
-    sample_gap: float | None = None,
-    overshoot: str = "empirical",
-    without: str | Iterable[str] = (),
-    solver: str = "auto",
-    method: str = "fit",
-    network: str | Path | None = None,
-    progress: Progress | None = None,
-) -> SpinFit:
-    """Fit a spin model to one dI/dV spectrum per site.
-
-    Each excitation is a step, seen through a line shape and a background that are fitted too.
+    A `Chain` and `Spectra` give a `SpinFit`. Site n shows dI/dV ∝ Σ_if p_i Σ_α |⟨f|S_n^α|i⟩|²
+    Θ(|eV| − E_f + E_i), through a line shape and a background that are fitted too. A `Particle` and
+    its measurement give a `PotentialFit`, with the options `blur`, `background` and
+    `pixel_size_error` of `fit_potential`.
 
     Args:
-        model: By default, an open chain of spins 1/2 with every bond free; for one spectrum, two.
-        data: From `read` or `simulate`.
+        model: It may be left out. Spectra then mean an open chain of spins 1/2 with every bond
+            free, and one spectrum a pair. Other data mean one particle with ħ = m = 1.
+        data: From `read`, `read_density` or `simulate`.
         max_bias: The window, in mV.
         temperature: In K, in place of the file's. With neither, the steps' width is fitted.
         modulation: The lock-in's peak amplitude in mV, likewise.
@@ -129,30 +80,52 @@ def fit_spins(
         method: "network" returns a trained network's couplings, which otherwise start the fit.
         network: A file from `train`, in place of the shipped network.
         progress: Called with the stage and the fraction done.
+
+    >>> import hamfit as hf
+    >>> data = hf.simulate(hf.Chain(4, J=[36, 41, 38]), hf.STM(range(100), width=1.5))
+    >>> hf.fit(data)["J"].value.round()
+    array([36., 41., 38.])
     """
-    settings = SpinSettings(
-        max_bias,
-        temperature,
-        modulation,
-        skip_sites,
-        weights,
-        tip_gap,
-        sample_gap,
-        overshoot,
-        without,
-        solver,
-    )
+    given, defaults = locals(), fit.__kwdefaults__ or {}
+    options = {
+        name: given[name] for name, default in defaults.items() if given[name] is not default
+    }
+    if data is None:
+        model, data = None, model
+    half: Callable[..., Result]
+    imaging = {"blur", "background", "pixel_size_error"}
+    if isinstance(data, Spectra) and isinstance(model, Chain | None):
+        half, foreign = fit_spins, options.keys() & imaging
+    elif isinstance(data, Measurement) and not isinstance(model, Chain):
+        half, foreign = fit_potential, options.keys() - imaging - {"progress"}
+    else:
+        raise HamfitError(
+            "fit takes a Chain and Spectra (from hamfit.read), or a Particle and its measurement "
+            "(from hamfit.read_density)."
+        )
+    if foreign:
+        raise HamfitError(f"A fit to {type(data).__name__} takes no `{min(foreign)}`.")
+    return half(model, data, **options)
+
+
+def fit_spins(
+    model: Chain | None,
+    data: Spectra,
+    *,
+    method: str = "fit",
+    network: str | Path | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> SpinFit:
+    """`fit`, for spectra. `options` are those of `SpinSettings`."""
     check_choice("method", method, ("fit", "network"))
-    model, data = with_default_pair(model, data)
-    progress, settings = listener(progress), settings.suiting(model, [data])
-    data = settings.prepared(data, model)
-    network = None if network is None else as_path("network", network)
-    model = model_for(model, data)
+    settings, model, data = SpinSettings(**options).posed(model, data)
+    progress, network = listener(progress), None if network is None else as_path("network", network)
 
     def fitted(model: Chain) -> SpinFit:
         if model.spins == (0.5,) and not model.field_vector.any():  # It shows its Kondo peak alone.
             return fit_resonance(Chain(1, J=0.0), data)
-        problem = Problem.of(model, data, solver, settings.stated)
+        problem = settings.problem(model, data)
         guess = guess_for(problem, network)
         solution = best_reading(problem, hints_from(guess, problem), progress)
         progress("Checking", 0.8)

@@ -69,18 +69,7 @@ def fit_jointly(
         )
     if (total := sum(each.n_sites for each in spectra)) > MAX_SPECTRA:
         raise HamfitError(f"These are {total} spectra, and a joint fit takes {MAX_SPECTRA}.")
-    settings = SpinSettings(
-        max_bias,
-        temperature,
-        modulation,
-        skip_sites,
-        weights,
-        tip_gap,
-        sample_gap,
-        overshoot,
-        without,
-        solver,
-    )
+    settings = SpinSettings.among(locals())
     # Chains of other lengths are pieces of the model, but single spectra are all of the whole.
     are_whole = given and sites is None and (skip_sites or all(x.n_sites == 1 for x in spectra))
     settings = settings.suiting(given, spectra) if are_whole else settings

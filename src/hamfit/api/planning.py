@@ -1,12 +1,10 @@
 """The verb `plan`: what to measure next."""
 
-from dataclasses import asdict, fields, replace
-from inspect import signature
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from hamfit.api.fitting import fit_spins
 from hamfit.api.simulation import simulate
 from hamfit.api.spin_settings import SpinSettings
 from hamfit.core.arguments import listener, number, wrong
@@ -127,7 +125,9 @@ def _before_measuring(model: Chain, stm: STM) -> Knowledge:
     data = simulate(Unknowns(model).fixed_at(values), stm)
     data = replace(data, temperature=stm.temperature or None, modulation=stm.modulation or None)
     weights = None if stm.weights is None else "free"
-    settings = _settings({"weights": weights, "tip_gap": stm.tip_gap, "sample_gap": stm.sample_gap})
+    settings = SpinSettings.among(
+        {"weights": weights, "tip_gap": stm.tip_gap, "sample_gap": stm.sample_gap}
+    )
     problem = Problem.of(model, settings.prepared(data, model), "auto", settings.stated)
     return Knowledge(solve_near(problem, [values]), values, {}, is_measured=False)
 
@@ -159,7 +159,7 @@ def _after(
 
 
 def _posed(result: SpinFit | JointFit, stored: dict) -> tuple[Problem, list[np.ndarray]]:
-    (model, values), settings = freed(result), _settings(stored)
+    (model, values), settings = freed(result), SpinSettings.among(stored)
     if isinstance(result, SpinFit):
         return Problem.of(model, result.data, settings.solver, settings.stated), [values]
     placements = [
@@ -167,10 +167,3 @@ def _posed(result: SpinFit | JointFit, stored: dict) -> tuple[Problem, list[np.n
     ]
     data = [fit.data for fit in result.fits]
     return Problem.joint(model, data, placements, settings.solver, settings.stated), [values]
-
-
-def _settings(stored: dict) -> SpinSettings:
-    """With the default of each that is not there, as in a result of an earlier version."""
-    defaults = signature(fit_spins).parameters
-    names = (field.name for field in fields(SpinSettings))
-    return SpinSettings(**{x: stored.get(x, defaults[x].default) for x in names})

@@ -1,7 +1,7 @@
 """The options that `fit`, `compare` and `fit_jointly` share, checked and applied to the data."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ from hamfit.core.arguments import number, site_list
 from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
 from hamfit.spins.constants import BOHR_MAGNETON
+from hamfit.spins.fit.problem import Problem
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.stm.effect import Stated
 from hamfit.spins.stm.effects import check_names
@@ -23,16 +24,21 @@ _LIMITS = {"temperature": "K", "modulation": "mV", "tip_gap": "meV", "sample_gap
 
 @dataclass(frozen=True)
 class SpinSettings:
-    max_bias: float | None
-    temperature: float | None
-    modulation: float | None
-    skip_sites: int | Iterable[int]
-    weights: Sequence[float] | Literal["free"] | None
-    tip_gap: float | None
-    sample_gap: float | None
-    overshoot: str
-    without: str | Iterable[str]
-    solver: str
+    max_bias: float | None = None
+    temperature: float | None = None
+    modulation: float | None = None
+    skip_sites: int | Iterable[int] = ()
+    weights: Sequence[float] | Literal["free"] | None = None
+    tip_gap: float | None = None
+    sample_gap: float | None = None
+    overshoot: str = "empirical"
+    without: str | Iterable[str] = ()
+    solver: str = "auto"
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> "SpinSettings":
+        """From a verb's arguments or a stored result, which also hold other things."""
+        return cls(**{x.name: values[x.name] for x in fields(cls) if x.name in values})
 
     def __post_init__(self) -> None:
         check_choice("overshoot", self.overshoot, ("empirical", "third-order"))
@@ -57,6 +63,16 @@ class SpinSettings:
         weights: Any = tuple(self.weights) if isinstance(self.weights, list) else self.weights
         return Stated(self.tip_gap, self.sample_gap, third_order, weights, tuple(self.without))
 
+    def posed(self, model: Chain | None, data: Spectra) -> tuple["SpinSettings", Chain, Spectra]:
+        """The settings, model and spectra with which one measurement is fitted."""
+        model, data = _with_default_pair(model, data)
+        settings = self.suiting(model, [data])
+        data = settings.prepared(data, model)
+        return settings, _model_for(model, data), data
+
+    def problem(self, model: Chain, data: Spectra) -> Problem:
+        return Problem.of(model, data, self.solver, self.stated)
+
     def suiting(self, model: Chain | None, data: Sequence[Spectra]) -> "SpinSettings":
         """One spectrum of several spins is a sum over them, unless a pair's two are alike."""
         is_single = all(each.n_sites == 1 for each in data) and not self.skip_sites
@@ -80,7 +96,7 @@ class SpinSettings:
         if self.weights is not None and data.n_sites - len(data.unmeasured_sites) > 1:
             raise HamfitError("The data hold several spectra, and `weights` is for a single one.")
         if model:
-            data = placed(data, model.n_sites, site_list("skip_sites", self.skip_sites))
+            data = _placed(data, model.n_sites, site_list("skip_sites", self.skip_sites))
         if self.temperature is not None:
             data = replace(data, temperature=self.temperature)
         if self.modulation is not None:
@@ -95,7 +111,7 @@ class SpinSettings:
         return asdict(self) | held
 
 
-def placed(data: Spectra, n_sites: int, skipped: list[int]) -> Spectra:
+def _placed(data: Spectra, n_sites: int, skipped: list[int]) -> Spectra:
     """With a row of NaN for each site that the data lack, where it is clear which those are."""
     rows = [row for row in range(n_sites) if row + 1 not in skipped]
     rows = [0] if data.n_sites == 1 and not skipped else rows
@@ -112,7 +128,7 @@ def placed(data: Spectra, n_sites: int, skipped: list[int]) -> Spectra:
     )
 
 
-def with_default_pair(model: Chain | None, data: Spectra) -> tuple[Chain | None, Spectra]:
+def _with_default_pair(model: Chain | None, data: Spectra) -> tuple[Chain | None, Spectra]:
     """One spectrum and no model is the commonest molecule: two spins 1/2."""
     if model or data.n_sites > 1:
         return model, data
@@ -123,7 +139,7 @@ def with_default_pair(model: Chain | None, data: Spectra) -> tuple[Chain | None,
     return Chain(2), replace(data, warnings=(*data.warnings, assumed))
 
 
-def model_for(model: Chain | None, data: Spectra) -> Chain:
+def _model_for(model: Chain | None, data: Spectra) -> Chain:
     """By default a chain with every bond free, in the field that the files state."""
     model = (model or Chain(data.n_sites)).sized(data.n_sites)
     if model.n_sites != data.n_sites:

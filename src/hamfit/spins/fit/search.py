@@ -93,7 +93,8 @@ def _minima(
     n_starts = int(np.clip(_BUDGET / effort**_BY_EFFORT, 1, _MOST_STARTS + more))
     trials = Trials(unknowns, experiments)
     progress("Finding the energy scale", 0.05)
-    plain, settled = trials.ranked([plain_pattern(unknowns)]), False
+    plain = [] if hints and n_starts == 1 else trials.ranked([plain_pattern(unknowns)])
+    settled = False
     if hints:
         valleys = Valleys(unknowns, experiments, hints[0])
         for start in [*hints, *plain][: max(n_starts, len(hints))]:
