@@ -10,7 +10,8 @@ from hamfit.api.publishing import figures
 from hamfit.core.parameters import Estimate
 from hamfit.core.results import Result
 from hamfit.core.spectra import Spectra
-from hamfit.report.frame import describe, notebook_html, report_files
+from hamfit.report.content import describe
+from hamfit.report.frame import notebook_html, report_files
 from hamfit.spins.model.chain import Chain
 from tests.report.made_up import spin_fit
 

@@ -5,7 +5,8 @@ import pytest
 
 import hamfit as hf
 from hamfit.core.checks import Check
-from hamfit.report.frame import describe, report_files
+from hamfit.report.content import describe
+from hamfit.report.frame import report_files
 from hamfit.report.length_series import lined_up
 from hamfit.report.levels import visible_steps
 from hamfit.report.parts import parts_of

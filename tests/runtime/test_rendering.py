@@ -1,5 +1,6 @@
 import shutil
 import sys
+from contextlib import closing
 
 from hamfit.runtime import rendering
 from hamfit.runtime.storage import render
@@ -8,12 +9,13 @@ from tests.report.made_up import spin_fit
 
 def test_the_second_process_draws_the_same_files(monkeypatch):
     monkeypatch.setattr(rendering, "_cores", lambda: 2)
-    monkeypatch.setattr(rendering, "render", None)
-    with rendering.renderer_on_standby() as render_there:
-        assert render_there(spin_fit()) == render(spin_fit())
+    expected = render(spin_fit())
+    monkeypatch.setattr("hamfit.report.frame.report_files", None)
+    with closing(rendering.Renderer()) as renderer:
+        assert renderer.render(spin_fit()) == expected
 
 
 def test_the_report_is_drawn_here_if_the_second_process_dies(monkeypatch):
     monkeypatch.setattr(sys, "executable", shutil.which("false"))
-    with rendering.renderer_on_standby() as render_there:
-        assert "report.html" in render_there(spin_fit())
+    with closing(rendering.Renderer()) as renderer:
+        assert "report.html" in renderer.render(spin_fit())

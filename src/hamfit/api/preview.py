@@ -8,6 +8,7 @@ from hamfit.api.inspection import inspect
 from hamfit.core.arrays import Array, to_json
 from hamfit.core.results import Result
 from hamfit.core.spectra import Spectra
+from hamfit.report.content import describe
 from hamfit.report.curves import MAX_POINTS, Curves
 
 MAX_SITES = 100
@@ -29,8 +30,6 @@ def preview(data: Any) -> dict[str, Any]:
 
 def headline(result: Result) -> dict[str, str]:
     """The few figures that head a result's report."""
-    from hamfit.report.frame import describe
-
     return dict(describe(result).headline)
 
 

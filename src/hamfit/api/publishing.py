@@ -12,6 +12,7 @@ from hamfit.core.arguments import as_path, is_number, wrong
 from hamfit.core.errors import HamfitError
 from hamfit.core.files import output_file, writing
 from hamfit.core.results import Result
+from hamfit.report.content import describe
 from hamfit.spins.comparison import ModelComparison
 from hamfit.spins.pooling import Pooled, fitted_couplings, pooled
 from hamfit.spins.result import FittedModel
@@ -37,7 +38,6 @@ def figures(result: Result, width: float | str = "page") -> dict[str, "Figure"]:
     from matplotlib import style
 
     from hamfit.report.editable import editable_figure
-    from hamfit.report.frame import describe
     from hamfit.report.style import JOURNAL_STYLE
 
     size = WIDTHS.get(width) if isinstance(width, str) else width
@@ -63,7 +63,7 @@ def save_figures(
     """
     from matplotlib import style
 
-    from hamfit.report.frame import describe, saved
+    from hamfit.report.figure_files import saved
     from hamfit.report.style import JOURNAL_STYLE
 
     folder, kinds = as_path("folder", folder), [formats] if isinstance(formats, str) else [*formats]
@@ -90,8 +90,6 @@ def methods(result: Result, *, latex: bool = False) -> str:
     It states the model, what was fitted with it, the assumptions and the version. Read it against
     your experiment before you use it.
     """
-    from hamfit.report.frame import describe
-
     texts = describe(_checked(result)).texts
     if "methods.txt" not in texts:
         raise HamfitError("methods takes the result of fit, fit_jointly or compare, on spectra.")

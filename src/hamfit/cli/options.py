@@ -3,8 +3,9 @@
 import inspect
 import shlex
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -13,6 +14,9 @@ from hamfit.api.options.output import OUTPUT
 from hamfit.core.errors import HamfitError
 from hamfit.core.options import Option
 from hamfit.core.wording import Wording
+
+if TYPE_CHECKING:
+    from hamfit.runtime.rendering import Renderer
 
 Command = Callable[..., None]
 
@@ -69,6 +73,14 @@ def flag_wording(command: Any, typed: dict[str, Any]) -> Wording:
     texts = (y for x in typed.values() for y in (x if isinstance(x, list | tuple) else [x]))
     commands = {f"hamfit {verb}": f"hamfit {verb}" for group in GROUPS for verb in group.verbs}
     return wording(flags | switched_on | commands, quote=shlex.quote).sparing(texts)
+
+
+def renderer_of(context: typer.Context) -> "Renderer":
+    """The command's one renderer, which starts on the first call and ends with the command."""
+    from hamfit.runtime.rendering import Renderer
+
+    context.obj = context.obj or context.with_resource(closing(Renderer()))
+    return context.obj
 
 
 class WordedCommand(typer.core.TyperCommand):

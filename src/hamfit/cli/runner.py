@@ -1,7 +1,7 @@
 """PATHs in; a table or JSON, result folders and an exit status out."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass, fields
 from functools import partial
 from itertools import chain
@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import typer
 
 from hamfit.api.recipes.recipe import FileRecipe
-from hamfit.cli.options import flag_wording
+from hamfit.cli.options import flag_wording, renderer_of
 from hamfit.cli.terminal import aligned, emit, progress_display, say, tell
 from hamfit.core.files import Inputs
 from hamfit.core.progress import Progress
@@ -19,7 +19,7 @@ from hamfit.core.results import Result, Table
 from hamfit.runtime import storage
 from hamfit.runtime.batch import Analysis, Task, distinct_names, run_batch
 from hamfit.runtime.fingerprints import fingerprint_of
-from hamfit.runtime.rendering import renderer_on_standby
+from hamfit.runtime.rendering import Renderer
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def run(
     delivery = _Delivery.of(context)
     tasks = delivery.tasks(analysis, [[path] for path in paths], suffix)
     if len(tasks) == 1 and delivery.scheduler is None:
-        _run_one(tasks[0], delivery.as_json, table, keys)
+        _run_one(context, tasks[0], table, keys)
     jobs = 1 if is_quick and not tasks[0].folder else delivery.jobs
     batch = partial(run_batch, tasks, jobs=jobs, scheduler=delivery.scheduler)
     rows, kept = [], []
@@ -113,7 +113,7 @@ def run_together(
     delivery = _Delivery.of(context)
     analysis = recipe.analysis(flag_wording(context.command, context.params))
     (task,) = delivery.tasks(analysis, [list(paths)], f"hamfit-{recipe.verb}")
-    _run_one(task, delivery.as_json, table, keys)
+    _run_one(context, task, table, keys)
 
 
 def run_study(
@@ -142,10 +142,10 @@ def _exit(statuses: Sequence[str]) -> NoReturn:
 
 
 def _run_one(
-    task: Task, as_json: bool, table: Callable[[Any], Table], keys: Sequence[str]
+    context: typer.Context, task: Task, table: Callable[[Any], Table], keys: Sequence[str]
 ) -> NoReturn:
     def show(result: Result) -> None:
-        if as_json:
+        if context.params["as_json"]:
             _print_json(result, keys)
         elif result.status != "error":
             say(f"{result.source}: {result.status}. {result.message}\n{aligned(table(result))}")
@@ -155,27 +155,26 @@ def _run_one(
         show(stored)
         result = stored
     else:
-        result = _solve_one(task, show)
+        result = _solve_one(task, show, task.folder and renderer_of(context))
     if task.folder and result.status != "error":
         origin = " (stored by an earlier run; --force repeats it)" if stored else ""
         tell(f"Report: {task.folder / storage.REPORT}{origin}")
     _exit([result.status])
 
 
-def _solve_one(task: Task, show: Callable[[Result], None]) -> Result:
-    with renderer_on_standby() if task.folder else nullcontext(storage.render) as render:
-        with progress_display(task.paths[0].name) as progress:
-            progress("reading", 0)
-            data = task.analysis.try_read(task.paths)
-            result = task.analysis.try_solve(task.paths, data, progress)
-        # The answer is shown before the report is drawn, and stored even if nobody reads it.
-        try:
-            show(result)
-        finally:
-            if task.folder and result.status != "error":
-                with progress_display(task.paths[0].name) as progress:
-                    progress("drawing the report", 1)
-                    task.destination.write(render(result))
+def _solve_one(task: Task, show: Callable[[Result], None], renderer: Renderer | None) -> Result:
+    with progress_display(task.paths[0].name) as progress:
+        progress("reading", 0)
+        data = task.analysis.try_read(task.paths)
+        result = task.analysis.try_solve(task.paths, data, progress)
+    # The answer is shown before the report is drawn, and stored even if nobody reads it.
+    try:
+        show(result)
+    finally:
+        if renderer and result.status != "error":
+            with progress_display(task.paths[0].name) as progress:
+                progress("drawing the report", 1)
+                task.destination.write(renderer.render(result))
     return result
 
 

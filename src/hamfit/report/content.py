@@ -6,9 +6,10 @@ plain: the frame escapes it.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from hamfit.core.results import Table
+from hamfit.core.results import Result, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,3 +49,9 @@ class Content:
     @property
     def plots(self) -> list[Plot]:
         return [plot for section in self.sections for plot in section.plots]
+
+
+def describe(result: Result) -> Content:
+    if result.kind == Result.kind:
+        return Content("No result", {}, ())
+    return import_module(f"hamfit.report.{result.kind}").describe(result)

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Context, Option
 
-from hamfit.cli.options import MEASUREMENTS, declared
+from hamfit.cli.options import MEASUREMENTS, declared, renderer_of
 from hamfit.cli.terminal import parameter_table
 
 
@@ -21,6 +21,8 @@ def fit(
 
     Exit status: 0 if all results are ok, 2 if any is an error, otherwise 3 if any is unreliable.
     """
+    if len(paths or ()) + example == 1 and not options["as_json"]:
+        renderer_of(context)  # Now, since it takes as long to start as a short chain takes to fit.
     from hamfit.api.recipes.spins import SpinRecipe
     from hamfit.cli.runner import run
 
