@@ -6,43 +6,49 @@ rival is a low spin excitation or a dip, with no more than a step's usual oversh
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.fitting.least_squares import least_squares
+from hamfit.spins.fit.gap_edges import MAX_GAP, Edge, edges
 from hamfit.spins.stm.effect import Stated, Values
-from hamfit.spins.stm.effects.broadening import duration, lock_in
+from hamfit.spins.stm.effects.broadening import Modulation, Temperature, duration, lock_in
 from hamfit.spins.stm.effects.gap import ElasticChannel, electrodes, gap_times
 from hamfit.spins.stm.grid import Conditions, Grid
 from hamfit.spins.stm.steps import fermi_edge, phases
 
-# The largest sum of gaps that is looked for unasked, in meV. Two electrodes of niobium have 3.1.
-MAX_GAP = 4.0
-# The feature is fitted out to this many times its edge.
-_WINDOW = 3.5
-# With no coherence peak, a dip is tried only if it takes this share of the conductance.
-_LEAST_DEPTH = 0.09
-# A gap acts on all of the conductance but for stray signal, which is likely to be this share.
-_STRAY = 0.1
-# The tails of later steps add a parabola of about this share.
-_FOOT = 0.05
+# The sum of the gaps starts at this share of the edge. A step starts with this energy, Lorentzian
+# and Gaussian, in the same unit.
+_AT_EDGE, _FIRST_STEP = 0.8, np.array([0.7, 0.1, 0.1])
+# Dynes' Γ and the junction's two blurs start at these shares of the gap, and an unstated
+# temperature at this many K.
+_FIRST_BLURS, _FIRST_TEMPERATURE = np.array([0.03, 0.08, 0.08]), 1.5
+# The priors' spreads for the logarithm of an energy, and of a width.
+_ENERGY_SPREAD, _WIDTH_SPREAD = 0.5, 1.5
+# The larger of two gaps starts within these shares of their sum. Equal ones could not part.
+_LARGER = (0.55, 0.9)
+# A step's usual overshoot, and the energy over which it decays, in edges.
+_OVERSHOOT, _DECAY = 0.1, 10.0
+# A gap acts on all of the conductance but for stray signal, which is likely to be the first share
+# and at most the second. Beyond the third factor, it would stand on a negative conductance.
+_STRAY, _MOST_STRAY, _MOST_HEIGHT = 0.1, 0.4, 3.0
+# The tails of later steps add a parabola of about this share, and no shape is truer than this one.
+_FOOT, _LEAST_NOISE = 0.05, 0.003
 # Of the log evidence for a gap: the least at which both readings are fitted, and what settles it.
 _POSSIBLE, _DECISIVE = -6.0, 10.0
-# The log evidence that a second gap must bring.
-_SECOND = 1.0
-# Well beyond its edge a gap has given back a fifth or more of the states that it took.
-_KEPT = 0.8
-# A floor is flat while it stays within this share of the depth.
-_FLAT = 0.15
+# The log evidence that a second gap must bring, and the factor by which it can lower the cost.
+_SECOND, _BY_SECOND = 1.0, 2.5
 # Only a clear gap counts where the range is less than this many edges, where the field, in T, is
 # one that few superconductors survive, or where it is smaller, in meV, than any that is used warm.
 _ROOM, _STRONG_FIELD, _LEAST_GAP = 5.0, 1.0, 0.35
-# Departures count from this many times the noise.
-_CLEAR = 4.0
 # Two gaps explain a bump inside them if they fit with it within this factor as well as without.
 _AS_WELL = 1.5
+# The shape of the blur is unknown, and can move the edge by this share of its width.
+_BY_BLUR = 0.1
+# In undoing a gap: the penalty on a step, and on one within this share of the gap from zero, which
+# could trade against the elastic channel.
+_RIDGE, _LOW_RIDGE, _LOW = 0.5, 20.0, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +67,6 @@ class FoundGap:
     def is_doubtful(self) -> bool:
         return not (self.is_stated or (self.evidence > _DECISIVE and self.is_whole))
 
-    @property
-    def is_possible(self) -> bool:
-        return self.evidence > (_POSSIBLE if self.is_whole and not self.in_gap.any() else _DECISIVE)
-
 
 def find_gap(
     bias: Array, conductance: Array, conditions: Conditions, stated: Stated, tesla: float
@@ -73,149 +75,94 @@ def find_gap(
     known = (stated.tip_gap or 0) + (stated.sample_gap or 0)
     if "gap" in stated.without or (not known and None not in (stated.tip_gap, stated.sample_gap)):
         return None
-    noise = np.median(np.abs(np.diff(conductance, 2))) / 0.6745 / np.sqrt(6)
-    edges = _edges(bias, conductance, noise) if bias[0] < 3 * (bias[1] - bias[0]) else []
     found = []
-    for edge in (x for x in edges if x > 0.8 * known):
-        feature = _Feature(bias, conductance, noise, edge, conditions)
-        is_likely = bias[-1] > _ROOM * edge and tesla < _STRONG_FIELD
-        if feature.keeps_states if feature.has_floor else is_likely:
-            gap = feature.as_gap(stated)
-            is_likely &= gap.values["gap"].sum() > _LEAST_GAP
-            found += [gap] if gap.is_possible and (is_likely or gap.evidence > _DECISIVE) else []
+    for edge in (x for x in edges(bias, conductance) if x.at > _AT_EDGE * known):
+        is_likely = bias[-1] > _ROOM * edge.at and tesla < _STRONG_FIELD
+        if edge.keeps_states or (is_likely and not edge.has_floor):
+            gap = _as_gap(edge, conditions, stated)
+            is_likely &= gap.is_whole and not gap.in_gap.any()
+            is_likely &= _LEAST_GAP < gap.values["gap"].sum() < MAX_GAP
+            found += [gap] if gap.evidence > (_POSSIBLE if is_likely else _DECISIVE) else []
     if known and not found:
-        return _Feature(bias, conductance, noise, known / 0.8, conditions).as_gap(stated)
-    return max(found, key=lambda x: (x.is_whole, x.evidence), default=None)
+        return _as_gap(Edge(bias, conductance, known / _AT_EDGE), conditions, stated)
+    return max(found, key=lambda x: (not x.is_doubtful, x.evidence), default=None)
 
 
-def _edges(bias: Array, curve: Array, noise: float) -> list[float]:
-    """Where a gap could end: at a peak above a lower centre, or else most of the way up a dip."""
-    peaks: list[int] = []
-    for n in np.flatnonzero(bias < 1.4 * MAX_GAP)[2:]:
-        near = curve[(bias > bias[n] / 1.5) & (bias < 1.25 * bias[n])]
-        after = curve[n : np.searchsorted(bias, 2.5 * bias[n]) + 1]
-        depth = curve[n] - curve[:n].min()
-        if curve[n] == near.max() and min(depth / 3, curve[n] - after.min()) > _CLEAR * noise:
-            peaks.append(n)
-    # Noise splits one broad peak into several.
-    peaks = [
-        n for n in peaks if all(curve[n] >= curve[m] for m in peaks if 0.5 < bias[m] / bias[n] <= 1)
-    ]
-    for n in () if peaks else np.flatnonzero(bias < MAX_GAP)[1:]:
-        top = curve[bias <= 2.5 * bias[n]].max()
-        depth = top - curve[0]
-        if depth > max(_LEAST_DEPTH * abs(top), 2 * _CLEAR * noise) and curve[n] > top - depth / 8:
-            return [float(bias[n])]
-    return bias[peaks].tolist()
+def _as_gap(edge: Edge, conditions: Conditions, stated: Stated) -> FoundGap:
+    """Two warm superconductors have a peak of their own, at the difference of their gaps."""
+    gap = _Feature(edge, edge.in_gap, conditions).as_gap(stated)
+    if not edge.in_gap.any():
+        return gap
+    warm = _Feature(edge, np.zeros_like(edge.in_gap), conditions).as_gap(stated, edge.bump)
+    return warm if warm.misfit < _AS_WELL * max(gap.misfit, 1) else gap
 
 
 class _Feature:
-    """The spectrum around one edge."""
+    """The spectrum around one edge, without the points `in_gap`."""
 
-    def __init__(
-        self,
-        bias: Array,
-        conductance: Array,
-        noise: float,
-        edge: float,
-        conditions: Conditions,
-        *,
-        keep_bump: bool = False,
-    ) -> None:
-        inside = conductance[: np.searchsorted(bias, edge) + 1]
-        # Up to its edge a cold gap only rises, so a bump there may be a state of its own.
-        bumps = inside - np.minimum.accumulate(inside[::-1])[::-1]
-        tall = np.flatnonzero(bumps > max(1.5 * _CLEAR * noise, 0.03 * np.ptp(inside)))
-        self._in_gap = np.zeros(len(bias), dtype=bool)
-        self._bump = float(bias[np.argmax(bumps)]) if keep_bump else None
-        self._with_bump = partial(_Feature, bias, conductance, noise, edge, conditions)
-        if len(tall) and not keep_bump:
-            # From the last point on the floor before it, to the lowest one after it.
-            floor = np.flatnonzero(inside[: tall[0]] < inside.min() + _CLEAR * noise)
-            first = floor[-1] if len(floor) else 0
-            self._in_gap[first : tall[-1] + np.argmin(inside[tall[-1] :]) + 1] = True
-            self._in_gap[len(inside) - 2 :] = False
-        kept = (bias <= max(_WINDOW * edge, bias[:12].max())) & ~self._in_gap
-        self._edge, self._values = edge, conductance[kept]
-        self._noise = np.hypot(noise, 0.003 * np.ptp(self._values))
-        self._grid = Grid(bias[kept], conditions, period=6 * bias[kept][-1])
+    def __init__(self, edge: Edge, in_gap: Array, conditions: Conditions) -> None:
+        kept = (edge.bias <= edge.end) & ~in_gap
+        self._edge, self._in_gap, self._values = edge.at, in_gap, edge.curve[kept]
+        self._noise = np.hypot(edge.noise, _LEAST_NOISE * np.ptp(self._values))
+        self._grid = Grid(edge.bias[kept], conditions, period=6 * edge.end)
 
-    @property
-    def has_floor(self) -> bool:
-        risen = np.interp(self._edge / 2.5, self._grid.bias, self._values) - self._values[0]
-        return bool(risen < _FLAT * np.ptp(self._values))
-
-    @property
-    def keeps_states(self) -> bool:
-        """A quick test for a feature with a floor, which spares most steps the fits."""
-        bias, values = self._grid.bias, self._values
-        beyond = values[bias >= self._edge]
-        outside = np.quantile(beyond, 0.15) if len(beyond) else np.inf
-        lacking = np.cumsum((outside - values) * np.diff(bias, prepend=0))
-        inside = lacking[: np.searchsorted(bias, self._edge) + 1].max()
-        return bool(inside > 0 and lacking[bias <= 2.5 * self._edge][-1] < _KEPT * inside)
-
-    def as_gap(self, stated: Stated) -> FoundGap:
-        """Two warm superconductors have a peak of their own, at the difference of their gaps."""
-        gap = self._as_gap(stated)
-        if not self._in_gap.any():
-            return gap
-        warm = self._with_bump(keep_bump=True)._as_gap(stated)
-        return warm if warm.misfit < _AS_WELL * max(gap.misfit, 1) else gap
-
-    def _as_gap(self, stated: Stated) -> FoundGap:
+    def as_gap(self, stated: Stated, difference: float | None = None) -> FoundGap:
+        """`difference` is that between two gaps, where a thermal peak shows it."""
         given = np.array([stated.tip_gap, stated.sample_gap], dtype=float)
-        rest = max(0.8 * self._edge - np.nansum(given), 0)
-        shares = [(1.0, 0.0), (0.55, 0.45)] if np.isnan(given).all() else [(1.0, 1.0)]
-        if self._bump is not None and len(shares) > 1:
-            larger = float(np.clip(0.5 + self._bump / rest / 2, 0.52, 0.9))
-            shares = [(larger, 1 - larger)]
-        starts = [np.where(np.isnan(given), rest * np.array(x), given) for x in shares]
-        rival = self._as_step()
-        cost, values = self._gap_from(starts[0], np.isnan(given) & (starts[0] > 0))
-        fits = [(cost, values)]
-        if len(starts) > 1 and cost < 2.5 * rival + _DECISIVE:
-            two, of_two = self._gap_from(starts[1], np.isnan(given))
-            (cost, values), *_ = fits = sorted([*fits, (two + _SECOND, of_two)], key=lambda x: x[0])
-        height, rest = self._heights(self._kernel(values), _STRAY)[0][:2]
+        is_free, rest = np.isnan(given), max(_AT_EDGE * self._edge - np.nansum(given), 0)
+        larger = np.clip((1 + (difference or 0) / (rest or 1)) / 2, *_LARGER)
+        shares = [(1, 0)] * (difference is None) + [(larger, 1 - larger)]
+        rival, fits = self._as_step(), list[tuple[float, Values]]()
+        for share in shares if is_free.all() else [(1, 1)]:
+            if not fits or fits[0][0] < _BY_SECOND * rival + _DECISIVE:
+                cost, values = self._gap_from(
+                    np.where(is_free, rest * np.array(share), given), is_free
+                )
+                fits.append((cost + _SECOND * len(fits), values))
+        (cost, values), (other_cost, other) = (f(fits, key=lambda x: x[0]) for f in (min, max))
+        height, stray = self._heights(self._kernel(values), _STRAY)[0][:2]
+        misfit, whole = 2 * cost / len(self._values), abs(height + stray)
         # Other steps within the window spoil both fits, and count as noise.
-        doubt = max(1, 2 * min(cost, rival) / len(self._values))
-        evidence = (rival - cost) / doubt if 0 < height < 3 * abs(height + rest) else -np.inf
-        is_whole = abs(rest) < 4 * _STRAY * abs(height + rest)
+        doubt = max(1, min(misfit, 2 * rival / len(self._values)))
+        evidence = (rival - cost) / doubt if 0 < height < _MOST_HEIGHT * whole else -np.inf
         # One blurred gap looks like two of a larger sum.
-        share = np.exp((cost - fits[-1][0]) / doubt / 2)
-        apart = share * (fits[-1][1]["gap"].sum() - values["gap"].sum())
-        values["gap_doubt"] = np.hypot([apart], 0.1 * np.exp(values["gap_blur"]).sum())
-        is_stated, misfit = bool(np.nansum(given)), 2 * cost / len(self._values)
-        return FoundGap(values, self._in_gap, evidence, bool(is_whole), is_stated, misfit)
+        apart = np.exp((cost - other_cost) / doubt / 2) * (other["gap"] - values["gap"]).sum()
+        values["gap_doubt"] = np.hypot([apart], _BY_BLUR * np.exp(values["gap_blur"]).sum())
+        is_whole = bool(abs(stray) < _MOST_STRAY * whole)
+        return FoundGap(values, self._in_gap, evidence, is_whole, bool(np.nansum(given)), misfit)
 
     def _kernel(self, values: Values) -> Array:
         return 1 + ElasticChannel().shapes(self._grid, values)["elastic"]
 
-    def _gap_from(self, gaps: Array, free: Array) -> tuple[float, Values]:
-        def values(x: Array) -> Values:
-            sizes = np.log(gaps.sum() * np.array([0.03, 0.08, 0.08])) + 1.5 * x[2:5]
-            warmth = {} if self._grid.conditions.temperature else {"gap_temperature": 0.4 + x[5:]}
-            found = {"gap": gaps * np.exp(0.5 * free * x[:2]), "dynes": sizes[:1]}
-            return found | {"gap_blur": sizes[1:]} | warmth
+    def _gap_from(self, gaps: Array, is_free: Array) -> tuple[float, Values]:
+        is_warmed = not self._grid.conditions.temperature
 
-        cost, best = self._fitted(lambda x: self._kernel(values(x)), 6, _STRAY)
+        def values(x: Array) -> Values:
+            blurs = np.log(gaps.sum() * _FIRST_BLURS) + _WIDTH_SPREAD * x[2:5]
+            return {
+                "gap": gaps * np.exp(_ENERGY_SPREAD * is_free * x[:2]),
+                "dynes": blurs[:1],
+                "gap_blur": blurs[1:],
+            } | ({"gap_temperature": np.log(_FIRST_TEMPERATURE) + x[5:]} if is_warmed else {})
+
+        cost, best = self._fitted(lambda x: self._kernel(values(x)), 5 + is_warmed, _STRAY)
         return cost, values(best)
 
     def _as_step(self) -> float:
         grid, conditions = self._grid, self._grid.conditions
+        spreads = np.array([_ENERGY_SPREAD, _WIDTH_SPREAD, _WIDTH_SPREAD])
 
         def step(x: Array) -> Array:
-            energy, lorentz, gauss = self._edge * np.exp([0.5, 1.5, 1.5] * x[:3]) * [0.7, 0.1, 0.1]
-            times = grid.transform.times(
-                float(duration(lorentz, gauss**2 + conditions.least_width**2))
+            energy, lorentz, gauss = self._edge * _FIRST_STEP * np.exp(spreads * x[:3])
+            rate, variance = np.sum(
+                [x.decay(conditions, {}) for x in (Temperature(), Modulation())], axis=0
             )
+            times = grid.transform.times(float(duration(rate + lorentz, variance + gauss**2)))
             line = np.exp(-(lorentz + 1j * energy) * times - 0.5 * (gauss * times) ** 2)
             line *= fermi_edge(times, conditions.temperature) ** 2 * lock_in(times, conditions)
-            scaled = 10 * self._edge * times
-            overshoots = (0.1 + 0.2 * x[3]) * -1j * np.expm1(-scaled) + 0.1 * x[4] * np.log1p(
-                1j * scaled
-            )
+            scaled = _DECAY * self._edge * times
+            peak, tail = -1j * np.expm1(-scaled), np.log1p(1j * scaled)
+            overshoots = _OVERSHOOT * ((1 + 2 * x[3]) * peak + x[4] * tail)
             return grid.transform.even(line * (1 + overshoots))
 
         return self._fitted(step, 5, np.inf)[0]
@@ -230,14 +177,10 @@ class _Feature:
 
     def _heights(self, curve: Array, stray: float) -> tuple[Array, Array]:
         """Of the curve, a constant and the foot of later steps, and the weighted residuals."""
-        basis = np.column_stack(
-            [curve, np.vander((self._grid.bias / self._grid.reach) ** 2, 3, True)]
-        )
+        foot = np.vander((self._grid.bias / self._grid.reach) ** 2, 3, increasing=True)
         prior = np.array([0, 1 / stray, 1 / _FOOT, 0]) / np.abs(self._values).max()
-        basis, values = (
-            np.vstack([basis / self._noise, prior]),
-            np.append(self._values / self._noise, 0),
-        )
+        basis = np.vstack([np.column_stack([curve, foot]) / self._noise, np.diag(prior)])
+        values = np.append(self._values / self._noise, 0 * prior)
         heights = np.linalg.lstsq(basis, values)[0]
         return heights, values - basis @ heights
 
@@ -261,7 +204,6 @@ def undone(known: Array, values: Array, bias: Array, conditions: Conditions, gap
         for x in (gap, gap | {"gap": np.zeros(2)})
     )
     with_gap = with_gap[:, np.isin(bias, known)]
-    # Steps within the gap's own width of zero could trade against the elastic channel.
-    ridge = np.concatenate([[1e-6], 0.5 + 20 * (energies[1:] < 0.3 * gap["gap"].sum()), [1e-6]])
+    ridge = np.pad(_RIDGE + _LOW_RIDGE * (energies[1:] < _LOW * gap["gap"].sum()), 1) + 1e-6
     heights = np.linalg.solve(with_gap @ with_gap.T + np.diag(ridge), with_gap @ values.T)
     return heights.T @ without
