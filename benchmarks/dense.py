@@ -171,8 +171,8 @@ class _Grid:
     def __init__(self, reach, junction):
         self.junction, self.kt = junction, K_B * junction.temperature
         gaps = junction.tip_gap + junction.sample_gap
-        self.step = min(self.kt / 5, junction.dynes / 3 if gaps else np.inf)
-        self.margin = 25 * self.kt + 12 * gaps + junction.modulation
+        self.step = min(self.kt / 5, junction.dynes / 6 if gaps else np.inf)
+        self.margin = 25 * self.kt + 25 * gaps + junction.modulation
         count = int((reach + 2 * self.margin) / self.step)
         self.energy = self.step * np.arange(-count, count + 1)
         # Functions of an energy difference are tabulated further out.
@@ -180,7 +180,11 @@ class _Grid:
         self._near = self.energy[np.abs(self.energy) <= self.margin]
         self._edge = self._rise(junction.tip_gap)
         self._gate = self._lorentzian(self._empty(self._wide, junction.sample_gap))
-        self._logarithm = _smoothed(self._cold_logarithm(), self._rise(0))
+        # The intermediate states are the sample's too, and have its gap.
+        sample = self._rise(junction.sample_gap * (not junction.ternes))
+        sample /= sample.sum()
+        band = np.log(junction.cutoff + np.abs(self._wide))
+        self._logarithm = _smoothed(band, self._rise(0)) - _smoothed(self._cold_logarithm(), sample)
         if junction.ternes:
             self._gate = _smoothed(self._gate, self._edge)
             self._logarithm = _smoothed(self._logarithm, self._rise(0))
@@ -229,11 +233,10 @@ class _Grid:
         return _smoothed(curve, np.diff(np.arctan(edges / width)) / np.pi)
 
     def _cold_logarithm(self):
-        """ln[(ω₀ + |ε|) / √(ε² + Γ²)], with the singular part averaged over each cell."""
+        """ln √(ε² + Γ²), averaged over each cell."""
         z = np.append(self._wide, self._wide[-1] + self.step) - self.step / 2
         z = z + 1j * self.junction.width
-        singular = np.diff((z * np.log(z) - z).real) / self.step
-        return np.log(self.junction.cutoff + np.abs(self._wide)) - singular
+        return np.diff((z * np.log(z) - z).real) / self.step
 
 
 def _smoothed(curve, kernel):
@@ -302,7 +305,7 @@ def _conductance(system, site, initial, grid):
             curves += at_tip @ grid.logarithm(v - steps[:, None])
             for f, m in np.argwhere(np.abs(at_sample) > 1e-8):
                 lost = 0 if junction.ternes else steps[f]
-                curves[f] += at_sample[f, m] * grid.logarithm(v - lost + steps[m])
+                curves[f] += at_sample[f, m] * grid.logarithm(lost - steps[m] - v)
         gated = np.sum(curves * grid.gate(v - steps[:, None]), axis=0)
         total += grid.through_tip(gated)[::polarity]
     return total

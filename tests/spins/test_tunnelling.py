@@ -8,6 +8,7 @@ from benchmarks.dense import Junction, System, spectra
 
 BIAS = np.linspace(-10, 10, 201)
 IRON = {"D": -1.55, "E": 0.31, "g": 2.11}
+SAMPLE = {"sample_gap": 1.1, "dynes": 0.05, "kondo": 0.05}
 SYSTEMS = {
     "iron": (hf.Chain(1, spin=2, field=3, **IRON), System([2], field=(0, 0, 3), **IRON)),
     "dimer": (hf.Chain(2, 4, field=5), System([0.5, 0.5], J=4, field=(0, 0, 5))),
@@ -44,6 +45,12 @@ SYSTEMS = {
             {"tip_gap": 1.35, "sample_gap": 0.7, "dynes": 0.03, "modulation": 0.3, "scattering": 1},
         ),
         ("dimer", {"tip_gap": 0.5, "dynes": 0.05, "modulation": 0.2, "kondo": 0.05}),
+        ("iron", {"tip_gap": 1.1, "dynes": 0.05, "kondo": 0.05, "scattering": 0.5}),
+        ("iron", SAMPLE | {"scattering": 0.5, "polarisation": 0.3, "width": 0.05}),
+        (
+            "dimer",
+            SAMPLE | {"tip_gap": 0.5, "pumping": 0.3, "modulation": 0.3},
+        ),
     ],
 )
 def test_agrees_with_the_dense_simulator(name, conditions):

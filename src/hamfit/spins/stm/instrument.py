@@ -78,8 +78,6 @@ class STM:
         for name in ("tip_gap", "sample_gap", "dynes"):
             check_condition(name, getattr(self, name), MAX_STATED_GAP, "meV")
         check_condition("pumping", self.pumping, 1e6, "")
-        if self.pumping and (self.tip_gap or self.sample_gap):
-            raise HamfitError("Pumping is worked out for normal electrodes only, with no gap.")
         check_condition("noise", self.noise, 1000, "")
 
     @cached_property

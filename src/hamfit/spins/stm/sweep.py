@@ -1,24 +1,40 @@
 """One polarity's conductance on a grid of energies, for processes that have no simple transform."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.spins.constants import BOLTZMANN
+from hamfit.spins.stm.effects.gap import edges, empty_states, tip_and_sample
 from hamfit.spins.stm.signal import Signal
-from hamfit.spins.stm.steps import fermi_edge
 
 CUTOFF = 2.0
 """Where a fit's third-order logarithms end, in units of the energy scale."""
 # Distances from a threshold at which its functions are tabulated, in grid steps.
 _NODES = 0.5 * np.sinh(0.04 * np.arange(-400, 401))
+# A simulated gap gets this many cells to Dynes' Γ, up to this many in all.
+_CELLS_A_TIME, _CELLS_A_DYNES, _MOST_CELLS = 3.2, 6, 2**17
 
 
 class Sweep:
+    """In a simulation the sample's edge, with any gap, acts on Θ and on F, each on its own.
+
+    That is the golden rule with the sample's states as final and as intermediate ones. A fit
+    applies the edge to their product afterwards, which differs by 0.5% of a step for a metal.
+    """
+
     def __init__(self, signal: Signal) -> None:
         self._signal, grid, values = signal, signal.grid, signal.values
+        self._tip, self._sample = tip_and_sample(grid.conditions, values)
+        self._is_simulated = "lifetime" in values
+        cells = _CELLS_A_TIME * len(signal.times)
+        if self._is_simulated and "gap" in values:
+            finest = _CELLS_A_DYNES * grid.transform.period / self._sample[1]
+            cells = max(cells, min(finest, _MOST_CELLS))
         from scipy.fft import next_fast_len
 
-        energies = grid.transform.energies(2 * next_fast_len(int(1.6 * len(signal.times)) + 8))
+        energies = grid.transform.energies(2 * next_fast_len(int(cells / 2) + 8))
         # Beyond the bias range the curves fade out, since the transform is periodic.
         start, end = grid.fade[0], min(energies[-1], 2 * grid.fade[0])
         self._within = np.abs(energies) < end
@@ -26,43 +42,71 @@ class Sweep:
         beyond = np.clip((np.abs(self.energies) - start) / (end - start), 0, 1)
         self._window = np.cos(np.pi / 2 * beyond) ** 2
 
-        # A fit's line shape is applied afterwards, which is the same where Θ and F share a centre.
-        self._is_lorentzian = "lifetime" in values
-        width = values["lifetime"][0] if self._is_lorentzian else 0.0
         cutoff = values["cutoff"][0] if "cutoff" in values else CUTOFF * grid.conditions.scale
-        # The sample's Fermi edge rounds Θ and F each on its own. A fit rounds their product, which
-        # differs by 0.5% of a step, and so does a simulation with two gaps and no such edge.
-        is_rounded = self._is_lorentzian and not np.all(values.get("gap", 0))
-        self._temperature = grid.conditions.temperature * is_rounded
-        ends = self.step * (_NODES + np.array([[0.5], [-0.5]]) + 1e-9j) + 1j * width
-        logs = np.subtract(*_integral_of_logarithm(ends, BOLTZMANN * self._temperature)) / self.step
+        self._nodes, logs = self._tabulated(values.get("lifetime", [0.0])[0])
         self._gate = 1 - logs.imag / np.pi
-        self._logarithm = np.log(cutoff + self.step * np.abs(_NODES)) - logs.real
+        self._logarithm = np.log(cutoff + np.abs(self._nodes)) - logs.real
+
+    def _tabulated(self, width: float) -> tuple[Array, Array]:
+        """The means of ln(ε + iΓ) over cells around some ε, under the sample's edge."""
+        gap, dynes, temperature = self._sample if self._is_simulated else (0, 0, 0)
+        step, even = self.step, np.arange(-len(self.energies), len(self.energies)) + 0.5
+        nodes = step * (np.union1d(_NODES[np.abs(_NODES) > even[-1]], even) if gap else _NODES)
+        ends = nodes + step * np.array([[0.5], [-0.5]]) + 1j * (width + 1e-9 * step)
+        logs = np.subtract(*_integral_of_logarithm(ends, BOLTZMANN * temperature)) / step
+        if gap:
+            gapped, normal = (empty_states(step * even, x, dynes, temperature) for x in (gap, 0))
+            added = _convolved(gapped - normal, np.diff(np.log(even + 1j * (width / step + 1e-9))))
+            logs += np.interp(nodes, step * even, added[len(even) // 2 - 1 :][: len(even)], 0, 0)
+        return nodes, logs
 
     def gate(self, levels: Array) -> Array:
         """Θ(v − E), as level × energy."""
-        return np.interp(self.energies - levels[:, None], self.step * _NODES, self._gate)
+        return np.interp(self.energies - levels[:, None], self._nodes, self._gate)
 
     def logarithm(self, levels: Array) -> Array:
-        """F(v − E), where F(ε) = ln[(ω₀ + |ε|) / √(ε² + Γ²)]."""
-        return np.interp(self.energies - levels[:, None], self.step * _NODES, self._logarithm)
+        """F(v − E), where F(ε) = ln[(ω₀ + |ε|) / √(ε² + Γ²)] for a cold metal."""
+        return np.interp(self.energies - levels[:, None], self._nodes, self._logarithm)
 
-    def warmed(self, curve: Array) -> Array:
-        """Under the Fermi edges that the tables lack."""
-        temperature = self._signal.grid.conditions.temperature
-        padded = np.concatenate([curve, curve[::-1]])
-        times = 2 * np.pi * np.fft.rfftfreq(len(padded), self.step)
-        edges = fermi_edge(times, temperature) * fermi_edge(times, temperature - self._temperature)
-        return np.fft.irfft(np.fft.rfft(padded) * edges)[: len(curve)]
+    def under_edges(self, curve: Array) -> Array:
+        """Under those that the tables lack."""
+        for electrode in (self._tip, self._sample)[: 2 - self._is_simulated]:
+            rise = np.diff(empty_states(self.energies, *electrode))
+            padded = np.pad(curve, len(rise) // 2, mode="edge")
+            curve = _convolved(padded, rise)[len(rise) - 1 : len(padded)].real
+        return curve
 
-    def transform(self, curves: Array, *, gated: bool = True) -> Array:
-        """With the levels' mean line shape, unless `gated` curves have had it from the tables."""
-        padded = np.zeros((*curves.shape[:-1], len(self._within)))
+    def gap_factor(self, *, across: bool) -> Callable[[Array], Array | float]:
+        """On the rate of a process that frees some energy, across the junction or in the sample."""
+        pair = self._tip if across else self._sample, self._sample
+        if not any(gap for gap, *_ in pair):
+            return lambda _: 1.0
+        count = len(self.energies)
+        gapped, normal = (
+            _convolved(*(empty_states(self.energies, on * gap, *rest) for gap, *rest in pair)).real
+            for on in (1, 0)
+        )
+        factors = (gapped / normal.clip(1e-9))[count - 1 :][: count // 2].clip(0)
+        return lambda energy: np.interp(np.abs(energy) / self.step, range(len(factors)), factors)
+
+    def transform(self, curves: Array, *, complete: bool = False) -> Array:
+        """Less the edges that the curves have had, both if `complete`, since kernels bring those.
+
+        They get the levels' mean line shape, unless they have had it from the tables.
+        """
+        signal, padded = self._signal, np.zeros((*curves.shape[:-1], len(self._within)))
         padded[..., self._within] = curves * self._window
-        transforms = self._signal.grid.transform.of(padded, self._signal.times)
-        if gated and self._is_lorentzian:
-            return transforms / fermi_edge(self._signal.times, self._temperature)
-        return transforms * self._signal.mean_line
+        transforms = signal.grid.transform.of(padded, signal.times)
+        if not (complete or self._is_simulated):
+            return transforms * signal.mean_line
+        tip, sample = edges(signal.grid, signal.times, signal.values)
+        return transforms / sample * (signal.mean_line / tip if complete else 1)
+
+
+def _convolved(first: Array, second: Array) -> Array:
+    count = len(first) + len(second) - 1
+    size = 1 << count.bit_length()
+    return np.fft.ifft(np.fft.fft(first, size) * np.fft.fft(second, size))[:count]
 
 
 def _integral_of_logarithm(z: Array, kt: float) -> Array:

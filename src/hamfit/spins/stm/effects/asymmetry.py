@@ -26,9 +26,10 @@ class Scattering(Process):
         return {"scattering": 0.1}
 
     def value(self, at: Signal, values: Values) -> Array:
-        sweep = Sweep(at)
-        curves = scattered(at.excitations.energies, at.excitations.weights, sweep)
-        return values["scattering"] / 2 * _SIGNS * sweep.transform(curves)
+        # A simulation's last level is U's own channel, which does not interfere with itself.
+        sweep, spins = Sweep(at), slice(-1 if "lifetime" in values else None)
+        curves = scattered(at.excitations.energies[spins], at.excitations.weights[:, spins], sweep)
+        return values["scattering"] * _SIGNS * sweep.transform(curves)
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
         (product,), (kondo,) = values["scattering"], values.get("kondo", [0.0])
@@ -60,11 +61,14 @@ class Polarisation(Process):
 
 
 def scattered(energies: Array, weights: Array, sweep: Sweep) -> Array:
-    """What a unit of U(−Jρ) adds to dI/dV, as row of `weights` × signed bias."""
-    curves = np.zeros((len(weights), len(sweep.energies)))
+    """What a unit of U(−Jρ) adds to the positive polarity, and takes from the other, by row."""
+    logs, steps = np.zeros((2, len(weights), len(sweep.energies)))
     for some in np.array_split(np.arange(len(energies)), 1 + len(energies) // 256):
-        curves += weights[:, some] @ sweep.logarithm(energies[some])
-    return -2 * (curves - curves[:, ::-1])
+        logs += weights[:, some] @ sweep.logarithm(energies[some])
+        steps += weights[:, some] @ sweep.gate(energies[some])
+    # U may act in the second-order amplitude too. That cancels but for a gap, which makes F uneven.
+    gate, log = sweep.gate(np.zeros(1)), sweep.logarithm(np.zeros(1))
+    return -2 * (gate * (logs - logs[:, ::-1]) + steps * (log - log[:, ::-1]))
 
 
 def handedness(states: Occupied, site: int, axis: Array) -> Array:

@@ -20,6 +20,18 @@ from hamfit.spins.stm.steps import StepTransform, fermi_edge
 
 # How well the zero-bias feature alone fixes a gap, as a fraction, and each blur, as a logarithm.
 _GAP_SPREAD, _BLUR_SPREAD = 0.25, 1.0
+_CELLS_A_TIME = 16
+
+
+def empty_states(energies: Array, gap: float, dynes: float, temperature: float) -> Array:
+    """Of one electrode, in cells around these evenly spaced energies."""
+    step = energies[1] - energies[0]
+    empty = (1 + np.tanh(energies / (2 * BOLTZMANN * temperature + 1e-12))) / 2
+    if not gap:
+        return empty
+    # The density's integral gives each cell its due, however sharp the coherence peak.
+    ends = np.append(energies, energies[-1] + step) - step / 2 + 1j * dynes
+    return np.abs(np.diff(np.copysign(np.sqrt(ends**2 - gap**2).real, ends.real))) / step * empty
 
 
 @lru_cache(maxsize=32)
@@ -29,13 +41,9 @@ def _edge(gap: float, dynes: float, temperature: float, period: float, count: in
     times = (np.arange(count) + 0.5) * transform.spacing
     if not gap:
         return fermi_edge(times, temperature)
-    n_cells = 2 ** int(np.log2(count) + 4.5)
-    energies, step = transform.energies(n_cells), period / n_cells
-    # The density's integral gives each cell its due, however sharp the coherence peak.
-    edges = np.append(energies, period / 2 + step / 2) - step / 2 + 1j * dynes
-    density = np.diff((np.sqrt(edges - gap) * np.sqrt(edges + gap)).real) / step
-    empty = (1 + np.tanh(energies / (2 * BOLTZMANN * temperature + 1e-12))) / 2
-    return fermi_edge(times, temperature) + transform.of((density - 1) * empty, times)
+    energies = transform.energies(2 ** round(np.log2(_CELLS_A_TIME * count)))
+    gapped, normal = (empty_states(energies, x, dynes, temperature) for x in (gap, 0))
+    return fermi_edge(times, temperature) + transform.of(gapped - normal, times)
 
 
 def _temperature(conditions: Conditions, values: Values) -> float:
@@ -48,13 +56,20 @@ def _blurs(values: Values) -> Array:
     return np.exp(values.get("gap_blur", np.full(2, -np.inf)))
 
 
+def tip_and_sample(conditions: Conditions, values: Values) -> list[tuple[float, float, float]]:
+    """The gap, Dynes' Γ and the temperature of each."""
+    dynes, temperature = np.exp(values.get("dynes", [0])[0]), _temperature(conditions, values)
+    return [(abs(float(gap)), float(dynes), temperature) for gap in values.get("gap", (0, 0))]
+
+
+def edges(grid: Grid, times: Array, values: Values) -> list[Array]:
+    """The transforms of the tip's and the sample's."""
+    both = tip_and_sample(grid.conditions, values)
+    return [_edge(*each, grid.transform.period, len(times)) for each in both]
+
+
 def electrodes(grid: Grid, times: Array, values: Values) -> Array:
-    dynes, temperature = float(np.exp(values["dynes"][0])), _temperature(grid.conditions, values)
-    tip, sample = (
-        _edge(abs(float(gap)), dynes, temperature, grid.transform.period, len(times))
-        for gap in values["gap"]
-    )
-    lorentz, gauss = _blurs(values)
+    (tip, sample), (lorentz, gauss) = edges(grid, times, values), _blurs(values)
     return tip * sample * np.exp(-lorentz * times - 0.5 * (gauss * times) ** 2)
 
 

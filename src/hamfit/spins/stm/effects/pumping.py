@@ -15,7 +15,6 @@ from hamfit.spins.stm.effects.third_order import from_level
 from hamfit.spins.stm.elements import Occupied
 from hamfit.spins.stm.grid import Conditions
 from hamfit.spins.stm.signal import Signal
-from hamfit.spins.stm.steps import fermi_edge
 from hamfit.spins.stm.sweep import Sweep
 
 # The ratios that a fit tries, and the prior odds for any of them.
@@ -60,7 +59,7 @@ class Pumping(Process):
 
     def candidates(self, signal: Signal, setting: Setting) -> Candidates | None:
         elements = signal.elements
-        if not setting.few_levels or elements.n_states > _MOST_FITTED or "gap" in signal.values:
+        if not setting.few_levels or elements.n_states > _MOST_FITTED:
             return None
         trials = [{"pumping": np.log([ratio])} for ratio in _RATIOS]
         if elements.field.any():
@@ -73,8 +72,8 @@ class Pumping(Process):
         return Candidates(np.stack(curves, axis=1), 0.4, _ODDS, lambda n, _: trials[n], mean=1.0)
 
     def value(self, at: Signal, values: Values) -> Array:
-        sweep, temperature = Sweep(at), at.grid.conditions.temperature
-        kt = max(BOLTZMANN * temperature, sweep.step / 2)
+        sweep = Sweep(at)
+        kt = max(BOLTZMANN * at.grid.conditions.temperature, sweep.step / 2)
         polarisation, product = (values.get(name, [0])[0] for name in self.numbers[1:3])
         if values.keys() & {"polarisation", "scattering"}:
             # The even part shows P only faintly, and not its sign, so the odd part's value rules.
@@ -83,9 +82,7 @@ class Pumping(Process):
         sites = enumerate(at.elements.under_tip)
         currents = np.array([_extra_current(x, site, sweep, kt, tips, values) for site, x in sites])
         halves = np.diff(currents) / sweep.step / 2
-        # The rates have the temperature in them already, and every process is given it again.
-        transforms = sweep.transform(np.array([halves, halves[:, ::-1]]), gated=False)
-        return transforms / fermi_edge(at.times, temperature) ** 2
+        return sweep.transform(np.array([halves, halves[:, ::-1]]), complete=True)
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
         return {"pumping": (np.exp(values["pumping"][0]), "")}
@@ -102,29 +99,33 @@ def _extra_current(
 ) -> Array:
     """Over that at thermal populations, between the sweep's points. `tips` are P and UP."""
     bias = np.append(sweep.energies, sweep.energies[-1] + sweep.step) - sweep.step / 2
-    changes, currents = _steady(states, site, bias, kt, np.exp(values["pumping"][0]), tips[0])
-    currents += np.outer(bias, magnetoresistance(states, site, tips[1]))
+    changes, currents = _steady(
+        states, site, sweep, bias, kt, np.exp(values["pumping"][0]), tips[0]
+    )
+    elastic = bias * sweep.gap_factor(across=True)(bias)
+    currents += np.outer(elastic, magnetoresistance(states, site, tips[1]))
     (share,) = values.get("pumping_share", [1])
     kondo, scattering = (share * values.get(name, [0])[0] for name in ("kondo", "scattering"))
     for i in np.flatnonzero(np.abs(changes).max(axis=0) > _UNCHANGED).tolist() if kondo else ():
-        positive, negative = kondo * from_level(states, site, i, sweep, *tips)
-        didv = positive + negative[::-1]
+        both = kondo * from_level(states, site, i, sweep, *tips)
         if scattering:
             weights = np.sum(np.abs(states.spins[site, None, :, i]) ** 2, axis=-1) / 3
-            didv += scattering * scattered(states.energies - states.energies[i], weights, sweep)[0]
-        current = sweep.step * np.append(0, np.cumsum(sweep.warmed(didv)))
+            odd = scattered(states.energies - states.energies[i], weights, sweep)
+            both += scattering * np.array([[1], [-1]]) * odd
+        positive, negative = map(sweep.under_edges, both)
+        current = sweep.step * np.append(0, np.cumsum(positive + negative[::-1]))
         currents[:, i] += current - current[len(bias) // 2]
     return np.sum(changes * currents, axis=1)
 
 
 def _steady(
-    states: Occupied, site: int, bias: Array, kt: float, ratio: float, tip: Array
+    states: Occupied, site: int, sweep: Sweep, bias: Array, kt: float, ratio: float, tip: Array
 ) -> tuple[Array, Array]:
     """Each level's population over its thermal one, and its current, as bias × level."""
 
-    def phase_space(energy: Array) -> Array:
+    def phase_space(energy: Array, *, across: bool = True) -> Array:
         x = np.maximum(energy / kt, -200) + 1e-12
-        return kt * x / -np.expm1(-x)
+        return kt * x / -np.expm1(-x) * sweep.gap_factor(across=across)(energy)
 
     weights = np.sum(np.abs(states.spins) ** 2, axis=-1) / 3
     costs, handed = states.energies[:, None] - states.energies, handedness(states, site, tip)
@@ -134,7 +135,8 @@ def _steady(
     )
     thermal, identity = np.exp(-states.energies / kt), np.eye(len(costs))
     thermal /= thermal.sum()
-    rates = (ratio * (forth + back) + weights.sum(axis=0) * phase_space(-costs)) * (1 - identity)
+    within = weights.sum(axis=0) * phase_space(-costs, across=False)
+    rates = (ratio * (forth + back) + within) * (1 - identity)
     rates += (_SLOWEST * rates.max() + 1e-300) * thermal[:, None]
     balance = rates - identity * rates.sum(axis=1, keepdims=True)
     balance[:, 0] = 1

@@ -4,7 +4,7 @@ The second-order T-matrix has a direct term, where the electron scatters through
 own energy, and an exchange term, where the outgoing electron comes first. With energies counted
 from the initial level they add to dI/dV, for each polarity v = ±eV,
 
-    −Jρ Σ_fm Θ(v − E_f) [Y_fm F(v − E_m) + Y′_fm F(v − E_f + E_m)].
+    −Jρ Σ_fm Θ(v − E_f) [Y_fm F(v − E_m) + Y′_fm F(E_f − E_m − v)].
 
 Y and Y′ are equal unless the tip is polarised. Ternes (New J. Phys. 17, 063016) has F(v + E_m) for
 the exchange term, which is the same for an elastic process.
@@ -77,6 +77,10 @@ def from_level(
         scalar = np.sum(spin * there, axis=-1) * (back @ tip)[:, None] / 8
         vector = 0.5j * np.sum(turned * _cross(tip, back)[:, None], axis=-1)
         odd = np.array([-scalar - vector, scalar - vector])
+        # U twice, with P. Its direct and exchange parts cancel unless the sample has a gap.
+        odd[:, i, i] += (
+            np.array([-0.5, 0.5]) * (there[i] @ tip) * (interference @ interference) / (tip @ tip)
+        )
         strengths = strengths + np.stack([odd, -odd], axis=1)
     through = 0.25j * np.sum(there * _cross(interference, back), axis=-1)
     strengths[:, :, i] -= turned[i] @ interference
@@ -102,5 +106,5 @@ def _summed(strengths: Array, finals: Array, middles: Array, sweep: Sweep) -> Ar
         (each_f, which_f), (each_m, which_m) = (np.unique(x, return_inverse=True) for x in (f, m))
         gates = sweep.gate(finals[each_f])[which_f]
         didv += direct @ (gates * sweep.logarithm(middles[each_m])[which_m])
-        didv += exchange @ (gates * sweep.logarithm(finals[f] - middles[m]))
+        didv += exchange @ (gates * sweep.logarithm(middles[m] - finals[f])[:, ::-1])
     return didv
