@@ -9,6 +9,7 @@ from hamfit.spins.hamiltonian import Hamiltonian, Term, heisenberg_chain
 from hamfit.spins.solvers import exact, mps
 from hamfit.spins.solvers.krylov import Lanczos
 from hamfit.spins.solvers.mps import limits
+from hamfit.spins.solvers.mps.convergence import Convergence
 from tests.spins.brute_force import dot, lorentzian_map, spin_operators
 
 WINDOW = Window(100, 2)
@@ -155,21 +156,16 @@ def test_low_levels_are_occupied(hamiltonian):
     assert slope_error(found, reference) < 0.04
 
 
-def test_warm_start_holds_the_size_and_follows_the_slopes():
+def test_warm_start_holds_the_size_and_follows_the_slopes(monkeypatch):
     chain, warm = model(HALF * 20, J=38), mps.WarmStart()
     first = mps.solve(chain, WINDOW, warm=warm)
-    step, stages = 0.1 * np.cos(np.arange(19)), set()
+    step = 0.1 * np.cos(np.arange(19))
+    monkeypatch.delattr(Convergence, "run")
     ahead, behind = (
-        mps.solve(
-            heisenberg_chain(chain.coefficients + x),
-            WINDOW,
-            warm=warm,
-            progress=lambda stage, _: stages.add(stage),
-        )
+        mps.solve(heisenberg_chain(chain.coefficients + x), WINDOW, warm=warm)
         for x in (step, -step)
     )
     assert first.solver == ahead.solver == behind.solver
-    assert len(stages) == 1
     predicted = np.tensordot(2 * step, jacobian(first), 1)
     assert np.linalg.norm(didv(ahead) - didv(behind) - predicted) < 0.1 * np.linalg.norm(predicted)
 

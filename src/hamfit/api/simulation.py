@@ -8,6 +8,7 @@ from hamfit.core.arguments import listener
 from hamfit.core.density import Density
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, forecast, silent
+from hamfit.core.pulse import pulsing
 from hamfit.core.spectra import Spectra
 from hamfit.spins.model.chain import Chain
 from hamfit.spins.solvers.choice import EXACT_MAP_UP_TO, Solver
@@ -51,5 +52,7 @@ def _spectra(model: Chain, stm: STM | FittedSTM, solver: str, progress: Progress
     hamiltonian, window = model.hamiltonian(), stm.window
     solve = Solver(hamiltonian, window, solver, EXACT_MAP_UP_TO)
     cost = solve.cost(hamiltonian, window)._asdict()
-    forecast(progress, "This simulation", **cost, remedy="Use fewer sites, or lower `temperature`.")
-    return stm.record(solve(hamiltonian, window, progress=progress), Elements(hamiltonian, window))
+    with pulsing(progress, "Solving the model") as progress:
+        remedy = "Use fewer sites, or lower `temperature`."
+        forecast(progress, "This simulation", **cost, remedy=remedy)
+        return stm.record(solve(hamiltonian, window), Elements(hamiltonian, window))

@@ -14,6 +14,7 @@ from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.search import search, search_near
 from hamfit.spins.fit.stages import detailed_state
 from hamfit.spins.fit.trials import extended, other_readings, unproven
+from hamfit.spins.fit.valleys import misfits
 
 # Rough minima are refined while their cost is within this factor and margin of the best one's.
 _CLOSE_FACTOR, _CLOSE_MARGIN = 1.25, 6.0
@@ -98,7 +99,9 @@ def refine(
 def _finished(
     minima: list[State], progress: Progress, like: State | None, scale: float = 0.0
 ) -> _Minima:
-    close = [x for x in minima[1:] if x.cost < _CLOSE_FACTOR * minima[0].cost + _CLOSE_MARGIN]
+    # Where even the best misfits, a missing effect rules the rough costs and their ranking is void.
+    limit = np.inf if misfits(minima[0]) else _CLOSE_FACTOR * minima[0].cost + _CLOSE_MARGIN
+    close = [x for x in minima[1:] if x.cost < limit]
     finished: _Minima = []
     for done, rough in enumerate([minima[0], *close]):
         share = within(progress, *(0.4 + 0.4 * np.array([done, done + 1]) / (1 + len(close))))

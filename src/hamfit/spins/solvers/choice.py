@@ -1,20 +1,18 @@
 """The choice between solvers."""
 
 from dataclasses import replace
-from enum import Enum, auto
 from functools import partial
 
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.core.progress import Progress, silent
 from hamfit.spins import tip_field
 from hamfit.spins.excitations import Excitations, Slopes, Window
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.solvers import exact, segments
 from hamfit.spins.solvers.costs import Cost, exact_cost, mps_cost, mps_hardness
-from hamfit.spins.solvers.following import Follower
+from hamfit.spins.solvers.following import Accuracy, Follower
 from hamfit.spins.solvers.merging import grid_for, node_count
 from hamfit.spins.solvers.observables import Observables
 from hamfit.spins.solvers.symmetry import invariance
@@ -26,17 +24,19 @@ EXACT_FIT_UP_TO = 20_000
 # A site takes the MPS solver as long as this many states take the exact one.
 _EFFORT_PER_SITE = 1000
 
-# In full steps, what a short cut may add: to an exact map, to one from the MPS solver, and to a
-# rough one.
-_EXACT_ERROR, _LONG_ERROR, _ROUGH_ERROR = 1e-3, 3e-3, 0.02
+# In full steps, what a short cut may add: to an exact map, to one from the MPS solver, to a draft
+# of that, and to a rough one.
+_EXACT_ERROR, _LONG_ERROR, _DRAFT_ERROR, _ROUGH_ERROR = 1e-3, 3e-3, 0.01, 0.02
 # A segment has this many times fewer states in a sector than the whole, within these bounds.
 _SEGMENT_GAIN, _SEGMENT_STATES = 3, (100, 300)
 # A fit follows a model linearly from this effort on, unless its steps need too fine a grid.
 _FOLLOWED_FROM, _MOST_NODES = 600, 3000
 # A search sees steps up to this much sharper than the resolution that it asks for.
 _ROUGH_SHARPNESS = 3
-# Beyond this many sites converged slopes take most of a fit, and those of a draft stand in.
-_CONVERGED_SLOPES_UP_TO = 60
+# The MPS solver resolves this share of the largest coefficient at no extra cost, so that one draft
+# serves a search and the fit that follows. It serves resolutions within these factors of its own.
+# The longest chains are never resolved so finely.
+_DRAFT_RESOLUTION, _DRAFT_SERVES, _DRAFT_RESOLUTION_A_SITE = 0.06, (0.55, 3.0), 0.001
 # A window down to this share of a known one is served by its solutions.
 _SHORTEST = 0.9
 # A whole fit takes as long as this many first solutions, by the exact solver and by the other.
@@ -45,15 +45,11 @@ _EXACT_SOLUTIONS, _MPS_SOLUTIONS = 25, 6
 _ROUGH_COST = 0.25
 
 
-class _Quality(Enum):
-    ROUGH = auto()
-    DRAFT = auto()
-    """In full detail, but with the MPS solver's states left small."""
-    CONVERGED = auto()
-
-
 class Solver:
     """Solves one model again and again, as its coefficients change."""
+
+    _safety: float | None = None
+    """On the MPS solver's tolerance, where not its own."""
 
     def __init__(
         self, hamiltonian: Hamiltonian, window: Window, name: str, exact_up_to: int
@@ -65,7 +61,7 @@ class Solver:
             raise HamfitError(too_large)
         self.is_exact = name == "exact" or (name == "auto" and states <= exact_up_to)
         self._may_fall_back = name == "auto" and not too_large
-        self._may_cut, self._quality = name != "mps", _Quality.CONVERGED
+        self._may_cut = name != "mps"
         if not self.is_exact:
             from hamfit.spins.solvers import mps
 
@@ -73,7 +69,7 @@ class Solver:
             if reason and not self._may_fall_back:
                 raise HamfitError(reason if name == "mps" else f"{too_large} {reason}")
             self.is_exact = bool(reason)
-            self._warm = {quality: mps.WarmStart() for quality in _Quality}
+            self._warm = {rough: mps.WarmStart() for rough in (True, False)}
         # Larger spins have low multiplets, at a chain's ends, and each has a spectrum of its own.
         is_isotropic = invariance(hamiltonian.spins, hamiltonian.terms).isotropic
         channels = 4 if is_isotropic and min(hamiltonian.spins) > 0.5 else 1
@@ -82,17 +78,10 @@ class Solver:
         """Roughly proportional to the time of one solution."""
 
     def __call__(
-        self,
-        hamiltonian: Hamiltonian,
-        window: Window,
-        *,
-        rough: bool = False,
-        progress: Progress = silent,
+        self, hamiltonian: Hamiltonian, window: Window, *, rough: bool = False
     ) -> Excitations:
         """`rough` allows an error of a few per cent of a step."""
-        return self._under_tip(
-            hamiltonian, window, _Quality.ROUGH if rough else self._quality, progress
-        )
+        return tip_field.excitations(partial(self._solve, window=window, rough=rough), hamiltonian)
 
     def cost(self, hamiltonian: Hamiltonian, window: Window) -> Cost:
         """Of one solution."""
@@ -107,7 +96,7 @@ class Solver:
             return exact.observables(hamiltonian, along)
         from hamfit.spins.solvers import mps
 
-        return mps.observables(hamiltonian, along, self._warm[_Quality.CONVERGED])
+        return mps.observables(hamiltonian, along, self._warm[False])
 
     def _allowed_error(self, rough: bool) -> float:
         return _ROUGH_ERROR if rough else _EXACT_ERROR if self.is_exact else _LONG_ERROR
@@ -117,34 +106,20 @@ class Solver:
         is_worth_it = self._may_cut and self.effort > most
         return segments.lengths(hamiltonian, window, most) if is_worth_it else range(0)
 
-    def _under_tip(
-        self, hamiltonian: Hamiltonian, window: Window, quality: _Quality, progress: Progress
-    ) -> Excitations:
-        solve = partial(self._solve, window=window, quality=quality, progress=progress)
-        return tip_field.excitations(solve, hamiltonian)
-
-    def _solve(
-        self, hamiltonian: Hamiltonian, window: Window, quality: _Quality, progress: Progress
-    ) -> Excitations:
-        lengths = self._segment_lengths(hamiltonian, window)
-        error = self._allowed_error(quality is _Quality.ROUGH)
+    def _solve(self, hamiltonian: Hamiltonian, window: Window, rough: bool) -> Excitations:
+        lengths, error = self._segment_lengths(hamiltonian, window), self._allowed_error(rough)
         if not (warm := lengths and segments.solve(hamiltonian, window, lengths, error)):
-            return self._whole(hamiltonian, window, quality, progress)
+            return self._whole(hamiltonian, window, rough)
         # Only the gap is wanted of the whole, and the lowest level converges first.
         coarse = Window(window.max_energy, max(window.resolution, window.max_energy / 100))
-        cold = self._whole(
-            hamiltonian, coarse, quality if self.is_exact else _Quality.ROUGH, progress
-        )
+        cold = self._whole(hamiltonian, coarse, rough or not self.is_exact)
 
         def slopes(along: Array | None = None) -> Slopes:
             return replace(warm.slopes(along), gap=cold.slopes(along).gap)
 
         return replace(warm, gap=cold.gap, slopes=slopes)
 
-    def _whole(
-        self, hamiltonian: Hamiltonian, window: Window, quality: _Quality, progress: Progress
-    ) -> Excitations:
-        rough = quality is _Quality.ROUGH
+    def _whole(self, hamiltonian: Hamiltonian, window: Window, rough: bool) -> Excitations:
         if self.is_exact:
             return exact.solve(hamiltonian, window, rough=rough)
         from hamfit.spins.solvers import mps
@@ -153,9 +128,9 @@ class Solver:
             return mps.solve(
                 hamiltonian,
                 replace(window, temperature=0.0) if rough else window,
-                warm=self._warm[quality],
-                tolerance=mps.TOLERANCE if quality is _Quality.CONVERGED else mps.ROUGH,
-                progress=progress,
+                warm=self._warm[rough],
+                tolerance=mps.ROUGH if rough else mps.TOLERANCE,
+                safety=self._safety or mps.SAFETY,
             )
         except HamfitError:
             if not self._may_fall_back:
@@ -164,36 +139,41 @@ class Solver:
 
 
 class FitSolver(Solver):
-    """Spares a fit most solutions of a costly model. Its maps are drafts until `recheck`.
+    """Spares a fit most solutions of a costly model. The MPS solver gives drafts until `recheck`.
 
     `like` has solved the same measurement with some of these terms, and lends what it knows.
     """
 
+    # The tolerance holds at the worst bias and the sharpest step. Measured steps widen with energy.
+    _safety = 1.0
+
     def __init__(self, template: Hamiltonian, name: str, like: "FitSolver | None" = None) -> None:
         super().__init__(template, Window(1.0, 1.0), name, EXACT_FIT_UP_TO)
-        self._template, self._quality = template, _Quality.DRAFT
+        self._template, self._is_drafting = template, not self.is_exact
         self._followers: dict[tuple[Window, bool], Follower] = {}
         theirs = like._template if like else template
         if like and theirs.spins == template.spins and set(theirs.terms) <= set(template.terms):
             embedding = np.array([[float(x == y) for y in template.terms] for x in theirs.terms])
             for key, follower in like._followers.items():
                 self._follower(*key).inherit(follower, embedding)
+            self._is_drafting &= like._is_drafting
             if not (self.is_exact or like.is_exact):
-                self._quality = like._quality
-                for quality, warm in self._warm.items():
-                    warm.inherit(like._warm[quality], template, embedding)
+                for rough, warm in self._warm.items():
+                    warm.inherit(like._warm[rough], template, embedding)
 
     def __call__(
-        self,
-        hamiltonian: Hamiltonian,
-        window: Window,
-        *,
-        rough: bool = False,
-        progress: Progress = silent,
+        self, hamiltonian: Hamiltonian, window: Window, *, rough: bool = False
     ) -> Excitations:
-        if self.effort < _FOLLOWED_FROM or node_count(_seen(window, rough)) > _MOST_NODES:
-            return super().__call__(hamiltonian, window, rough=rough, progress=progress)
-        return self._follower(window, rough)(hamiltonian.coefficients)
+        seen, error = _seen(window, rough), self._allowed_error(rough)
+        is_draft = (rough and not self.is_exact) or self._is_drafting
+        if is_draft := is_draft and not self._segment_lengths(hamiltonian, window):
+            error = max(error, _DRAFT_ERROR)
+        if self.effort < _FOLLOWED_FROM or node_count(seen) > _MOST_NODES:
+            return super().__call__(hamiltonian, window, rough=rough or is_draft)
+        if is_draft:
+            window = self._draft_window(hamiltonian, seen)
+        follower = self._follower(window, rough or is_draft)
+        return follower(hamiltonian.coefficients, Accuracy(error, seen.resolution))
 
     def fit_cost(self) -> Cost:
         """Of a whole fit, whose couplings are not known yet."""
@@ -204,12 +184,19 @@ class FitSolver(Solver):
         """Make the next solution a full one, whose convergence is checked. False if all are."""
         for (_, rough), follower in self._followers.items():
             if not rough:
-                follower.restart(drafts_lend=self._template.n_sites > _CONVERGED_SLOPES_UP_TO)
+                follower.restart()
         if not self.is_exact:
-            draft = self._warm[_Quality.DRAFT] if self._quality is _Quality.DRAFT else None
-            self._warm[_Quality.CONVERGED].recheck(draft)
-        self._quality = _Quality.CONVERGED
+            self._warm[False].recheck(self._warm[True] if self._is_drafting else None)
+        self._is_drafting = False
         return not self.is_exact or any(not rough for _, rough in self._followers)
+
+    def _draft_window(self, hamiltonian: Hamiltonian, seen: Window) -> Window:
+        scale = np.abs(hamiltonian.coefficients).max() * 2 * max(hamiltonian.spins)
+        free = scale * max(_DRAFT_RESOLUTION, _DRAFT_RESOLUTION_A_SITE * hamiltonian.n_sites)
+        wanted = min(seen.resolution, max(free, seen.resolution * node_count(seen) / _MOST_NODES))
+        known = (x.resolution for x, rough in self._followers if rough and not x.temperature)
+        serving = (x for x in known if _DRAFT_SERVES[0] <= wanted / x <= _DRAFT_SERVES[1])
+        return Window(seen.max_energy, next(serving, wanted))
 
     def _follower(self, window: Window, rough: bool) -> Follower:
         for (known, is_rough), follower in self._followers.items():
@@ -218,15 +205,16 @@ class FitSolver(Solver):
             is_alike = replace(window, max_energy=known.max_energy) == known
             if is_within and is_alike and is_rough == rough:
                 return follower
-        solve, grid = partial(self._at, window, rough), grid_for(_seen(window, rough))
-        follower = Follower(solve, grid, self._allowed_error(rough), has_drafts=not self.is_exact)
-        self._followers[window, rough] = follower
-        return follower
 
-    def _at(self, window: Window, rough: bool, coefficients: Array, draft: bool) -> Excitations:
-        quality = _Quality.ROUGH if rough else _Quality.DRAFT if draft else _Quality.CONVERGED
-        hamiltonian = replace(self._template, coefficients=coefficients)
-        return self._under_tip(hamiltonian, window, quality, silent)
+        def solve(coefficients: Array) -> Excitations:
+            hamiltonian = replace(self._template, coefficients=coefficients)
+            return Solver.__call__(self, hamiltonian, window, rough=rough)
+
+        is_sharp = not (self.is_exact or window.temperature)
+        self._followers[window, rough] = Follower(
+            solve, grid_for(_seen(window, rough and not is_sharp))
+        )
+        return self._followers[window, rough]
 
 
 def _seen(window: Window, rough: bool) -> Window:

@@ -25,8 +25,9 @@ _BORROWING, _FORESEEN = 2, 0.02
 # At a fit's answer the lender lies within this ε, since weak terms show in what little the other
 # slopes cannot imitate.
 _CLOSE = 0.004
-# A direction is known if no more than this share of it lies outside those with slopes.
-_OUTSIDE = 0.01
+# A direction is known if no more than this share of it lies outside those with slopes. A
+# move of the second share of the coefficients needs none, as when a start is in single precision.
+_OUTSIDE, _ROUNDING = 0.01, 2e-6
 # Solutions that are kept: where a fit asked for slopes, and where it may have turned back.
 _ANCHORS, _TRIED = 3, 5
 # Nodes that only the slopes touch get this weight, so that they are not dropped as empty.
@@ -43,12 +44,23 @@ class _Rates(NamedTuple):
     gap: Array
 
 
+class Accuracy(NamedTuple):
+    """What the linear model may add to a map that is seen at this half-width, in full steps."""
+
+    tolerance: float
+    width: float
+
+    @property
+    def reach(self) -> float:
+        return (self.tolerance / _CURVATURE) ** 0.5
+
+
 class _Move(NamedTuple):
     stretch: float
     weights: Array
     gap: float
-    size: float
-    """The largest change of a spectrum, as a share of its full step. Infinite if unforeseeable."""
+    distance: float
+    """The largest move of a coefficient, beyond the stretch. Infinite if unforeseeable."""
 
 
 @dataclass(eq=False)
@@ -59,7 +71,6 @@ class _Anchor:
     weights: Array
     gap: float
     solver: str
-    is_draft: bool
     rates: _Rates
     lender: "_Anchor | None" = None
     """Whose rates these are, if not its own."""
@@ -74,80 +85,69 @@ class _Anchor:
 
 
 class Follower:
-    """`solve` gives the full solution for some coefficients, and is told if a draft will do.
+    """`solve` gives the full solution for some coefficients."""
 
-    `tolerance` bounds the error that the linear model adds.
-    """
-
-    def __init__(
-        self,
-        solve: Callable[[Array, bool], Excitations],
-        grid: EnergyGrid,
-        tolerance: float,
-        has_drafts: bool,
-    ) -> None:
-        self._solve, self._grid, self._reach = solve, grid, (tolerance / _CURVATURE) ** 0.5
-        self._foreseen, self._is_draft = max(_FORESEEN, _BORROWING**2 * tolerance), has_drafts
+    def __init__(self, solve: Callable[[Array], Excitations], grid: EnergyGrid) -> None:
+        self._solve, self._grid = solve, grid
         self._anchors: list[_Anchor] = []
         self._tried: list[_Anchor] = []
-        self._retired: list[_Anchor] = []
+        self._retired: _Anchor | None = None
         self._latest: dict[_Anchor, Excitations] = {}
         """One at most, since its states are large."""
 
-    def __call__(self, coefficients: Array) -> Excitations:
+    def __call__(self, coefficients: Array, accuracy: Accuracy) -> Excitations:
         for anchor in self._anchors + self._tried:
-            if (move := self._move(anchor, coefficients)).size <= self._reach:
+            if (
+                self._size(anchor, move := self._move(anchor, coefficients), accuracy)
+                <= accuracy.reach
+            ):
                 return self._moved(anchor, move)
-        if self._retired:
-            self._refresh(coefficients)
-        anchor = self._solved(coefficients, self._is_draft)
-        self._borrow(anchor)
+        anchor = self._solved(coefficients)
+        self._borrow(anchor, accuracy)
         self._tried = [anchor, *self._tried][:_TRIED]
         return self._moved(anchor, self._move(anchor, coefficients))
 
-    def restart(self, *, drafts_lend: bool) -> None:
-        """Make the next call a full solution, and no draft. It may still borrow slopes."""
-        self._retired = [x for x in self._anchors if drafts_lend or not (x.lender or x).is_draft]
-        self._anchors, self._tried, self._is_draft = [], [], False
+    def restart(self) -> None:
+        """Make the next call a full solution. It may still borrow slopes from close by."""
+        self._retired = next((x.lender or x for x in self._anchors), None)
+        self._anchors, self._tried = [], []
 
     def inherit(self, other: "Follower", embedding: Array) -> None:
         """Begin with the solutions of a model with fewer terms. `embedding` is its × ours."""
         self._anchors = [anchor.embedded(embedding) for anchor in other._anchors]
-        self._is_draft = other._is_draft
 
-    def _solved(self, coefficients: Array, is_draft: bool) -> _Anchor:
+    def _solved(self, coefficients: Array) -> _Anchor:
         self._latest = {}
-        found = self._solve(coefficients, is_draft)
+        found = self._solve(coefficients)
         weights = self._grid.shares(found.energies).of_weights(found.weights)
         none = _Rates(*(np.zeros((0, *x)) for x in (coefficients.shape, (), weights.shape, ())))
-        anchor = _Anchor(coefficients.copy(), weights, found.gap, found.solver, is_draft, none)
+        anchor = _Anchor(coefficients.copy(), weights, found.gap, found.solver, none)
         self._latest = {anchor: found}
         return anchor
-
-    def _refresh(self, coefficients: Array) -> None:
-        """Leave only a lender that lies close. A draft is made one, as its slopes come cheaply."""
-        last = self._retired[0].lender or self._retired[0]
-        self._retired = [last] if self._move(last, coefficients).size <= _CLOSE else []
-        if not self._retired and last.is_draft:
-            self._retired = [self._solved(coefficients, is_draft=True)]
-            self._learn(self._retired[0], last.rates.directions)
 
     def _move(self, anchor: _Anchor, coefficients: Array) -> _Move:
         start, rates = anchor.coefficients, anchor.rates
         step = coefficients - start
-        if np.abs(step).max() <= 1e-12 * np.abs(start).max():
-            return _Move(0.0, anchor.weights, anchor.gap, 0.0)
         known = rates.directions @ step
         stretch, change = float(known @ rates.stretch), np.tensordot(known, rates.weights, 1)
-        outside = np.linalg.norm(step - known @ rates.directions) / np.linalg.norm(step)
-        size = np.inf
-        if outside <= _OUTSIDE and abs(stretch) <= _MOST_STRETCH:
-            distance = np.abs(step - stretch * start).max() / self._grid.window.resolution
-            size = max(self._largest(change, anchor), distance / _FARTHEST * self._reach)
-        return _Move(stretch, anchor.weights + change, anchor.gap + float(known @ rates.gap), size)
+        outside = np.linalg.norm(step - known @ rates.directions)
+        allowed = _OUTSIDE * np.linalg.norm(step) + _ROUNDING * np.linalg.norm(start)
+        is_foreseeable = outside <= allowed and abs(stretch) <= _MOST_STRETCH
+        distance = np.abs(step - stretch * start).max() if is_foreseeable else np.inf
+        return _Move(
+            stretch, anchor.weights + change, anchor.gap + float(known @ rates.gap), distance
+        )
 
-    def _largest(self, change: Array, anchor: _Anchor) -> float:
-        return (self._grid.largest_step(change) / anchor.weights.sum(axis=1)).max()
+    def _size(self, anchor: _Anchor, move: _Move, accuracy: Accuracy) -> float:
+        """The largest change of a spectrum, as a share of its full step, or what stands for it."""
+        by_distance = move.distance / (_FARTHEST * accuracy.width) * accuracy.reach
+        if not 0 < by_distance < np.inf:
+            return by_distance
+        return max(self._difference(move.weights, anchor, accuracy), by_distance)
+
+    def _difference(self, weights: Array, anchor: _Anchor, accuracy: Accuracy) -> float:
+        largest = self._grid.largest_step(weights - anchor.weights, accuracy.width)
+        return (largest / anchor.weights.sum(axis=1)).max()
 
     def _moved(self, anchor: _Anchor, move: _Move) -> Excitations:
         used = np.flatnonzero(anchor.weights.any(axis=0) | anchor.rates.weights.any(axis=(0, 1)))
@@ -164,18 +164,23 @@ class Follower:
 
         return Excitations((1 + move.stretch) * nodes, weights, move.gap, anchor.solver, slopes)
 
-    def _borrow(self, anchor: _Anchor) -> None:
+    def _borrow(self, anchor: _Anchor, accuracy: Accuracy) -> None:
         """Slopes cost more than the solution, and a fit needs them to a few per cent only."""
-        for lender in (x.lender or x for x in self._anchors + self._retired):
-            move = self._move(lender, anchor.coefficients)
-            if move.size > _BORROWING * self._reach:
+        lenders = {x.lender or x: _BORROWING * accuracy.reach for x in self._anchors}
+        if self._retired:
+            lenders, self._retired = {self._retired: _CLOSE}, None
+        for lender, reach in lenders.items():
+            if (
+                self._size(lender, move := self._move(lender, anchor.coefficients), accuracy)
+                > reach
+            ):
                 continue
             foreseen = self._grid.stretched(move.weights, 1 + move.stretch)
-            if self._largest(foreseen - anchor.weights, anchor) < self._foreseen:
+            allowed = max(_FORESEEN, _BORROWING**2 * accuracy.tolerance)
+            if self._difference(foreseen, anchor, accuracy) < allowed:
                 self._lend(lender, anchor)
                 self._latest = {}
-                break
-        self._retired = []
+                return
 
     def _lend(self, lender: _Anchor, anchor: _Anchor) -> None:
         rates, factor = lender.rates, 1 + self._move(lender, anchor.coefficients).stretch
@@ -196,7 +201,7 @@ class Follower:
             self._lend(anchor.lender, anchor)
             return
         found, self._latest = self._latest.get(anchor), {}
-        new = self._rates(found or self._solve(anchor.coefficients, anchor.is_draft), outside)
+        new = self._rates(found or self._solve(anchor.coefficients), outside)
         anchor.rates = _Rates(*map(np.concatenate, zip(anchor.rates, new, strict=True)))
 
     def _rates(self, found: Excitations, along: Array) -> _Rates:

@@ -8,6 +8,7 @@ from scipy.linalg import get_lapack_funcs
 from scipy.sparse import csr_array
 
 from hamfit.core.arrays import Array
+from hamfit.core.pulse import pulse
 
 Operator = Callable[[Array], Array]
 """Multiplies the columns of its argument by a Hermitian matrix."""
@@ -21,8 +22,7 @@ _FIRST_STEPS, _MOST_VECTORS, _CONVERGED = 30, 600, 1e-8
 
 
 def adjoint(matrix: Array) -> Array:
-    swapped = np.swapaxes(matrix, -1, -2)
-    return swapped.conj() if np.iscomplexobj(matrix) else swapped
+    return matrix.conj().mT
 
 
 class Lanczos:
@@ -55,6 +55,7 @@ class Lanczos:
         self._projected[: len(known), : len(known)] = known
         signs = _signs(1 << room.bit_length(), self._rows.dtype)
         while self.steps < steps:
+            pulse()
             previous = self.size - self._block.shape[1] if self.steps else 0
             block = (self._next_block() if self.steps else self._block)[:, : room - self.size]
             if not block.size:
@@ -170,6 +171,7 @@ def conjugate_gradients(apply: Operator, right: Array, tolerance: float = 1e-5) 
     for _ in range(1000):
         if norms.max() <= goal:
             break
+        pulse()
         image = apply(direction)
         length = norms / np.maximum(dots(direction, image), 1e-300) * (norms > goal)
         solution += length * direction

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
+from hamfit.core.pulse import pulse
 from hamfit.spins.solvers.exact.sectors import DENSE_UP_TO, Basis
 from hamfit.spins.solvers.krylov import lowest_levels
 
@@ -40,6 +41,7 @@ class Blocks:
         self._matrices: dict[int, csr_array | Array] = {}
 
     def matrix(self, label: int) -> csr_array | Array:
+        pulse()
         if label not in self._matrices:
             self._matrices[label] = self.basis.sector(label).matrix(self.coefficients)
         return self._matrices[label]

@@ -6,6 +6,7 @@ from math import ceil
 import numpy as np
 
 from hamfit.core.arrays import Array
+from hamfit.core.pulse import pulse
 from hamfit.spins.excitations import Slopes
 from hamfit.spins.solvers.exact.levels import Blocks, OccupiedLevels
 from hamfit.spins.solvers.exact.sectors import DENSE_UP_TO, Basis
@@ -91,6 +92,7 @@ class Transitions:
         by_level, shape = amplitudes.reshape(-1, len(levels.energies)), (-1, *amplitudes.shape)
         batch = max(1, _AT_ONCE // (len(finals) * flat.shape[1]))
         for some in (slice(first, first + batch) for first in range(0, len(between), batch)):
+            pulse()
             final_mixing, final_shift = mixing(self._finals, between[some])
             initial_mixing, initial_shift = mixing(levels.energies, origin.perturbations[some])
             change = (final_mixing @ flat).reshape(shape)

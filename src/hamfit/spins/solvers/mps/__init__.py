@@ -2,6 +2,6 @@
 
 from hamfit.spins.solvers.mps.limits import refusal
 from hamfit.spins.solvers.mps.observables import observables
-from hamfit.spins.solvers.mps.solver import ROUGH, TOLERANCE, WarmStart, solve
+from hamfit.spins.solvers.mps.solver import ROUGH, SAFETY, TOLERANCE, WarmStart, solve
 
-__all__ = ["ROUGH", "TOLERANCE", "WarmStart", "observables", "refusal", "solve"]
+__all__ = ["ROUGH", "SAFETY", "TOLERANCE", "WarmStart", "observables", "refusal", "solve"]

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.core.progress import Progress
 from hamfit.spins.solvers.mps.dmrg import GroundState
 from hamfit.spins.solvers.mps.ground import DEGENERATE, Ground
 from hamfit.spins.solvers.mps.limits import affordable
@@ -20,8 +18,9 @@ from hamfit.spins.solvers.mps.symmetry import FULL
 # and at most. Each enlargement is by a factor that about halves the error.
 _FIRST_MULTIPLETS, _FIRST_STATES, _MAX_SIZE, _GROWTH = 6, 12, 300, 1.5
 _FIRST_STEPS = 11
-# So the last change estimates the error. This is a margin on it.
-_SETTLED = 0.7
+# The error that is left is about this share of the last enlargement's change. The Lanczos run is
+# long enough when its last quarter changes the map by less than the second share of the tolerance.
+_LEFT_OVER, _SETTLED = 0.6, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +37,11 @@ class TentativeMap:
 
 
 class Convergence:
-    def __init__(self, search: Search, tolerance: float, progress: Progress) -> None:
-        self.search, self.tolerance, self.progress = search, tolerance, progress
+    """The estimate of the truncation's error must be `safety` times below the `tolerance`."""
+
+    def __init__(self, search: Search, tolerance: float, safety: float) -> None:
+        self.search, self.tolerance = search, tolerance
+        self._allowed_change = tolerance / (safety * _LEFT_OVER)
         self.window = search.window
         self.full_steps = np.array([[spin * (spin + 1) / 3] for spin in search.hamiltonian.spins])
 
@@ -52,7 +54,6 @@ class Convergence:
         """
         search, is_ground = self.search, charge is None
         size, steps = _FIRST_MULTIPLETS if search.symmetry is FULL else _FIRST_STATES, _FIRST_STEPS
-        self.progress("Ground state", 0.0)
         if start:
             state, steps, was_enough = start
             size = max(size, round(state.size / _GROWTH) if was_enough else state.size)
@@ -71,7 +72,7 @@ class Convergence:
                 break
             steps = tentative.steps
             change = np.inf if before is None else self._error(tentative.step_map - before)
-            if ground.state.converged and not is_undercut and change < _SETTLED * self.tolerance:
+            if ground.state.converged and not is_undercut and change < self._allowed_change:
                 if (lower := self._lower_rival(ground)) is ground:
                     return ground, tentative.levels(), steps
                 ground, before = lower, None
@@ -94,17 +95,12 @@ class Convergence:
 
     def excite(self, ground: Ground, steps: int, *, check: bool) -> TentativeMap:
         probes, window = ground.symmetry.probes, self.window
-        stage, done = f"Spectra at bond dimension {ground.bond_dimension}", count()
         neglect = 0.1 * self.tolerance * self.full_steps.min()
-
-        def tick() -> None:
-            self.progress(stage, min(next(done) / (steps * len(probes)), 1))
-
         settled = _SETTLED * self.tolerance * self.full_steps / len(probes) if check else None
         maps, lowest, is_settled = [], 0.0, True
         finished: list[ProbedLevels] = []
         for probe in probes:
-            krylov = excite(ground, probe, window, steps=steps, settled=settled, tick=tick)
+            krylov = excite(ground, probe, window, steps=steps, settled=settled)
             maps.append(krylov.step_map(window))
             steps, is_settled = krylov.steps, is_settled and krylov.is_settled
             lowest = krylov.energies.min(initial=lowest)

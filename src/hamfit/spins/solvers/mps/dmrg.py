@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg.lapack import dstev
 
 from hamfit.core.arrays import Array
+from hamfit.core.pulse import pulse
 from hamfit.spins.solvers.krylov import adjoint
 from hamfit.spins.solvers.mps.operators import SiteOperator
 from hamfit.spins.solvers.mps.tensors import (
@@ -83,18 +84,16 @@ def ground_state(
     scale: float,
     precision: float,
 ) -> GroundState:
-    """Sweep from `start` until the energy changes by less than `precision`.
+    """Sweep from `start` until the energies at both ends of a sweep agree to `precision`.
 
     `size` is the most multiplets on a bond, or a state whose numbers of each charge are kept.
     `scale` is the typical energy of a site.
     """
     chain = _Chain(operators, start, size, scale)
-    energy = np.inf
     for _ in range(_MAX_SWEEPS):
-        before, energy = energy, chain.sweep()
-        if abs(before - energy) < precision:
+        halfway, energy = chain.sweep()
+        if converged := abs(halfway - energy) < precision:
             break
-    converged = abs(before - energy) < precision
     right, right_null = ([x.mirrored() for x in side[_RIGHT]] for side in (chain.kept, chain.null))
     right[0] = Tensor({}, right[1].left, {})  # Only its bond counts.
     return GroundState(chain.kept[_LEFT], chain.null[_LEFT], right, right_null, energy, converged)
@@ -139,15 +138,16 @@ class _Chain:
         self.end = start[-1].right
         self._extend(_RIGHT, len(start) - 1, edge(self.end, 0), self.end)
 
-    def sweep(self) -> float:
-        """To the left end and back. Returns the energy."""
+    def sweep(self) -> tuple[float, float]:
+        """To the left end and back. Returns the energy at each end, where nothing is truncated."""
+        pulse()
         last = len(self.operators) - 1
         centre = self.kept[_LEFT][last].mirrored()
         for n in range(last - 1, -1, -1):
-            pair = self._optimise(n, self.kept[_LEFT][n], centre)
+            halfway, pair = self._optimise(n, self.kept[_LEFT][n], centre)
             centre = self._absorb(_RIGHT, n + 1, {c: x.T for c, x in pair.items()})
         for n in range(last):
-            pair = pair if n == 0 else self._optimise(n, centre, self.kept[_RIGHT][n + 1])
+            pair = pair if n == 0 else self._optimise(n, centre, self.kept[_RIGHT][n + 1])[1]
             centre = self._absorb(_LEFT, n, pair)
 
         block, (charge,) = self.blocks[_LEFT][last], self.end
@@ -155,7 +155,7 @@ class _Chain:
         axes = identity(block.states.right) | {charge: np.linalg.qr(state, mode="complete")[0]}
         state = self._keep(_LEFT, last, axes, self.end)[charge]
         self.null[_LEFT][last] = block.states.times(axes)
-        return np.vdot(state, block.environment[charge][: len(state)] @ state).real
+        return halfway, np.vdot(state, block.environment[charge][: len(state)] @ state).real
 
     def _extend(self, side: int, n: int, environment: Blocks, bond: Bond) -> None:
         operator = self.operators[n]
@@ -166,8 +166,8 @@ class _Chain:
         joint = layout(operator.symmetry, (operator.right, operator.left)[side], states.right)
         self.blocks[side][n] = _Block(states, grow_left(environment, applied, states), joint)
 
-    def _optimise(self, n: int, first: Tensor, second: Tensor) -> Blocks:
-        """The best state of sites n and n + 1, as a matrix between the two extended blocks."""
+    def _optimise(self, n: int, first: Tensor, second: Tensor) -> tuple[float, Blocks]:
+        """The energy and best state of sites n and n + 1, a matrix between the extended blocks."""
         left, right = self.blocks[_LEFT][n], self.blocks[_RIGHT][n + 1]
         rows = grow_left(identity(first.left), left.states, first)
         columns = grow_left(identity(second.left), right.states, second)
@@ -199,8 +199,8 @@ class _Chain:
                     image[span] += half[part].dot(closing).ravel()
             return image
 
-        best = _lowest(apply, guess, 1e-7 * self.scale)
-        return {c: best[spans[c]].reshape(shape) for c, shape in shapes.items()}
+        energy, best = _lowest(apply, guess, 1e-7 * self.scale)
+        return energy, {c: best[spans[c]].reshape(shape) for c, shape in shapes.items()}
 
     def _absorb(self, side: int, n: int, pair: Blocks) -> Tensor:
         """Site n joins the block of `side`, on the rows of `pair`. Returns the other tensor."""
@@ -247,7 +247,7 @@ class _Chain:
         return axes, {c: min(count, len(axes[c])) for c, count in size.items() if c in axes}
 
 
-def _lowest(apply: Callable[[Array], Array], guess: Array, tolerance: float) -> Array:
+def _lowest(apply: Callable[[Array], Array], guess: Array, tolerance: float) -> tuple[float, Array]:
     """A few Lanczos steps. The sweeps do the rest, so a library's restarts would be wasted."""
     basis = np.empty((_LANCZOS_STEPS, len(guess)), guess.dtype)
     basis[0] = guess / np.linalg.norm(guess)
@@ -262,4 +262,5 @@ def _lowest(apply: Callable[[Array], Array], guess: Array, tolerance: float) -> 
             break
         coupling.append(norm)
         basis[count] = image / norm
-    return dstev(diagonal, coupling)[1][:, 0] @ basis[:count] if coupling else basis[0]
+    energies, rotation, _ = dstev(diagonal, coupling or [0.0])
+    return energies[0], rotation[:, 0] @ basis[:count]

@@ -1,6 +1,6 @@
 """A Hamiltonian with its ground state, and the tangent spaces around that state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,7 @@ class Ground:
     hamiltonian: Hamiltonian
     operators: list[SiteOperator]
     state: GroundState
+    _spaces: dict[int, Space] = field(default_factory=dict, repr=False)
 
     @property
     def symmetry(self) -> Symmetry:
@@ -34,6 +35,11 @@ class Ground:
 
     def space(self, charge: int) -> Space:
         """The tangent space, with `charge` brought in at the left end to be given to the spins."""
+        if charge not in self._spaces:
+            self._spaces[charge] = self._space(charge)
+        return self._spaces[charge]
+
+    def _space(self, charge: int) -> Space:
         state, symmetry = self.state, self.symmetry
         carriers = [carrier(symmetry, spin, charge) for spin in self.hamiltonian.spins]
         left, null = (
@@ -42,7 +48,7 @@ class Ground:
         )
         is_complex = any(
             np.iscomplexobj(x) for tensor in state.left for x in tensor.blocks.values()
-        ) or any(isinstance(e[5], complex) for x in self.operators for e in x.entries)
+        ) or any(np.iscomplexobj(x.values) for x in self.operators)
         # Single precision errs by 1e-4 meV, far below the truncation, in half the time and memory.
         return Space(left, null, state.right, np.complex64 if is_complex else np.float32)
 

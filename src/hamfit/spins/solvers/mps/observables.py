@@ -22,9 +22,9 @@ from hamfit.spins.solvers.observables import Multiplet, Observables
 from hamfit.spins.solvers.symmetry import invariance
 
 # Multiplets on a bond, under SU(2), that give correlations to 0.001. Twice as many otherwise.
-_SIZE = 16
-# Up to this many levels of each charge, from as many start vectors in so many Lanczos steps.
-_LEVELS, _STEPS = 6, 40
+_SIZE = 14
+# Up to this many levels of each charge, from twice as many start vectors in so many Lanczos steps.
+_LEVELS, _STEPS = 6, 24
 # In the typical energy of a site: the width to which DMRG converges, and a level's accuracy.
 _RESOLUTION, _ACCURACY = 0.1, 2e-3
 
@@ -67,7 +67,7 @@ def _multiplets(
     start[own] = 0
     if np.abs(start).max() > ROUNDING:
         # The strongest patterns of fluctuation are the slowest.
-        start = start @ np.linalg.eigh(adjoint(start) @ start)[1][:, -_LEVELS:]
+        start = start @ np.linalg.eigh(adjoint(start) @ start)[1][:, -2 * _LEVELS :]
         operator = TangentOperator(ground.operators, space, ground.state.energy).without(own)
         lanczos = Lanczos(operator, start, _STEPS).advance(_STEPS)
         energies, rotation, _ = lanczos.ritz()

@@ -1,8 +1,8 @@
 """Hamiltonians and spins as matrix product operators."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -28,7 +28,16 @@ class SiteOperator:
     right: tuple[int, ...]
     entries: tuple[Entry, ...]
 
-    @property
+    @cached_property
+    def values(self) -> Array:
+        return np.array([entry[5] for entry in self.entries])
+
+    @cached_property
+    def pattern(self) -> "SiteOperator":
+        """Without the values, in which alone most sites differ."""
+        return replace(self, entries=tuple((*entry[:5], 1.0) for entry in self.entries))
+
+    @cached_property
     def reach(self) -> int:
         """How many of the right channels continue a term that began further left."""
         return 1 + max(entry[1] for entry in self.entries if entry[0] < len(self.left) - 1)

@@ -13,8 +13,9 @@ import numpy as np
 from scipy.linalg import get_blas_funcs
 
 from hamfit.core.arrays import Array
+from hamfit.core.pulse import pulse
 from hamfit.spins.excitations import Window
-from hamfit.spins.solvers.krylov import Lanczos, adjoint, mixing
+from hamfit.spins.solvers.krylov import Lanczos, Operator, adjoint, mixing
 from hamfit.spins.solvers.mps.ground import DEGENERATE, Ground
 from hamfit.spins.solvers.mps.operators import carrier, matrix_product_operator
 from hamfit.spins.solvers.mps.space import Centre, Space, flat, on_rows, overlap
@@ -29,7 +30,13 @@ from hamfit.spins.solvers.mps.tensors import (
     layout,
     product,
 )
-from hamfit.spins.solvers.mps.terms import act_on_ground, local_terms, spread_left, spread_right
+from hamfit.spins.solvers.mps.terms import (
+    LocalTerm,
+    act_on_ground,
+    local_terms,
+    spread_left,
+    spread_right,
+)
 
 # The ground state's response is found for this many terms in one Lanczos space, in so many steps.
 _AT_ONCE, _DRIFT_STEPS = 33, 12
@@ -41,19 +48,31 @@ _UPDATES_AT_ONCE, _LEVELS_AT_ONCE = 32, 128
 # Applying a whole direction's operator to the levels costs as much as this many terms on their own.
 _TERMS_PER_SWEEP = 6
 
+_Piece = tuple[Array, Array, Array]
+"""Bras, a stack of operators on their rows, and kets."""
+
 
 class Response:
     """How the ground state and its energy follow each term, or each row of `along`."""
 
     def __init__(self, ground: Ground, window: Window, along: Array | None = None) -> None:
-        self.ground, self.terms, self.along = ground, local_terms(ground), along
-        self.symmetry, self.space = ground.symmetry, ground.space(0)
-        self.means, pushed = act_on_ground(ground)
+        self.ground, self.symmetry, self.space = ground, ground.symmetry, ground.space(0)
+        n_terms = len(ground.hamiltonian.terms)
+        self.along = np.eye(n_terms) if along is None else along
         own = ground.own_coordinates(self.space, 0)
         operator = TangentOperator(ground.operators, self.space, ground.state.energy).without(own)
+        self._is_by_term = _TERMS_PER_SWEEP * len(self.along) > n_terms
+        if self._is_by_term:
+            self._means, pushed = act_on_ground(ground)
+        else:
+            state = self.space.cast(np.arange(self.space.size)[:, None] == own)
+            pushed = np.hstack([self._operator(row, self.space, 0.0)(state) for row in self.along])
+            self._means = pushed[own[0]].real.astype(float)
         pushed[own] = 0
-        pushed[:, np.abs(pushed).max(axis=0) < ROUNDING] = 0
-        pushed = pushed if along is None else pushed @ self.space.cast(along.T)
+        sizes = 1 if self._is_by_term else np.abs(self.along).max(axis=1)
+        pushed[:, np.abs(pushed).max(axis=0) < ROUNDING * sizes] = 0
+        if self._is_by_term:
+            pushed = pushed @ self.space.cast(self.along.T)
         self.drift = np.zeros_like(pushed)
         # Unit columns, so that a short direction is not lost beside a long one.
         lengths = np.linalg.norm(pushed, axis=0)
@@ -69,48 +88,51 @@ class Response:
 
     def term_elements(self, levels: ProbedLevels) -> Array:
         """⟨f|dH − ⟨dH⟩|g⟩, as direction × level × level."""
-        if self.along is not None and _TERMS_PER_SWEEP * len(self.along) <= len(self.terms):
-            return np.stack([self._elements_along(row, levels) for row in self.along])
-        count = len(levels.energies)
-        matrices = np.zeros((len(self.terms), count, count), levels.space.dtype)
-        terms = _Terms(self, levels, matrices)
-        for part in self._parts(levels.space, levels.vectors):
+        space, vectors, count = levels.space, levels.vectors, len(levels.energies)
+        if not self._is_by_term:
+            blocks = np.array_split(vectors, 1 + count // _LEVELS_AT_ONCE, axis=1)
+            operators = map(self._operator, self.along, [space] * len(self.along), self._means)
+            return np.stack(
+                [np.hstack([adjoint(vectors) @ f(x) for x in blocks]) for f in operators]
+            )
+        terms = _Terms(local_terms(self.ground), self._means, levels)
+        for part in self._parts(space, vectors):
             terms.add(part)
-        terms.flush()
-        return (
-            matrices if self.along is None else _combined(levels.space.cast(self.along), matrices)
-        )
+        for total in terms.sums:
+            total.flush()
+        return _combined(space.cast(self.along), terms.matrices)
 
-    def _elements_along(self, direction: Array, levels: ProbedLevels) -> Array:
+    def _operator(self, direction: Array, space: Space, mean: float) -> Operator:
         hamiltonian = replace(self.ground.hamiltonian, coefficients=direction)
         operators = matrix_product_operator(hamiltonian, self.symmetry)
-        apply = TangentOperator(operators, levels.space, float(direction @ self.means)).without([])
-        blocks = np.array_split(levels.vectors, 1 + len(levels.energies) // _LEVELS_AT_ONCE, axis=1)
-        return np.hstack([adjoint(levels.vectors) @ apply(block) for block in blocks])
+        return TangentOperator(operators, space, mean).without([])
 
     def probe_elements(self, levels: ProbedLevels) -> Array:
         """⟨f|S_n|dψ⟩, as site × direction × level."""
-        shape = len(self.space.left), self.drift.shape[1], len(levels.energies)
-        probes = _Probes(self, levels, np.zeros(shape, levels.space.dtype))
+        probes = _Probes(self, levels)
         drifts = self._parts(self.space, self.drift)
         for part, drift in zip(self._parts(levels.space, levels.vectors), drifts, strict=True):
             probes.add(part, drift)
+        for total in probes.sums:
+            total.flush()
         return probes.probed
 
     def slopes(self, levels: ProbedLevels) -> tuple[Array, Array, Array]:
         """`Slopes.weights`, `Slopes.shifts` and the derivative of each level's energy."""
-        amplitudes, share = levels.amplitudes, levels.probe.share
+        amplitudes, share = levels.space.cast(levels.amplitudes), levels.probe.share
         matrices, probed = self.term_elements(levels), self.probe_elements(levels)
-        weights, shifts = np.empty((2, len(matrices), *amplitudes.T.shape))
+        weights, shifts = np.empty((2, len(matrices), *amplitudes.T.shape), np.float32)
+        apart, degenerate = map(levels.space.cast, mixing(levels.energies, np.array(0.5)))
         for k, matrix in enumerate(matrices):
-            mixed, shifted = mixing(levels.energies, (matrix + adjoint(matrix)) / 2)
-            change = mixed @ amplitudes + probed[:, k].T
+            doubled = matrix + adjoint(matrix)
+            change = (apart * doubled) @ amplitudes + probed[:, k].T
             weights[k] = 2 * share * (amplitudes.conj() * change).real.T
-            shifts[k] = share * (amplitudes.conj() * (shifted @ amplitudes)).real.T
+            shifts[k] = share * (amplitudes.conj() * ((degenerate * doubled) @ amplitudes)).real.T
         return weights, shifts, matrices.diagonal(0, 1, 2).real.astype(float)
 
     def _parts(self, space: Space, vectors: Array) -> Iterator["_Part"]:
         for n, centre in space.centres(vectors):
+            pulse()
             leaving = space.onto_right(self.ground.state.right_null[n], centre) if n else {}
             yield _Part(n, centre, space.unpack(vectors, n), leaving)
 
@@ -132,20 +154,23 @@ def _combined(along: Array, matrices: Array) -> Array:
     return matrices[: len(along)]
 
 
-def _weighed(stack: Array, bras: Array, kets: Array) -> Array:
-    """A row for each matrix, in which a state of the basis counts as much as it is used."""
-    uses = (np.linalg.norm(x.reshape(len(x), -1), axis=1) for x in (bras, kets))
-    return (stack * np.outer(*uses)).reshape(len(stack), -1)
+def _combinations(pieces: list[_Piece]) -> Array:
+    """Distant operators all look much alike from one site, so a few combinations stand for them.
+
+    A state of the basis counts as much as it is used.
+    """
+    weighed = []
+    for bras, stack, kets in pieces:
+        uses = (np.sqrt(np.einsum("ijk,ijk->i", x.conj(), x).real) for x in (bras, kets))
+        weighed.append((stack * np.outer(*uses)).reshape(len(stack), -1))
+    present = (rows := np.hstack(weighed)).any(axis=1)
+    sizes, axes = np.linalg.eigh((rows[present] @ adjoint(rows[present])).real)
+    return axes.T[sizes > _FAR**2 * sizes.max(initial=0)] @ np.eye(len(rows))[present]
 
 
-def _combinations(rows: Array) -> Array:
-    """Distant operators all look much alike from one site, so a few combinations stand for them."""
-    sizes, axes = np.linalg.eigh((rows @ adjoint(rows)).real)
-    return axes[:, sizes > _FAR**2 * sizes[-1]]
-
-
-def _by_coordinate(batch: Array) -> Array:
-    return batch.swapaxes(1, 2).reshape(-1, batch.shape[1])
+def _by_coordinate(*sites: Blocks) -> Array:
+    batches = (x for blocks in sites for _, x in sorted(blocks.items()))
+    return np.vstack([x.swapaxes(1, 2).reshape(-1, x.shape[1]) for x in batches])
 
 
 def _used(vectors: Array) -> Array:
@@ -155,124 +180,114 @@ def _used(vectors: Array) -> Array:
     return np.sort(order[np.cumsum(weights[order]) > _UNUSED * weights.sum()])
 
 
+class _Sum:
+    """Adds products of a column and a slab to a stack, many at once: each passes through it all."""
+
+    def __init__(self, total: Array) -> None:
+        self._total, self._waiting = total.reshape(len(total), -1), 0
+        self._shares = np.zeros((len(total), _UPDATES_AT_ONCE), total.dtype)
+        self._slabs = np.empty((_UPDATES_AT_ONCE, *total.shape[1:]), total.dtype)
+
+    def add(self, shares: Array, slab: Array) -> None:
+        self._shares[:, self._waiting], self._slabs[self._waiting] = shares, slab
+        self._waiting += 1
+        if self._waiting == _UPDATES_AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
+        shares, slabs = self._shares[:, : self._waiting], self._slabs[: self._waiting]
+        if len(rows := np.flatnonzero(shares.any(axis=1))):
+            span, gemm = slice(rows[0], rows[-1] + 1), get_blas_funcs("gemm", [slabs])
+            # In place, which NumPy's product cannot do.
+            slabs = slabs.reshape(len(slabs), -1)
+            gemm(1, slabs.T, shares[span].T, 1, self._total[span].T, overwrite_c=True)
+        self._waiting = 0
+
+
 class _Terms:
     """Adds up ⟨f|h_k − ⟨h_k⟩|g⟩, as term × level × level."""
 
-    def __init__(self, response: Response, levels: ProbedLevels, matrices: Array) -> None:
-        self.response, self.levels, self.matrices = response, levels, matrices
-        self.lefts, self.rights = zip(
-            *(x.beyond(levels.space) for x in response.terms), strict=True
-        )
-        self._shares = np.zeros((len(matrices), _UPDATES_AT_ONCE), matrices.dtype)
-        self._updates = np.empty((_UPDATES_AT_ONCE, *matrices.shape[1:]), matrices.dtype)
-        self._waiting = 0
-
-    def flush(self) -> None:
-        """Add the waiting updates. One at a time, each would pass through all of the matrices."""
-        count, self._waiting = self._waiting, 0
-        shares, updates = self._shares[:, :count], self._updates.reshape(_UPDATES_AT_ONCE, -1)
-        total = self.matrices.reshape(len(shares), -1)
-        if count:  # In place, which NumPy's product cannot do.
-            gemm = get_blas_funcs("gemm", [total])
-            gemm(1, updates[:count].T, shares.T, 1, total.T, overwrite_c=True)
-        shares[:] = 0
+    def __init__(self, terms: list[LocalTerm], means: Array, levels: ProbedLevels) -> None:
+        self.terms, self.means, self.levels, space = terms, means, levels, levels.space
+        self.matrices = np.zeros((len(terms), *[len(levels.energies)] * 2), space.dtype)
+        self.sums = _Sum(self.matrices), _Sum(self.matrices)
+        in_bases = (x.in_bases(space, mean) for x, mean in zip(terms, means, strict=True))
+        lefts, rights = zip(*in_bases, strict=True)
+        self.lefts = spread_right(lefts, [x.last for x in terms], space.left, space.left)
+        self.rights = spread_left(rights, [x.first for x in terms], space.right, space.right)
 
     def add(self, part: _Part) -> None:
         space, n = self.levels.space, part.n
-        self._add_far([x.get(n) for x in self.lefts], part.out_of_right)
         turned = {c: x.swapaxes(0, 2) for c, x in part.out_of_left.items()}
-        self._add_far([x.get(n) for x in self.rights], turned)
-        for term, mean, matrix in zip(
-            self.response.terms, self.response.means, self.matrices, strict=True
-        ):
+        self._add_far(self.sums[0], self.lefts[n], part.out_of_right)
+        self._add_far(self.sums[1], self.rights[n], turned)
+        for term, mean, matrix in zip(self.terms, self.means, self.matrices, strict=True):
             if term.last == n:
                 within = term.within(space)
                 sites = [space.unpack(self.levels.vectors, m) for m in range(term.first, n)]
                 empty = within.unpack(np.zeros((within.size, len(matrix)), space.dtype), -1)
                 sites.append(empty | within.onto_left(within.null[-1], part.centre))
                 images = TangentOperator(term.operators, within, mean).on_sites(sites)
-                matrix += sum(map(overlap, sites, images))
+                matrix += adjoint(_by_coordinate(*sites)) @ _by_coordinate(*images)
 
-    def _add_far(self, operators: list[Blocks | None], batches: Blocks) -> None:
-        present = [k for k, operator in enumerate(operators) if operator is not None]
-        batches = {c: x for c, x in batches.items() if x.size}
-        if not present or not batches:
+    def _add_far(self, total: _Sum, operators: Blocks, batches: Blocks) -> None:
+        batches = {c: x for c, x in batches.items() if x.size and c in operators}
+        if not batches:
             return
-        cast, means = self.levels.space.cast, self.response.means[present]
-        stacks = [
-            np.stack([x.get(c, np.zeros((len(batch),) * 2)) for x in operators if x is not None])
-            - means[:, None, None] * np.eye(len(batch))
-            for c, batch in batches.items()
-        ]
-        weighed = [_weighed(stack, x, x) for stack, x in zip(stacks, batches.values(), strict=True)]
-        axes = _combinations(np.hstack(weighed))
-        bras = np.vstack([_by_coordinate(x) for x in batches.values()])
+        cast, bras = self.levels.space.cast, _by_coordinate(batches)
         used = _used(bras) if bras.shape[1] > _MANY_LEVELS else slice(None)
         bras = adjoint(bras[used])
-        for axis in axes.T:
-            kets = [
-                _by_coordinate(on_rows(cast(np.tensordot(axis, stack, 1)), x))
-                for stack, x in zip(stacks, batches.values(), strict=True)
-            ]
-            np.matmul(bras, np.vstack(kets)[used], out=self._updates[self._waiting])
-            self._shares[present, self._waiting] = axis
-            self._waiting += 1
-            if self._waiting == _UPDATES_AT_ONCE:
-                self.flush()
+        for axis in _combinations([(x, operators[c], x) for c, x in batches.items()]):
+            kets = {c: on_rows(cast(operators[c].T.dot(axis).T), x) for c, x in batches.items()}
+            total.add(axis, bras @ _by_coordinate(kets)[used])
 
 
 class _Probes:
     """Adds up ⟨f|S_n|dψ/dc_k⟩, as site × term × level."""
 
-    def __init__(self, response: Response, levels: ProbedLevels, probed: Array) -> None:
-        self.response, self.levels, self.probed = response, levels, probed
-        ground, state, probe = response.ground, response.ground.state, levels.probe
-        carriers = [carrier(response.symmetry, s, probe.charge) for s in ground.hamiltonian.spins]
-        carried = list(map(product, carriers, state.right))
-        self.lefts, self.rights = [], []
-        for n in range(len(state.left)):
-            bra, left, right = levels.space.left[n], state.left[n], state.right[n]
-            block = grow_left(identity(bra.left), bra, ground.probe(probe, n, left))
-            self.lefts.append(spread_right(block, n, levels.space.left, state.left))
-            block = grow_right(identity(right.right), right, ground.probe(probe, n, right))
-            self.rights.append(spread_left(block, n, state.right, carried))
+    def __init__(self, response: Response, levels: ProbedLevels) -> None:
+        self.ground, self.levels, space = response.ground, levels, levels.space
+        state, probe, sites = self.ground.state, levels.probe, range(len(space.left))
+        self.probed = np.zeros((len(sites), len(response.along), len(levels.energies)), space.dtype)
+        self.sums = _Sum(self.probed), _Sum(self.probed)
+        carried, lefts, rights = [], [], []
+        for n, spin in enumerate(self.ground.hamiltonian.spins):
+            bra, left, right = space.left[n], state.left[n], state.right[n]
+            carried.append(product(carrier(self.ground.symmetry, spin, probe.charge), right))
+            lefts.append(grow_left(identity(bra.left), bra, self.ground.probe(probe, n, left)))
+            rights.append(
+                grow_right(identity(right.right), right, self.ground.probe(probe, n, right))
+            )
+        self.lefts = spread_right(lefts, sites, space.left, state.left)
+        self.rights = spread_left(rights, sites, state.right, carried)
 
     def add(self, part: _Part, drift: _Part) -> None:
-        ground, space, n = self.response.ground, self.levels.space, part.n
+        ground, space, n = self.ground, self.levels.space, part.n
         every = fuse_left(ground.operators[n], ground.state.left[n].left)
         probing = ground.probe(self.levels.probe, n, every)
         kets = space.expand(probing, space.onto_left(every, drift.centre))
         self.probed[n] += np.transpose(overlap(part.centre, kets))
 
-        for c, bra in part.out_of_right.items():
-            if c in drift.out_of_right:
-                operators = {m: x[n][c] for m, x in enumerate(self.lefts) if c in x.get(n, ())}
-                self._add_far(bra, operators, drift.out_of_right[c])
+        shared = part.out_of_right.keys() & drift.out_of_right.keys() & self.lefts[n].keys()
+        pieces = [(part.out_of_right[c], self.lefts[n][c], drift.out_of_right[c]) for c in shared]
+        self._add_far(self.sums[0], pieces)
 
-        charges = (self.levels.probe.charge,)
         nulls, rights = (
-            layout(self.response.symmetry, charges, x[n].right)
+            layout(ground.symmetry, (self.levels.probe.charge,), x[n].right)
             for x in (ground.state.null, space.right)
         )
-        for c, bra in part.out_of_left.items():
-            for (_, a), rows in nulls.parts.get(c, {}).items():
-                if a in drift.out_of_left:
-                    columns = rights.parts[c][0, a]
-                    operators = {
-                        m: x[n][c][:, columns]
-                        for m, x in enumerate(self.rights)
-                        if c in x.get(n, ())
-                    }
-                    self._add_far(bra[rows].T, operators, drift.out_of_left[a].T)
+        pieces = [
+            (part.out_of_left[c][rows].T, stack[..., rights.parts[c][0, a]], drift.out_of_left[a].T)
+            for c, stack in self.rights[n].items()
+            for (_, a), rows in nulls.parts.get(c, {}).items()
+            if c in part.out_of_left and a in drift.out_of_left
+        ]
+        self._add_far(self.sums[1], pieces)
 
-    def _add_far(self, bras: Array, operators: dict[int, Array], kets: Array) -> None:
-        if not operators or not bras.size or not kets.size:
+    def _add_far(self, total: _Sum, pieces: list[_Piece]) -> None:
+        if not (pieces := [x for x in pieces if x[0].size and x[2].size]):
             return
-        cast, stack = self.levels.space.cast, np.stack(list(operators.values()))
-        axes = cast(_combinations(_weighed(stack, bras, kets)))
-        images = np.tensordot(cast(np.tensordot(axes.T, stack, 1)), kets, 1).swapaxes(1, 2)
-        count, n_terms, rows, columns = images.shape
-        overlaps = images.reshape(count * n_terms, rows * columns) @ adjoint(flat(bras))
-        overlaps = overlaps.reshape(count, n_terms, bras.shape[1])
-        for site, added in zip(operators, np.tensordot(axes, overlaps, 1), strict=True):
-            self.probed[site] += added
+        cast, bras = self.levels.space.cast, np.hstack([flat(x[0]) for x in pieces])
+        for axis in _combinations(pieces):
+            kets = [flat(on_rows(cast(stack.T.dot(axis).T), x)) for _, stack, x in pieces]
+            total.add(axis, np.hstack(kets) @ adjoint(bras))

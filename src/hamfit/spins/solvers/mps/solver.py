@@ -1,20 +1,22 @@
 """The entry point: from scratch, or from the states of the last call."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.core.progress import Progress, silent
 from hamfit.spins.constants import BOLTZMANN
 from hamfit.spins.excitations import Excitations, Window
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.solvers.mps.convergence import Convergence
 from hamfit.spins.solvers.mps.dmrg import GroundState
+from hamfit.spins.solvers.mps.ground import Ground
 from hamfit.spins.solvers.mps.limits import refusal
 from hamfit.spins.solvers.mps.poles import collect
 from hamfit.spins.solvers.mps.search import Search
+from hamfit.spins.solvers.mps.spectrum import ProbedLevels
 from hamfit.spins.solvers.mps.symmetry import symmetry_of
 from hamfit.spins.solvers.mps.thermal import Member, average, neglected
 
@@ -22,6 +24,8 @@ TOLERANCE = 0.01
 """The default bound on the map's error, as a fraction of a site's full step."""
 ROUGH = 0.05
 """A tolerance for the early part of a search and for training sets."""
+SAFETY = 2.3
+"""By default, the estimate of the truncation's error lies this many times below the tolerance."""
 
 _FOLLOWED = 10
 """In tolerances of the largest coefficient: a move over which a held size stays enough."""
@@ -34,12 +38,20 @@ _THERMAL_LIMIT = 2
 """In tolerances: the estimate of what unfollowed levels change, beyond which a map is refused."""
 
 
+class _Solved(NamedTuple):
+    """One occupied multiplet, and what it can be excited to within the window."""
+
+    ground: Ground
+    levels: list[ProbedLevels]
+    steps: int
+    window: Window
+
+
 @dataclass(frozen=True, eq=False)
 class _Held:
-    """The last states, and the problem for which their sizes were found to be enough."""
+    """The last solution, and the problem for which its sizes were found to be enough."""
 
-    states: list[GroundState]
-    steps: list[int]
+    solved: list[_Solved]
     hamiltonian: Hamiltonian
     window: Window
     tolerance: float
@@ -98,7 +110,8 @@ class WarmStart:
             self._held = replace(held, hamiltonian=checked)
 
     def state_near(self, hamiltonian: Hamiltonian) -> GroundState | None:
-        return self._held.states[0] if self._held and self._held.is_near(hamiltonian) else None
+        held = self._held
+        return held.solved[0].ground.state if held and held.is_near(hamiltonian) else None
 
 
 def solve(
@@ -107,7 +120,7 @@ def solve(
     *,
     warm: WarmStart | None = None,
     tolerance: float = TOLERANCE,
-    progress: Progress = silent,
+    safety: float = SAFETY,
 ) -> Excitations:
     """The spectrum at every site.
 
@@ -118,49 +131,56 @@ def solve(
         raise HamfitError(reason)
     warm = warm or WarmStart()
     search = Search(hamiltonian, symmetry_of(hamiltonian), window)
-    convergence = Convergence(search, tolerance, progress)
-    held, members = warm._held, None
+    convergence = Convergence(search, tolerance, safety)
+    held, solved = warm._held, None
     if held and held.suits(hamiltonian, window, tolerance):
-        members = _follow(convergence, held)
-    if held is None or members is None:
+        solved = _follow(convergence, held)
+    if held is None or solved is None:
         # A recheck confirms the held size, or carries on from it.
         resumed = held if held and not held.is_checked and held.is_near(hamiltonian) else None
-        members, steps = _occupy(convergence, resumed)
+        solved = _occupy(convergence, resumed)
         checked = replace(hamiltonian, coefficients=np.array(hamiltonian.coefficients))
-        held = _Held([], steps, checked, window, tolerance)
-    warm._held = replace(held, states=[ground.state for ground, _ in members])
-    return average(members, window)
+        held = _Held([], checked, window, tolerance)
+    warm._held = replace(held, solved=solved)
+    return average(_members(solved), window)
 
 
-def _follow(convergence: Convergence, held: _Held) -> list[Member] | None:
+def _members(solved: list[_Solved]) -> list[Member]:
+    return [
+        (x.ground, collect(x.ground, x.levels, x.window, is_ground=x is solved[0])) for x in solved
+    ]
+
+
+def _follow(convergence: Convergence, held: _Held) -> list[_Solved] | None:
     """The held states, moved to the new coefficients. None if they no longer serve."""
-    members: list[Member] = []
-    for state, steps in zip(held.states, held.steps, strict=True):
-        ground = convergence.search.relax(state.left, state)
+    search, window, first = convergence.search, convergence.window, held.solved[0]
+    if (first.ground.operators, first.window) == (search.operators, window):
+        # The same model, perhaps with more terms that are zero, whose slopes are wanted.
+        wider = search.hamiltonian
+        return [x._replace(ground=replace(x.ground, hamiltonian=wider)) for x in held.solved]
+    solved: list[_Solved] = []
+    for before, _, steps, _ in held.solved:
+        ground = search.relax(before.state.left, before.state)
         tentative = convergence.excite(ground, steps, check=False)
-        if not ground.state.converged or (not members and tentative.is_undercut):
+        if not ground.state.converged or (not solved and tentative.is_undercut):
             return None
-        members.append(
-            (ground, collect(ground, tentative.levels(), convergence.window, is_ground=not members))
-        )
-    is_enough = neglected(members, convergence.window) <= _THERMAL_LIMIT * convergence.tolerance
-    return members if is_enough else None
+        solved.append(_Solved(ground, tentative.levels(), steps, window))
+    is_enough = neglected(_members(solved), window) <= _THERMAL_LIMIT * convergence.tolerance
+    return solved if is_enough else None
 
 
-def _occupy(convergence: Convergence, held: _Held | None) -> tuple[list[Member], list[int]]:
+def _occupy(convergence: Convergence, held: _Held | None) -> list[_Solved]:
     """The ground multiplet and, where they would show, the lowest ones of neighbouring charges."""
     search, window = convergence.search, convergence.window
-    members: list[Member] = []
-    counts: list[int] = []
+    solved: list[_Solved] = []
     charge = None
     while True:
         start = None
-        if held and not members:
-            start = held.states[0], held.steps[0], held.tolerance <= convergence.tolerance
-        ground, levels, steps = convergence.run(charge, start)
-        members.append((ground, collect(ground, levels, window, is_ground=not members)))
-        counts.append(steps)
-        change = neglected(members, window)
+        if held and not solved:
+            first = held.solved[0]
+            start = first.ground.state, first.steps, held.tolerance <= convergence.tolerance
+        solved.append(_Solved(*convergence.run(charge, start), window))
+        change = neglected(members := _members(solved), window)
         if change <= convergence.tolerance or len(members) == _MAX_MEMBERS:
             break
         other = search.next_charge([ground for ground, _ in members])
@@ -177,4 +197,4 @@ def _occupy(convergence: Convergence, held: _Held | None) -> tuple[list[Member],
             f"can follow, and they would change the map by about {change:.0%} of a step. Use the "
             "exact solver if the model is small enough, or give no temperature to ignore them."
         )
-    return members, counts
+    return solved

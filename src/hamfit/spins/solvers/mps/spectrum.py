@@ -1,6 +1,5 @@
 """The levels that the spins reach from a ground state, by block Lanczos in its tangent space."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -88,9 +87,8 @@ def excite(
     *,
     steps: int,
     settled: Array | None,
-    tick: Callable[[], None],
 ) -> Krylov:
-    """At least `steps` Lanczos steps, with a call of `tick` at each.
+    """At least `steps` Lanczos steps.
 
     Given `settled`, more are taken until the last quarter changes no site's map by that much.
     """
@@ -103,13 +101,8 @@ def excite(
         return Krylov(elastic, np.zeros(0), start[:0], start[:, :0], np.eye(0), steps, True)
 
     operator = TangentOperator(ground.operators, space, ground.state.energy).without(own)
-
-    def apply(block: Array) -> Array:
-        tick()
-        return operator(block)
-
     most = steps if settled is None else max(steps, most_steps(space))
-    lanczos, before = Lanczos(apply, start, most), None
+    lanczos, before = Lanczos(operator, start, most), None
     while True:
         energies, rotation, amplitudes = lanczos.advance(steps).ritz()
         is_whole = lanczos.steps < steps or lanczos.size >= space.size - len(own)

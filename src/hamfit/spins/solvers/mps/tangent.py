@@ -3,6 +3,7 @@
 import numpy as np
 
 from hamfit.core.arrays import Array
+from hamfit.core.pulse import pulse
 from hamfit.spins.solvers.krylov import Operator, adjoint
 from hamfit.spins.solvers.mps.operators import SiteOperator
 from hamfit.spins.solvers.mps.space import Space, on_columns, on_rows
@@ -37,6 +38,7 @@ class TangentOperator:
         """The operator on vectors, in the space that is left when `coordinates` are taken out."""
 
         def apply(vectors: Array) -> Array:
+            pulse()
             sites = [self.space.unpack(vectors, n) for n in range(len(self.sites))]
             result = np.empty(vectors.shape, self.space.dtype)
             for n, image in enumerate(self.on_sites(sites)):

@@ -14,6 +14,7 @@ from hamfit.spins.solvers.mps.symmetry import Symmetry
 
 Bond = dict[int, int]
 """The number of multiplets of each charge."""
+Key = tuple[int, int, int]
 Blocks = dict[int, Array]
 """A matrix between two bonds, one block for each charge."""
 
@@ -70,21 +71,51 @@ def _layout(
 
 def product(operator: SiteOperator, tensor: Tensor) -> Tensor:
     """The operator applied to the state's tensor. Its bonds are ordered as `layout` says."""
+    shapes = tuple((key, x.shape) for key, x in tensor.blocks.items())
     left = layout(operator.symmetry, operator.left, tensor.left)
     right = layout(operator.symmetry, operator.right, tensor.right)
-    dtype = np.result_type(0.0, *{type(e[5]) for e in operator.entries}, *tensor.blocks.values())
-    blocks: dict[tuple[int, int, int], Array] = {}
-    for (a, s, b), block in tensor.blocks.items():
-        for w, v, k, ket, bra, value in operator.entries:
-            if ket != s:
-                continue
-            charges = (operator.left[w], k, operator.right[v], a, operator.site[s], b)
-            for c, e, factor in _routes(operator.symmetry, charges, operator.site[bra]):
-                target = blocks.get((c, bra, e))
-                if target is None:
-                    target = blocks[c, bra, e] = np.zeros((left.bond[c], right.bond[e]), dtype)
-                target[left.parts[c][w, a], right.parts[e][v, b]] += factor * value * block
+    places, size, (targets, sources, entries, factors) = _plan(
+        operator.pattern, shapes, left, right
+    )
+    given = np.concatenate([x.ravel() for x in tensor.blocks.values()] or [np.zeros(0)])
+    parts = operator.values[entries] * factors * given[sources]
+    flat = np.zeros(size, parts.dtype)
+    np.add.at(flat, targets, parts)
+    blocks = {key: flat[span].reshape(shape) for key, (span, shape) in places.items()}
     return Tensor(left.bond, right.bond, blocks)
+
+
+@lru_cache(512)
+def _plan(
+    operator: SiteOperator,
+    shapes: tuple[tuple[Key, tuple[int, int]], ...],
+    left: Layout,
+    right: Layout,
+) -> tuple[dict[Key, tuple[slice, tuple[int, int]]], int, list[Array]]:
+    """Where each number of a tensor goes in a product. Few plans serve a whole chain.
+
+    Returns the blocks' places in one flat array and its size. Then, for each contribution: its
+    place there, its place among the tensor's numbers, the operator's entry, and a factor.
+    """
+    places: dict[Key, tuple[slice, tuple[int, int]]] = {}
+    size, start, moves = 0, 0, [[np.zeros(0, int)] * 4]
+    for (a, s, b), (rows, columns) in shapes:
+        sources, start = np.arange(start, start + rows * columns), start + rows * columns
+        for n, (w, v, k, ket, bra, _) in enumerate(operator.entries):
+            charges = (operator.left[w], k, operator.right[v], a, operator.site[s], b)
+            for c, e, factor in _routes(operator.symmetry, charges, operator.site[bra]) * (
+                ket == s
+            ):
+                shape = left.bond[c], right.bond[e]
+                if (c, bra, e) not in places:
+                    places[c, bra, e] = slice(size, size := size + shape[0] * shape[1]), shape
+                span = places[c, bra, e][0]
+                whole = np.arange(span.start, span.stop).reshape(shape)
+                targets = whole[left.parts[c][w, a], right.parts[e][v, b]].ravel()
+                moves.append(
+                    [targets, sources, np.full(len(sources), n), np.full(len(sources), factor)]
+                )
+    return places, size, list(map(np.concatenate, zip(*moves, strict=True)))
 
 
 @lru_cache(2**16)

@@ -1,5 +1,6 @@
 """The Hamiltonian's terms one at a time, each on its own few sites."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -15,6 +16,7 @@ from hamfit.spins.solvers.mps.tangent import TangentOperator
 from hamfit.spins.solvers.mps.tensors import (
     Blocks,
     Tensor,
+    add,
     edge,
     fuse_left,
     grow_left,
@@ -42,8 +44,8 @@ class LocalTerm:
             space.left[sites], [*space.null[sites][:-1], every], space.right[sites], space.dtype
         )
 
-    def beyond(self, space: Space) -> tuple[dict[int, Blocks], dict[int, Blocks]]:
-        """The term in the left basis of each later site, and the right one of each earlier site."""
+    def in_bases(self, space: Space, mean: float) -> tuple[Blocks, Blocks]:
+        """The term less its mean, in the left basis after its sites and the right one before."""
         left = edge(space.left[self.first].left, 1)
         right = edge(space.right[self.last].right, 0)
         for operator, tensor in zip(self.operators, space.left[self.first :], strict=False):
@@ -52,11 +54,9 @@ class LocalTerm:
             self.operators[::-1], space.right[self.last :: -1], strict=False
         ):
             right = grow_right(right, product(operator, tensor), tensor)
-        left = {c: x[: x.shape[1]] for c, x in left.items()}
-        right = {c: x[x.shape[1] :] for c, x in right.items()}
         return (
-            spread_right(left, self.last, space.left, space.left),
-            spread_left(right, self.first, space.right, space.right),
+            {c: x[: x.shape[1]] - mean * np.eye(x.shape[1]) for c, x in left.items()},
+            {c: x[x.shape[1] :] - mean * np.eye(x.shape[1]) for c, x in right.items()},
         )
 
 
@@ -69,19 +69,23 @@ def _local(symmetry: Symmetry, spins: tuple[float, ...], term: Term) -> LocalTer
 
 
 def spread_right(
-    block: Blocks, n: int, bras: list[Tensor], kets: list[Tensor]
-) -> dict[int, Blocks]:
-    blocks = {}
-    for m in range(n + 1, len(bras)):
-        blocks[m], block = block, grow_left(block, bras[m], kets[m])
-    return blocks
+    operators: Sequence[Blocks], lasts: Sequence[int], bras: list[Tensor], kets: list[Tensor]
+) -> list[Blocks]:
+    """For each site, all operators as a stack in its left basis. Those not yet ended are zero."""
+    stacks: list[Blocks] = [{}]
+    for n, (bra, ket) in enumerate(zip(bras[:-1], kets, strict=False)):
+        stacks.append(grow_left(stacks[-1], bra, ket))
+        for k in np.flatnonzero(np.equal(lasts, n)).tolist():
+            for c, block in operators[k].items():
+                add(stacks[-1], c, np.multiply.outer(np.arange(len(lasts)) == k, block))
+    return stacks
 
 
-def spread_left(block: Blocks, n: int, bras: list[Tensor], kets: list[Tensor]) -> dict[int, Blocks]:
-    blocks = {}
-    for m in reversed(range(n)):
-        blocks[m], block = block, grow_right(block, bras[m], kets[m])
-    return blocks
+def spread_left(
+    operators: Sequence[Blocks], firsts: Sequence[int], bras: list[Tensor], kets: list[Tensor]
+) -> list[Blocks]:
+    mirrored = ([x.mirrored() for x in reversed(tensors)] for tensors in (bras, kets))
+    return spread_right(operators, [len(bras) - 1 - n for n in firsts], *mirrored)[::-1]
 
 
 def local_terms(ground: Ground) -> list[LocalTerm]:
