@@ -142,7 +142,7 @@ def test_the_band_spans_what_a_camera_adds(camera):
     seen = replace(cloud, density=gases.CAMERAS[camera](share, cloud.axes[0], rng))
     result = fitted(CLASSICAL[0], cloud, seen.measured(0.005, 0))
     assert scored(result, cloud)[1] > 0.8
-    assert "A harmonic trap with" in " ".join([result.message, *result.warnings])
+    assert "A plainer trap with" in " ".join([result.message, *result.warnings])
 
 
 def test_a_fermi_gas_stated_as_classical():
@@ -196,3 +196,35 @@ def test_quantities_as_people_type_them():
     assert typed == pytest.approx(plain)
     with pytest.raises(hf.HamfitError, match="not a valid energy"):
         hf.fit(hf.Particle("Rb87", regime=hf.Thermal("1,000nK")), data)
+
+
+@pytest.mark.parametrize(("case", "stated"), [(FERMI, "classical"), (BOSE, "thomas-fermi")])
+def test_a_departure_in_an_anharmonic_trap(case, stated):
+    cloud = trapped(*case, (161,), seed=3)
+    gas = replace(case[0], kind=stated, atoms=(cloud.condensed or 1) * case[0].atoms)
+    result = fitted(gas, cloud, cloud.measured(0.01, 0))
+    assert scored(result, cloud)[1] > 0.8
+    assert "A plainer trap with" in " ".join([result.message, *result.warnings])
+
+
+def test_a_departure_in_a_ring():
+    x = np.linspace(-60, 60, 48)
+    gas = Gas("fermi", "Li6", 30e-9, 3e5, 150)
+    cloud = gas.cloud((x, x), 48 * (np.hypot(*np.meshgrid(x, x)) - 38) ** 2)
+    result = fitted(replace(gas, kind="classical"), cloud, cloud.measured(0.01, 0))
+    assert failed(result) == {"departure"}
+
+
+def test_a_named_boson_is_never_taken_for_a_fermi_gas():
+    cloud = trapped(*FERMI, (101,))
+    data = hf.Density(cloud.axes, cloud.measured(0.01, 0), length_unit="um")
+    for mass, is_named in (("Li7", False), ("7u", True)):
+        result = hf.fit(hf.Particle(mass, regime=hf.Thermal("31nK")), data)
+        assert ("Fermi" in " ".join([result.message, *result.warnings])) == is_named
+
+
+def test_the_band_spans_a_thomas_fermi_simulation():
+    cloud = trapped(*gases.PURE, (241,))
+    ok, coverage, *_ = scored(fitted(gases.PURE[0], cloud, cloud.measured(0.005, 0)), cloud)
+    assert ok
+    assert coverage > 0.9

@@ -95,9 +95,11 @@ def refine(
     return replace(fit, settled=False)
 
 
-def with_noise_held(problem: Problem, priors: Priors, fit: FieldFit) -> FieldFit:
-    """One descent and its evidence, for a prior that has nothing to learn."""
-    return _weighed(problem, priors, _descended(problem, _weighed(problem, priors, fit), 20))
+def with_noise_held(problem: Problem, stages: list[Priors], fit: FieldFit) -> FieldFit:
+    """One descent under each of these priors in turn, and the evidence under the last."""
+    for priors in stages:
+        fit = _descended(problem, _weighed(problem, priors, fit), 20)
+    return _weighed(problem, stages[-1], fit)
 
 
 def whitened_residual(problem: Problem, prediction: Prediction, noise: GridNoise) -> Array:

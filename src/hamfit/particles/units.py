@@ -50,6 +50,7 @@ _ATOMS = {
     "Cs133": 132.9055, "Dy162": 161.9268, "Dy164": 163.9292, "Er166": 165.9303,
     "Er168": 167.9324, "Yb171": 170.9363, "Yb174": 173.9389,
 }  # fmt: skip
+_FERMIONS = "He3", "Li6", "K40", "Sr87", "Yb171"
 
 
 def unit_name(text: str, kind: str) -> str:
@@ -184,6 +185,12 @@ class Units:
     def of_atoms(self) -> bool:
         """Whether these are the units of a cloud of atoms."""
         return self.length is not None and 0.9 < self.mass / si.atomic_mass < 300
+
+    @property
+    def of_fermions(self) -> bool | None:
+        """None unless the isotope was named."""
+        named = {mass * si.atomic_mass: name in _FERMIONS for name, mass in _ATOMS.items()}
+        return named.get(self.mass)
 
     def clock(self, time_unit: str | None) -> float:
         """ħ/m, in length² per unit of time."""

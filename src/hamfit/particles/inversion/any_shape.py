@@ -10,22 +10,23 @@ from math import comb
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.linalg import cho_factor, cho_solve
-from scipy.linalg.lapack import dpotri
 from scipy.special import ive
 
 from hamfit.core.arrays import Array
 from hamfit.core.grids import point_volumes
-from hamfit.core.progress import Progress
+from hamfit.core.progress import Progress, silent
 from hamfit.fitting.field_fit import FieldFit, Prediction, Problem, noise_sizes
 from hamfit.fitting.grid_noise import GridNoise, memories
+from hamfit.fitting.least_squares import Positive
 from hamfit.particles.imaging.cloud import CORE
+from hamfit.particles.inversion.departures import ANHARMONIC_ODDS, Rival, weighed
 from hamfit.particles.inversion.measured import Scene, backdrop
 from hamfit.particles.inversion.misfit import misfit
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.readout import point_noise
 from hamfit.particles.inversion.regions import between, core_of, resampled
 from hamfit.particles.numerics.splines import ORDER, Splines, kron
-from hamfit.particles.regimes.local import Gas, changes, normalised
+from hamfit.particles.regimes.local import Departure, Gas, changes, normalised
 
 # The most splines of a first and a second try, and the least distance between knots in pixels.
 _MAX_SPLINES = {2: (1000, 2500), 3: (1500, 2500)}
@@ -39,7 +40,7 @@ _CAUTION = 6.0
 # The update of the smoothness falls short by about this power.
 _STRIDE = 1.4
 _STIFFNESSES = (1e-2, 1e7)
-_MAX_ROUNDS = 25
+_MIN_ROUNDS, _RIVAL_ROUNDS, _MAX_ROUNDS = 3, 8, 25
 # The fit has converged once a step would gain less χ² than this.
 _TOLERANCE = 4.0
 # Under this share of the peak density, as in a ring's hole, the splines only extrapolate.
@@ -52,40 +53,53 @@ def is_hollow(density: Array) -> bool:
     return density.ndim > 1 and between(dense).sum() > 1.15 * dense.sum()
 
 
-def fit_any_shape(scene: Scene, gas: Gas, progress: Progress) -> Inversion:
-    few, many = (_covering(scene, gas, most) for most in _MAX_SPLINES[len(scene.blur)])
-    found = _fitted(_Model(scene, gas, few), progress)
-    if found.sound or many.size == few.size:
-        return found
-    return _fitted(_Model(scene, gas, many), progress)
-
-
-def _fitted(model: "_Model", progress: Progress) -> Inversion:
-    point, n, converged = _Point(model, model.start()), model.splines.size, False
-    for index in range(_MAX_ROUNDS):
-        progress("Fitting the potential", 0.1 + 0.8 * index / _MAX_ROUNDS)
-        # One inverse serves both the Gauss-Newton step and the smoothness's update.
-        covariance = _inverse(point.information + model.precision(model.stiffness))
-        step = -covariance @ point.gradient
-        gain, n_fitted = -step @ point.gradient, np.vdot(covariance, point.information)
-        if converged := gain < _TOLERANCE and index > 2:
+def fit_any_shape(scene: Scene, gas: Gas, progress: Progress, *, of_atoms: bool) -> Inversion:
+    """Clouds `of_atoms` are also fitted with the gas's usual departures."""
+    coverings = (_covering(scene, gas, most) for most in _MAX_SPLINES[len(scene.blur)])
+    for splines in {each.size: each for each in coverings}.values():
+        model = _Model(scene, gas, splines)
+        point, converged = _descended(model, _MAX_ROUNDS, progress)
+        if (found := _read_off(point, converged)).sound:
             break
+    forms = [form for each in gas.departures(model.peak) for form in each.in_any_trap()]
+    rivals = [_rival(point, form) for form in forms if of_atoms]
+    return weighed(found, rivals, core_of(found.density, scene.original))
+
+
+def _descended(model: "_Model", rounds: int, progress: Progress) -> tuple["_Point", bool]:
+    """The last point, and whether it has converged."""
+    point = _Point(model, model.start())
+    for index in range(rounds):
+        progress("Fitting the potential", 0.1 + 0.8 * index / rounds)
+        # One inverse serves both the Gauss-Newton step and the smoothness's update.
+        covariance = Positive(point.information + model.precision(model.stiffness)).inverse()
+        step = -covariance @ point.gradient
+        if -step @ point.gradient < _TOLERANCE and index >= _MIN_ROUNDS:
+            return point, True
+        n_fitted = float(np.vdot(covariance, point.information))
         trials = (_Point(model, point.x + step / 2**halvings) for halvings in range(8))
         point = next((trial for trial in trials if trial.cost < point.cost), point)
-        model.learn(point, float(n_fitted))
+        model.learn(point, n_fitted)
         point = _Point(model, point.x)
-    rougher = model.precision(model.stiffness / _CAUTION)
-    covariance = _inverse(point.information + rougher)
-    # Smoothing errs in the same way all round a ring, which no variance shows.
-    bias = covariance[:n] @ ((model.precision(model.stiffness) - rougher) @ point.x)
-    shift = model.energy * model.splines.combine(model.scene.original.axes, bias)
-    return _read_off(point, covariance[:n, :n], bool(converged)).widened(shift)
+    return point, False
+
+
+def _rival(stated: "_Point", gas: Departure) -> Rival:
+    scene, splines = stated.model.scene, stated.model.splines
+    model = _Model(scene, gas, splines, stated.model)
+    point = _descended(model, _RIVAL_ROUNDS, silent)[0]
+    log_odds = point.log_evidence - stated.log_evidence + np.log(gas.odds * ANHARMONIC_ODDS)
+    local = model.energy * splines.combine(scene.original.axes, point.x[: splines.size])
+    return Rival(gas, log_odds, local)
 
 
 class _Model:
     """Parameters: the splines' coefficients, the gas's unknowns, and the background."""
 
-    def __init__(self, scene: Scene, gas: Gas, splines: Splines) -> None:
+    def __init__(
+        self, scene: Scene, gas: Gas, splines: Splines, stated: "_Model | None" = None
+    ) -> None:
+        """A rival keeps the noise that the `stated` gas has learnt."""
         self.scene, self.gas, picture = scene, gas, scene.picture
         self.first_look = normalised(scene.look)
         self.peak = float(self.first_look.max())
@@ -100,7 +114,9 @@ class _Model:
         self.behind = backdrop(scene, picture).reshape(self.mask.size, -1)
         self.problem = Problem(self.predict, picture.values, scene.cloud.floor, picture.error)
         self.sd = np.where(np.isnan(picture.values) | scene.cloud.spikes, np.inf, scene.cloud.noise)
-        self.stiffness = 10.0
+        self.stiffness, self.stated = 10.0, stated
+        if stated:
+            self.sd, self.stiffness = stated.sd, stated.stiffness
 
     def start(self) -> Array:
         curve, density = self.gas.curve(self.peak), self.first_look[self.mask]
@@ -135,13 +151,16 @@ class _Model:
         rough = point.x[:n] @ roughness @ point.x[:n]
         factor = max(n_fitted - n_free, 1) / rough / self.stiffness
         self.stiffness = float(np.clip(self.stiffness * factor**_STRIDE, *_STIFFNESSES))
+        counted = (point.curve.counted or point.curve).density(point.local)[0]
+        self.gain *= float(counted @ self.volumes)
+        if self.stated:
+            return
         # Residuals lack the noise that the fit absorbed.
         kept = np.where(self.mask, max(1 - n_fitted / self.mask.sum(), 0.2), 1)
         squares = (self.problem.data - point.prediction.values) ** 2 / kept
         self.sd = noise_sizes(
             self.problem, point.prediction, np.where(np.isinf(self.sd), np.nan, squares)
         )
-        self.gain *= float(point.density @ self.volumes)
 
 
 class _Point:
@@ -179,6 +198,17 @@ class _Point:
     def gradient(self) -> Array:
         return self.jacobian.T @ (self.weights * self.residual) + self.pull
 
+    @cached_property
+    def log_evidence(self) -> float:
+        """Without the noise's own term, which rivals share."""
+        prior = self.model.precision(self.model.stiffness)
+        narrowing = (
+            Positive(self.information + prior).log_determinant - Positive(prior).log_determinant
+        )
+        # The bound on each coefficient only steadies the fit, and is no belief about the trap.
+        bound = np.sum((self.x[: self.model.splines.size] / _SIZE) ** 2)
+        return float((bound - narrowing) / 2 - self.cost)
+
 
 def _covering(scene: Scene, gas: Gas, most: int) -> Splines:
     """The finest splines that are few enough."""
@@ -203,15 +233,14 @@ def _blurring(scene: Scene) -> sparse.csr_array:
     return kron(factors)
 
 
-def _inverse(matrix: Array) -> Array:
-    upper = dpotri(cho_factor(matrix)[0])[0]
-    return np.triu(upper) + np.triu(upper, 1).T
-
-
-def _read_off(point: _Point, covariance: Array, converged: bool) -> Inversion:
-    model, scene = point.model, point.model.scene
+def _read_off(point: _Point, converged: bool) -> Inversion:
+    model, scene, n = point.model, point.model.scene, point.model.splines.size
+    rougher = model.precision(model.stiffness / _CAUTION)
+    covariance = Positive(point.information + rougher).inverse()
+    # Smoothing errs in the same way all round a ring, which no variance shows.
+    bias = covariance[:n] @ ((model.precision(model.stiffness) - rougher) @ point.x)
     splines, original, binned = model.splines, scene.original, scene.picture.axes
-    axes, covariance = original.axes, model.energy**2 * covariance
+    axes, covariance = original.axes, model.energy**2 * covariance[:n, :n]
     inside = resampled(binned, 1.0 * model.mask, axes) > 0.99
     local = model.energy * splines.combine(axes, point.x[: splines.size])
     density = point.curve.density(local)[0] * inside
@@ -249,7 +278,7 @@ def _read_off(point: _Point, covariance: Array, converged: bool) -> Inversion:
         scale=model.energy,
         project=project,
         checks=misfit(fit, model.problem, scene.cloud.noise),
-    ).widened(own)
+    ).widened(own, model.energy * splines.combine(axes, bias))
 
 
 def _fringes(point: _Point) -> float:

@@ -9,11 +9,12 @@ from hamfit.core.arrays import Array
 from hamfit.core.progress import Progress
 from hamfit.particles.imaging.cloud import Picture
 from hamfit.particles.inversion.any_shape import fit_any_shape, is_hollow
-from hamfit.particles.inversion.departures import Rivals
+from hamfit.particles.inversion.departures import departure, weighed
 from hamfit.particles.inversion.measured import RESOLUTIONS, Scene, Trial, contenders
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.readout import read_off
 from hamfit.particles.inversion.regions import core_of
+from hamfit.particles.inversion.rivals import Rivals
 from hamfit.particles.inversion.walls import curved_wall
 from hamfit.particles.regimes.law import Law
 from hamfit.particles.regimes.local import Gas
@@ -43,7 +44,7 @@ def fit_picture(
 
     def of_any_shape(gas: Gas) -> Inversion:
         scene = Scene.readings(picture, law, blur, background, coarse=False)[0]
-        return fit_any_shape(scene, gas, progress)
+        return fit_any_shape(scene, gas, progress, of_atoms=of_atoms)
 
     if gas and is_hollow(scenes[0].cloud.smooth):
         return of_any_shape(gas)
@@ -53,13 +54,17 @@ def fit_picture(
     if rivals:
         trials[0] = rivals.restarted(trials[0])
     # No finer fit would save a regime that a departure has beaten.
-    if not (rivals and rivals.decisive) and _wants_finer(trials[0]):
-        if gas and len(blur) > 1 and not _fits(trials[0]) and (found := of_any_shape(gas)).sound:
-            return rivals.weighed(found, trials[0]) if rivals else found
+    if not (rivals and rivals.beat(trials[0])) and _wants_finer(trials[0]):
+        if gas and len(blur) > 1 and not _fits(trials[0]):
+            found = of_any_shape(gas)
+            if all(check.passed or check.code == departure.code for check in found.checks):
+                return found
         trials = _climbed(trials, scenes, finer, progress)
     progress("Working out the band", 0.9)
     found = _combined([t for t in trials if t.log_evidence > trials[0].log_evidence - _CLOSE])
-    found = rivals.weighed(found, trials[0]) if rivals else found
+    found = weighed(
+        found, rivals.against(trials[0]) if rivals else [], core_of(found.density, picture)
+    )
     found = replace(found, checks=(*found.checks, *trials[0].misfit))
     walls = [t.model.walls(t.fit.x[: t.n_model]) for t in trials if t.model.walled and t.fit]
     return found.checked([curved_wall], (picture.axes, found.density, walls))

@@ -1,6 +1,7 @@
 """A pure condensate, with its kinetic energy or without."""
 
 from dataclasses import KW_ONLY, dataclass, field, replace
+from math import gamma
 from typing import ClassVar
 
 import numpy as np
@@ -27,6 +28,8 @@ _WIDEST_EDGE = 0.3
 # A Gaussian is twice as wide at 1% of its peak as at 30%, and a condensate less. No mesh of an
 # image resolves a condensate within a wider skirt.
 _SKIRT = 2.0
+# Thermal wings are looked for where kT is about this many times the chemical potential.
+_WINGS = 1.2
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,7 @@ class _Large(SoftEdged):
     warm: BoseGas | None
 
     def departures(self, peak: float) -> list[Departure]:
-        return _wings(self.warm and replace(self.warm, width=self.width), peak)
+        return _departures(self.warm and replace(self.warm, width=self.width), peak)
 
 
 @dataclass
@@ -118,7 +121,7 @@ class ThomasFermi(Gas):
     warm: BoseGas | None
 
     def departures(self, peak: float) -> list[Departure]:
-        return _wings(self.warm, peak)
+        return _departures(self.warm, peak)
 
     def curve(self, peak: float) -> Curve:
         densities = peak * np.geomspace(1e-6, 1e3, 8000)
@@ -129,9 +132,28 @@ class ThomasFermi(Gas):
         return direct.inverted(picture, np.zeros(error.shape), error, self.interaction)
 
 
-def _wings(warm: BoseGas | None, peak: float) -> list[Departure]:
-    """Wings show once kT is about the condensate's chemical potential."""
+@dataclass(kw_only=True)
+class _NoKineticEnergy(Departure):
+    """Along the unseen axes too. No trapped cloud is so, but a simulated one often is."""
+
+    cause = "no kinetic energy, as in a Thomas-Fermi simulation"
+    advice = "Real clouds have some, so check `transverse_frequency`."
+    gas: BoseGas
+
+    def curve(self, peak: float) -> Curve:
+        gas, power = self.gas, 1 + self.gas.hidden / 2
+        section = (np.sqrt(2 * np.pi) / (gas.frequency or 1)) ** gas.hidden / gamma(power + 1)
+        densities = peak * np.geomspace(1e-6, 1e3, 2000)
+        potentials = (gas.coupling * gas.atoms * densities / section) ** (1 / power)
+        return Curve(potentials - gas.hidden * gas.frequency / 2, np.log(densities))
+
+    def in_any_trap(self) -> list[Departure]:
+        return []
+
+
+def _departures(warm: BoseGas | None, peak: float) -> list[Departure]:
     if warm is None:
         return []
-    depth = float(warm.interaction(np.array(peak))[0])
-    return [ThermalWings(gas=replace(warm, thermal_energy=1.2 * depth, hartree_fock=0))]
+    kt = _WINGS * float(warm.interaction(np.array(peak))[0])
+    wings = ThermalWings(gas=replace(warm, thermal_energy=kt, hartree_fock=0))
+    return [wings, _NoKineticEnergy(gas=warm)]

@@ -18,6 +18,8 @@ from hamfit.particles.units import Quantity, Units
 
 # Transverse levels are summed one by one where they are this many kT apart, and at most so many.
 _RESOLVED, _MAX_LEVELS = 0.3, 200
+# In a harmonic trap these are T/T_F = 0.4, 0.2 and 0.12.
+_LOG_FUGACITIES = (1.2, 4.3, 8.0)
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ class FermiGas(Gas):
 class FermiDegeneracy(Departure):
     """Of a cloud that was stated as classical."""
 
+    # Fermions are seldom cooled this far unless they are meant to be degenerate.
+    odds = 0.6
     cause = "a degenerate Fermi gas"
     advice = "For fermions, pass `regime=fermi`."
     remedy: ClassVar[Mapping[str, str]] = {"regime": "fermi"}
@@ -91,6 +95,15 @@ class FermiDegeneracy(Departure):
 
     def curve(self, peak: float) -> Curve:
         return _unit_curve(self.hidden).rescaled(self.thermal_energy, self.log_fugacity, peak)
+
+    def in_any_trap(self) -> list[Departure]:
+        """A free fugacity would sink, since only the evidence sees what mimicking it costs."""
+        return [_HeldFugacity(**vars(self) | {"log_fugacity": each}) for each in _LOG_FUGACITIES]
+
+
+class _HeldFugacity(FermiDegeneracy):
+    odds = FermiDegeneracy.odds
+    unknowns: ClassVar[Mapping[str, float]] = {}
 
 
 @cache

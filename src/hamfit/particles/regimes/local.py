@@ -32,7 +32,7 @@ class Gas(Law):
     """A gas gives its `curve`. The density integrates to 1, so the curve holds the atom number."""
 
     level_name = "chemical_potential"
-    odds = 1.0
+    odds: ClassVar[float] = 1.0
     """Against the stated regime, before the data are seen."""
     has_kinetic_energy = False
     unknowns: ClassVar[Mapping[str, float]] = {}
@@ -111,10 +111,14 @@ class Departure(Gas):
     """A way in which a cloud is often not what was stated. Its `unknowns` say by how much."""
 
     cause: ClassVar[str]
-    """Completes "A harmonic trap with"."""
+    """Completes "A plainer trap with"."""
     advice: ClassVar[str]
     remedy: ClassVar[Mapping[str, str]] = {}
     odds = 0.25
+
+    def in_any_trap(self) -> list["Departure"]:
+        """Its forms that are worth a fit in a trap that is not harmonic."""
+        return [self]
 
 
 def normalised(look: Picture) -> Array:

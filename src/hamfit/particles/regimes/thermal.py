@@ -47,7 +47,7 @@ class Thermal(Regime):
 
     def law(self, units: Units, dimensions: int) -> Law:
         with Given(self, units, dimensions) as given:
-            return Boltzmann(given.temperature(), given.hidden)
+            return Boltzmann(given.temperature(), given.hidden, units.of_fermions)
 
 
 @dataclass
@@ -56,6 +56,7 @@ class Boltzmann(Gas):
 
     thermal_energy: float
     hidden: int = 0
+    fermions: bool | None = None
     level_name = ""
 
     def curve(self, peak: float) -> Curve:
@@ -82,8 +83,12 @@ class Boltzmann(Gas):
         return found if found.doubt(picture) < _CORRECTION * self.thermal_energy else None
 
     def departures(self, peak: float) -> list[Departure]:
-        kinds = FermiDegeneracy, BoseDegeneracy
-        return [kind(thermal_energy=self.thermal_energy, hidden=self.hidden) for kind in kinds]
+        kinds = {True: FermiDegeneracy, False: BoseDegeneracy}
+        return [
+            kind(thermal_energy=self.thermal_energy, hidden=self.hidden)
+            for fermions, kind in kinds.items()
+            if self.fermions in (None, fermions)
+        ]
 
     def reach(self, look: Picture, faintest: float) -> float:
         return 1.0
@@ -91,7 +96,7 @@ class Boltzmann(Gas):
     def adapted(self, look: Picture) -> Gas:
         cold = self.level_spacing(look.axes, look.values) > _CLASSICAL
         line = len(look.axes) == 1 and not look.radial
-        return SumOverLevels(self.thermal_energy, self.hidden) if cold and line else self
+        return SumOverLevels(**vars(self)) if cold and line else self
 
     def checked(self, found: Inversion, picture: Picture) -> Inversion:
         if len(picture.axes) == 1 and not picture.radial:
