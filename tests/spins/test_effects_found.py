@@ -95,6 +95,32 @@ def test_a_foreign_peak_is_found_and_drawn(chain):
     assert np.abs(drawn - peak).max() < 0.25 * peak.max()
 
 
+def test_a_broad_peak_is_not_left_to_the_background():
+    bias = np.linspace(0, 100, 200)
+    data = hf.simulate(hf.Chain(4, 40), hf.STM(bias, width=1.5, noise=0.006))
+    peak = 0.2 * np.ptp(data.didv) * np.exp(-0.5 * ((bias - 75) / 4.5) ** 2)
+    result = hf.fit(replace(data, didv=data.didv + peak))
+    assert result.status == "ok"
+    assert result.instrument["foreign peak at"].value == pytest.approx(75, abs=0.3)
+
+
+def test_a_peak_that_stood_in_for_a_second_neighbour_is_dropped():
+    stm = hf.STM(np.linspace(0, 100, 200), width=1, noise=0.002)
+    result = hf.fit(hf.simulate(hf.Chain(3, [32, 31], J2=4.4), stm))
+    assert covers(result["J2"], 4.4)
+    assert not {"foreign", "bias_offset"} & set(result.stm.effects)
+
+
+def test_an_offset_is_not_told_as_a_peak():
+    energies, weights = foreign.levels(np.full(3, 36.0))
+    didv = 1 + weights @ foreign.STEPS["pseudo-Voigt"](
+        (foreign.BIAS - energies[:, None] - 2.5) / 0.8
+    )
+    didv += np.random.default_rng(0).normal(0, 0.001, didv.shape)
+    effects = hf.fit(hf.Spectra(foreign.BIAS, didv)).stm.effects
+    assert "bias_offset" in effects and "foreign" not in effects
+
+
 def test_a_reversed_lock_in_finds_the_same_vibration(chain):
     step = 0.08 * np.ptp(chain.didv, axis=1, keepdims=True) * (1 + np.tanh((chain.bias - 31) / 3))
     upright, reversed_ = (hf.fit(replace(chain, didv=x * (chain.didv + step))) for x in (1, -1e9))

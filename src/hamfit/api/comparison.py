@@ -9,6 +9,7 @@ from hamfit.core.arguments import listener
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
 from hamfit.core.progress import Progress
+from hamfit.core.pulse import pulsing
 from hamfit.core.spectra import Spectra
 from hamfit.runtime.tuning import small_matrices
 from hamfit.spins.comparison import ModelComparison
@@ -49,7 +50,7 @@ def compare(
         raise HamfitError("compare takes Spectra (from hamfit.read), and then optionally a Chain.")
     settings, base, data = SpinSettings.among(locals()).posed(model, data)
     progress = listener(progress)
-    with small_matrices():
+    with small_matrices(), pulsing(progress, "Fitting") as progress:
         if len(base.bonds) < 2 or base.has_free_spin:
             result = compare_readings(settings.problem(base, data), progress)
         else:

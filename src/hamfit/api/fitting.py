@@ -11,6 +11,7 @@ from hamfit.api.spin_settings import SpinSettings, check_choice
 from hamfit.core.arguments import as_path, listener
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
+from hamfit.core.pulse import pulsing
 from hamfit.core.results import Result
 from hamfit.core.spectra import Spectra
 from hamfit.core.waves import Measurement
@@ -131,7 +132,7 @@ def fit_spins(
         progress("Checking", 0.8)
         return beside(checked_fit(Answer.of(solution)), guess)
 
-    with small_matrices():
+    with small_matrices(), pulsing(progress, "Fitting") as progress:
         if method == "fit":
             result = fitted(model)
         else:

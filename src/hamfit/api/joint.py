@@ -11,6 +11,7 @@ from hamfit.api.spin_settings import SpinSettings, field_of
 from hamfit.core.arguments import listener
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
+from hamfit.core.pulse import pulsing
 from hamfit.core.spectra import Spectra
 from hamfit.runtime.tuning import small_matrices
 from hamfit.spins.fit.joint import fit_together
@@ -83,7 +84,7 @@ def fit_jointly(
         fields = [field_of(whole, each) for each in spectra]
     placements = list(map(Placement, covered, _one_each(fields, spectra, "field")))
     problem = Problem.joint(whole, spectra, placements, solver, settings.stated)
-    with small_matrices():
+    with small_matrices(), pulsing(progress, "Fitting") as progress:
         must_align = sites is None and _needs_aligning(whole, covered)
         result = fit_together(
             problem, lambda own: hints_from(guess_for(own), own), progress, must_align=must_align

@@ -9,7 +9,8 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.fitting.least_squares import minimise, solve_positive
+from hamfit.core.pulse import pulse
+from hamfit.fitting.least_squares import Positive, minimise, solve_positive
 from hamfit.fitting.mixed_model import Design, Linearised, VarianceModel, learn_variances
 from hamfit.fitting.noise import RowNoise
 from hamfit.spins.excitations import Excitations, Slopes
@@ -96,7 +97,8 @@ class BlockPoint:
         gram[:, :-1, -1] += precision * mean
         gram[:, names.index("gain"), -1] -= block.gain_penalty
         solved = np.linalg.solve(curvature, gram[:, :-1, -1:])
-        self.__dict__.pop("_white", None)
+        for stale in ("_white", "normal_equations", "information"):
+            self.__dict__.pop(stale, None)
         self.effects |= {name: solved[:, column] for column, name in enumerate(names)}
         self.vector = layout.pack(self.effects)
         self.residual = target - np.sum(solved * curves[:, :-1], axis=1)
@@ -152,6 +154,15 @@ class BlockPoint:
         norms = np.einsum("nkv,nkv->k", white, white)
         return norms, overlaps, self._white.project(white.transpose(0, 2, 1))
 
+    @cached_property
+    def information(self) -> tuple[Array, Array]:
+        """This measurement's part of `State.information`."""
+        (gradient, curvature), n = self.normal_equations, len(self._x)
+        absorbed = solve_positive(curvature[n:, n:], curvature[n:, :n])
+        matrix = curvature[:n, :n] - curvature[:n, n:] @ absorbed
+        return matrix, matrix @ self._x - gradient[:n] + absorbed.T @ gradient[n:]
+
+    @cached_property
     def normal_equations(self) -> tuple[Array, Array]:
         """Over the unknowns and then the effects, without the unknowns' prior."""
         white = self._white
@@ -177,13 +188,15 @@ class BlockPoint:
         # The penalty stands for counts × log(gain), and must not push a gain through zero.
         gains = self.effects["gain"][:, 0]
         penalty = counts * gains / (gains**2 + 1) * block.data.observed.any(axis=1)
-        return replace(block, logs=logs, gain_penalty=penalty), evidence.cost
+        surprise = -sum(np.log(x.odds) for x in block.layout if x.is_in(self.effects))
+        return replace(block, logs=logs, gain_penalty=penalty), evidence.cost + surprise
 
 
 class State:
     """The whole problem at one point: the unknowns' coordinates, then each block's effects."""
 
     def __init__(self, coordinates: Coordinates, blocks: list[Block], x: Array) -> None:
+        pulse()
         self.coordinates, self.blocks = coordinates, blocks
         sizes = [len(coordinates.unknowns), *(len(block.layout.mean) for block in blocks)]
         self._own, *self.places = np.split(np.arange(len(x)), np.cumsum(sizes)[:-1])
@@ -222,7 +235,7 @@ class State:
         gradient, curvature = np.zeros(size), np.zeros((size, size))
         for point, places in zip(self.points, self.places, strict=True):
             places = np.append(self._own, places)
-            slope, bend = point.normal_equations()
+            slope, bend = point.normal_equations
             gradient[places] += slope
             curvature[np.ix_(places, places)] += bend
         return gradient, curvature
@@ -232,11 +245,8 @@ class State:
 
         Minus the log likelihood is ½ xᵀ M x − xᵀ b in their coordinates; this returns M and b.
         """
-        gradient, curvature = self._from_data
-        n = len(self.unknown)
-        absorbed = solve_positive(curvature[n:, n:], curvature[n:, :n])
-        matrix = curvature[:n, :n] - curvature[:n, n:] @ absorbed
-        return matrix, matrix @ self.unknown - gradient[:n] + absorbed.T @ gradient[n:]
+        matrices, pulls = zip(*(point.information for point in self.points), strict=True)
+        return np.sum(matrices, axis=0), np.sum(pulls, axis=0)
 
     def descended(self, tolerance: float, max_evaluations: int) -> "State":
         start = self.x
@@ -266,4 +276,12 @@ class State:
             point.reweigh(block)
         self.__dict__.pop("_from_data", None)
         self.coordinates, gain = self.coordinates.learnt(*self.information())
-        return sum(cost for _, cost in learnt) - gain
+        # Each measurement's evidence has integrated over the unknowns, which all of them share.
+        own = sum(_integrated(*point.information) for point in self.points)
+        return sum(cost for _, cost in learnt) - own + _integrated(*self.information()) - gain
+
+
+def _integrated(information: Array, pull: Array) -> float:
+    """Minus the log of the likelihood's mean under a unit prior."""
+    curvature = Positive(information + np.eye(len(pull)))
+    return float(curvature.log_determinant - pull @ curvature.solve(pull)) / 2

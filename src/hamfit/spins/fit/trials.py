@@ -16,10 +16,12 @@ from hamfit.spins.fit.search import search
 from hamfit.spins.fit.stages import detailed_state, with_found
 from hamfit.spins.stm.effect import Candidates, Values
 from hamfit.spins.stm.effects import EFFECTS
-from hamfit.spins.stm.effects.foreign import ForeignStep
+from hamfit.spins.stm.effects.foreign import Foreign, ForeignStep
 
 # Residuals of this many times the noise show that a fit has missed something sharp.
 _SMEARED = 2.5
+# An effect whose size lies within this many errors of zero has no evidence.
+_NEEDLESS = 2.0
 _STEPS = {name for effect in EFFECTS if isinstance(effect, ForeignStep) for name in effect.numbers}
 
 
@@ -28,6 +30,7 @@ class _Trial:
     """Candidates of one effect in one measurement, each weighed by one linear step from the fit."""
 
     index: int
+    name: str
     candidates: Candidates
     log_odds: Array
     heights: Array
@@ -36,38 +39,58 @@ class _Trial:
     """Parameter × candidate: how the fit gives way to a unit of its height."""
 
 
-_TRIED: WeakKeyDictionary[State, tuple[list[Block], list[_Trial]]] = WeakKeyDictionary()
+_TRIED: WeakKeyDictionary[State, tuple[list[Block], list[_Trial], Positive]] = WeakKeyDictionary()
 
 
 def extended(state: State) -> State:
-    """With the likeliest new effect of each measurement, where that is more likely than not."""
-    likely = {x.index for x in _trials(state) if logsumexp(x.log_odds) > 0}
-    return _with_likeliest(state, likely) if likely else state
+    """With the likeliest new effect of each measurement, where that is more likely than not.
+
+    Failing that, without those that only stood in for something that the fit now has.
+    """
+    trials = sorted(_trials(state), key=lambda x: logsumexp(x.log_odds))
+    if likely := {x.index: x.name for x in trials if logsumexp(x.log_odds) > 0}:
+        return _with_likeliest(state, likely)
+    for index in range(len(state.points)):
+        if needless := _needless(state, index):
+            state = with_found(state, {index: {}}, dropping=needless)
+    return state
 
 
-def _with_likeliest(state: State, indices: set[int], *, sharp: bool = False) -> State:
-    found = _likeliest(state, indices, sharp)
+def _needless(state: State, index: int) -> list[str]:
+    point, names = state.points[index], []
+    for effect in point.block.layout:
+        if effect.odds < 1 and effect.is_in(point.effects):
+            chosen = np.zeros(len(state.x))
+            chosen[state.places[index]] = point.block.layout.pack({effect.numbers[0]: 1.0})
+            if (chosen @ state.x) ** 2 < _NEEDLESS**2 * chosen @ _tried(state)[1].solve(chosen):
+                names += effect.numbers
+    return names
+
+
+def _with_likeliest(state: State, names: dict[int, str], *, sharp: bool = False) -> State:
+    """`names` says which effect each measurement gains. Its form is chosen here."""
+    found = _likeliest(state, names, sharp)
     for index, values in found.items():
         first = state.points[index].effects.get("foreign_step", np.zeros(1))
         if first @ values.get("second_foreign_step", np.zeros(1)) < 0:
             # A step up and a step down are one peak, of which a level had hidden half.
-            peak = _likeliest(state, {index}, sharp, _STEPS)
+            peak = _likeliest(state, {index: names[index]}, sharp, _STEPS)
             return with_found(state, peak, sharp=sharp, dropping=_STEPS)
     return with_found(state, found, sharp=sharp)
 
 
 def _likeliest(
-    state: State, indices: set[int], sharp: bool, dropping: Collection[str] = ()
+    state: State, names: dict[int, str], sharp: bool, dropping: Collection[str] = ()
 ) -> dict[int, Values]:
     # The free corrections have taken up part of what is missing, and would disguise its form.
-    afresh = with_found(state, {index: {} for index in indices}, sharp=sharp, dropping=dropping)
+    afresh = with_found(state, {index: {} for index in names}, sharp=sharp, dropping=dropping)
     found = {}
     for trial in sorted(_trials(afresh), key=lambda x: x.log_odds.max()):
         likeliest = int(np.argmax(trial.log_odds))
         values = trial.candidates.values(likeliest, float(trial.heights[likeliest]))
-        if not values.keys() & dropping:
+        if trial.name == names.get(trial.index) and not values.keys() & dropping:
             found[trial.index] = values
-    return {index: found[index] for index in indices & found.keys()}
+    return found
 
 
 def unproven(state: State) -> Array:
@@ -82,13 +105,23 @@ def unproven(state: State) -> Array:
 
 def other_readings(state: State) -> list[State]:
     """Starts on the same points, with other effects than one linear step would lead to."""
-    return [*_without_gap(state), *_sharper(state)]
+    return [*_without_gap(state), *_sharper(state), *_smoother(state)]
+
+
+def _smoother(state: State) -> list[State]:
+    """A background that has outgrown its prior may be a foreign feature, and hides its evidence."""
+    rough = {
+        index: Foreign.name
+        for index, block in enumerate(state.blocks)
+        if block.layout.setting.tells_foreign and block.learnt_size("background") > 1
+    }
+    return [_with_likeliest(state, rough)] if rough else []
 
 
 def _sharper(state: State) -> list[State]:
     """Strong pumping brings steps of its own, which a fit without it smears into one."""
     smeared = {
-        index
+        index: "pumping"
         for index, point in enumerate(state.points)
         if point.block.layout.setting.few_levels
         and not point.effects.keys() & {"pumping", "gap"}
@@ -116,20 +149,26 @@ def _without_gap(state: State) -> list[State]:
 
 
 def _trials(state: State) -> list[_Trial]:
-    """The last test of a fit and its errors need the same ones."""
+    return _tried(state)[0]
+
+
+def _tried(state: State) -> tuple[list[_Trial], Positive]:
+    """With the fit's curvature. The last test of a fit and its errors need the same ones."""
     if (known := _TRIED.get(state)) is None or known[0] is not state.blocks:
-        known = _TRIED[state] = state.blocks, list(_weighed(state))
-    return known[1]
-
-
-def _weighed(state: State) -> Iterator[_Trial]:
-    gradient, curvature = state.normal_equations()
-    factorised = Positive(curvature)
-    for index, point in enumerate(state.points):
-        layout, places = (
-            point.block.layout,
-            np.append(np.arange(len(state.values)), state.places[index]),
+        gradient, curvature = state.normal_equations()
+        factorised = Positive(curvature)
+        known = _TRIED[state] = (
+            state.blocks,
+            list(_weighed(state, gradient, factorised)),
+            factorised,
         )
+    return known[1:]
+
+
+def _weighed(state: State, gradient: Array, curvature: Positive) -> Iterator[_Trial]:
+    for index, point in enumerate(state.points):
+        layout = point.block.layout
+        places = np.append(np.arange(len(state.values)), state.places[index])
         for effect in layout:
             if effect.is_in(point.effects) or not (
                 found := effect.candidates(point.signal, layout.setting)
@@ -138,11 +177,12 @@ def _weighed(state: State) -> Iterator[_Trial]:
             norms, overlaps, along = point.projected(found.curves)
             shared = np.zeros((len(gradient), len(norms)))
             shared[places] = along
-            responses = factorised.solve(shared)
+            responses = curvature.solve(shared)
             information = np.maximum(norms - np.sum(shared * responses, axis=0), 0)
             variances = 1 / (information + found.spread**-2)
             pulls = overlaps + gradient @ responses + found.mean / found.spread**2
             gains = pulls**2 * variances - (found.mean / found.spread) ** 2
             log_odds = 0.5 * (gains + np.log(variances / found.spread**2))
             log_odds += np.log(found.odds / len(norms))
-            yield _Trial(index, found, log_odds, pulls * variances, variances, responses)
+            heights = pulls * variances
+            yield _Trial(index, effect.name, found, log_odds, heights, variances, responses)

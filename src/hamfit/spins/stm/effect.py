@@ -126,6 +126,8 @@ class Effect:
     least_detail: ClassVar[Detail] = "physical"
     is_needed: ClassVar[bool] = False
     """Whether there would be no spectrum without it."""
+    odds: ClassVar[float] = 1.0
+    """Below 1 for a rare effect, which a fit drops again if its first number comes out as zero."""
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
         """For its numbers, or none where it cannot occur."""

@@ -8,9 +8,9 @@ from hamfit.spins.stm.effect import Candidates, Curve, Prior, Setting, Values
 from hamfit.spins.stm.grid import Conditions, Grid
 from hamfit.spins.stm.signal import Signal
 
-# The prior odds that a map has one. Its likely height and the spread of that, as fractions of the
-# amplitude: a new channel or state mostly adds conductance.
-_ODDS, _HEIGHT, _SPREAD = 0.02, 0.09, 0.09
+# The likely height and the spread of that, as fractions of the amplitude: a new channel or state
+# mostly adds conductance.
+_HEIGHT, _SPREAD = 0.09, 0.09
 # Half-widths that are tried, in step widths. Wider ones belong to the smooth background.
 _WIDTHS = (0.5, 1.1, 2.5)
 # Nearer to zero bias, in units of the energy scale, the dip and the Kondo peak take over.
@@ -26,7 +26,7 @@ class Foreign(Curve):
     the same unit, and the share of the long-tailed shape.
     """
 
-    name, kind = "foreign", ""
+    name, kind, odds = "foreign", "", 0.02
 
     def __init__(self, ordinal: str = "", after: "Foreign | None" = None) -> None:
         self._label, self._after = f"{ordinal} foreign {self.kind}".strip(), after
@@ -91,7 +91,7 @@ class Foreign(Curve):
             return {self.numbers[0]: np.array([height]), self.numbers[2]: place}
 
         curves = self._both_polarities(grid, centres, widths, 0.5)
-        return Candidates(curves[None], _SPREAD, _ODDS, values, _HEIGHT)
+        return Candidates(curves[None], _SPREAD, self.odds, values, _HEIGHT)
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
         height, own, place = (values[name] for name in self.numbers[:3])

@@ -11,9 +11,8 @@ from hamfit.spins.stm.grid import Conditions
 from hamfit.spins.stm.signal import Lines, Signal
 from hamfit.spins.stm.steps import phases
 
-# The prior odds that one polarity's bias axis is off, and by how much of the energy scale: 1.7 mV
-# for nanographene.
-_OFFSET_ODDS, _OFFSET = 0.2, 0.045
+# How far one polarity's bias axis may be off, over the energy scale: 1.7 mV for nanographene.
+_OFFSET = 0.045
 # Where shifts of the upper levels sit, in the energy coordinate: 1.3 to 2.8 times the scale.
 _KNOTS, _KNOT_WIDTH = np.array([0.25, 0.5, 0.75, 0.95]), 0.2
 
@@ -24,7 +23,7 @@ class BiasOffset(Profile):
     Elastic tunnelling has no step to move: an odd chain's level at zero must stay where it is.
     """
 
-    name, numbers = "bias_offset", ("bias_offset",)
+    name, numbers, odds = "bias_offset", ("bias_offset",), 0.2
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
         spread, step = _OFFSET * setting.grid.conditions.scale, setting.grid.conditions.width / 2
@@ -42,9 +41,7 @@ class BiasOffset(Profile):
         moved = signal.summed(signal.weights * _outwards(signal.lines), signal.lines)
         curves = signal.steps_from(-1j * signal.times * moved)
         spread = _OFFSET * signal.grid.conditions.scale
-        return Candidates(
-            curves[:, None], spread, _OFFSET_ODDS, lambda *_: {self.name: np.zeros(1)}
-        )
+        return Candidates(curves[:, None], spread, self.odds, lambda *_: {self.name: np.zeros(1)})
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
         return {"outward shift of all steps": (values["bias_offset"][0], "mV")}
