@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from scipy import sparse
 from scipy.fft import irfft, rfft
-from scipy.optimize import nnls
 
 from hamfit.core.arrays import Array
 from hamfit.core.grids import transform
+
+_REWEIGHTINGS = 8
+# A wild point counts as a five-sigma one, so that it cannot set the noise for the rest.
+_WILD_SQUARE = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,15 +65,24 @@ def variance_law(squares: Array, signal: Array, floor: Array | float) -> Array:
     """The likeliest a + b·signal + c·signal² for squared residuals, of which NaN are missing."""
     level = np.abs(signal) / max(np.abs(signal).max(), 1e-300)
     used = np.isfinite(squares)
-    powers = level[..., None] ** np.arange(3)
-    variance = np.maximum(np.full(squares.shape, squares[used].mean()), floor**2)
-    for _ in range(8):
-        rows = powers[used] / variance[used, None]
-        norms = np.linalg.norm(rows, axis=0) + 1e-300
-        # A wild point counts as a five-sigma one, so that it cannot set the noise for the rest.
-        ratios = np.minimum(squares[used] / variance[used], 25)
-        variance = np.maximum(powers @ (nnls(rows / norms, ratios)[0] / norms), floor**2)
-    return variance
+    powers = np.array([np.ones(used.sum()), level[used], level[used] ** 2])
+    squares, least = squares[used], np.broadcast_to(floor, used.shape)[used] ** 2
+    variance = np.maximum(squares.mean(), least)
+    for _ in range(_REWEIGHTINGS):
+        terms = _non_negative(powers / variance, np.minimum(squares / variance, _WILD_SQUARE))
+        variance = np.maximum(terms @ powers, least)
+    return np.maximum(terms[0] + level * (terms[1] + level * terms[2]), floor**2)
+
+
+def _non_negative(rows: Array, target: Array) -> Array:
+    """Least squares over each subset of a few rows. Importing SciPy's `nnls` outlasts a fit."""
+    gram = rows @ rows.T
+    norms = np.sqrt(np.diag(gram)) + 1e-150
+    kept = np.array(list(product((0, 1), repeat=len(rows)))) / norms
+    pulls = kept * (rows @ target)
+    inverses = np.linalg.pinv(kept[:, None] * gram * kept[..., None], hermitian=True)
+    terms = np.einsum("sij,sj->si", inverses, pulls) * (kept > 0)
+    return terms[np.argmax((terms * pulls).sum(axis=1) * (terms >= 0).all(axis=1))] / norms
 
 
 def memories(standardised: Array) -> tuple[float, ...]:

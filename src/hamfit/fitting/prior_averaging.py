@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpstrf
 from scipy.special import logsumexp
 
 from hamfit.core.arrays import Array
@@ -21,6 +23,8 @@ _MAX_MEMBERS = 48
 # Detail that is not seen is taken to be as large as the data allow, but not far above 1.
 _UNSEEN = np.log(_AMPLITUDES / (1 + _AMPLITUDES**4))
 _CAUTION = 0.3
+# A direction whose share of its own curvature is under this is not seen by the data.
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -104,11 +108,10 @@ class _Batch:
 def average(priors: Priors, x: Array, gradient: Array, curvature: Array) -> Posterior:
     """The posterior for a misfit (half of χ²) with this gradient and curvature at `x`."""
     scale = np.sqrt(np.maximum(np.diag(curvature), 1e-300))
-    strengths, directions = np.linalg.eigh(curvature / scale / scale[:, None])
-    seen = strengths > 1e-14 * strengths[-1]
-    roots, directions = np.sqrt(strengths[seen]), directions[:, seen]
-    design = roots[:, None] * directions.T * scale
-    residual = -(gradient / scale) @ directions / roots
+    upper, pivots, rank, _ = dpstrf(curvature / scale / scale[:, None], tol=_ROUNDING)
+    upper, order = np.triu(upper[:rank]), pivots - 1
+    design = upper[:, np.argsort(order)] * scale
+    residual = -solve_triangular(upper[:, :rank], (gradient / scale)[order[:rank]], trans="T")
     target = design @ x + residual
     trends = [_Trend(design, target, factor) for factor in priors.trends]
     log_weight = -np.log(len(trends) * sum(shapes.weight for shapes in priors.shapes))

@@ -78,18 +78,21 @@ def local_noise(points: Array, values: Array, axis: int) -> Array:
     return np.sqrt(np.where(squares > 400 * around, 4 * around, squares)) + 2e-16 * np.abs(values)
 
 
+def stencils_for(n_points: int) -> list[tuple[int, int]]:
+    return [(n, step) for n, step in _STENCILS if n * step * (1 if step == 1 else 3) <= n_points]
+
+
 def estimates(
     points: Array,
     values: Array,
     noise: Array,
     axis: int,
     formula: Callable[[Array, Array], Array],
+    stencils: Iterable[tuple[int, int]] = (),
 ) -> Iterator[tuple[Array, Array]]:
-    """`formula(first, second derivative)` and its error, for each stencil that fits the axis."""
+    """`formula(first, second derivative)` and its error, by default for each stencil that fits."""
     shape = [-1 if i == axis else 1 for i in range(values.ndim)]
-    for size, step in _STENCILS:
-        if size * step * (1 if step == 1 else 3) > len(points):
-            continue
+    for size, step in stencils or stencils_for(len(points)):
         fine, *coarser = (_derivatives(points.tobytes(), n, step) for n in range(size, 2, -2)[:3])
         first, second = (along(matrix, values, axis) for matrix in fine)
         value = formula(first, second)

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import math
-from collections.abc import Iterable
 from itertools import groupby
 from pkgutil import resolve_name
 from types import NoneType
@@ -18,6 +17,8 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.results import Result, Table
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# So many rows of numbers are written at a time, which keeps their pieces in the cache.
+_ROWS = 2048
 
 
 def as_json(result: Result, **further_keys: Any) -> str:
@@ -62,7 +63,9 @@ def as_csv(table: Table) -> bytes:
     writer.writerow(map(_cell, table))
     columns = list(table.values())
     if len(columns) > 1 and all(map(_is_numeric, columns)):
-        return b"\n".join([text.getvalue()[:-1].encode(errors="replace"), *_lines(columns), b""])
+        starts = range(0, len(columns[0]), _ROWS)
+        blocks = (_lines([column[start : start + _ROWS] for column in columns]) for start in starts)
+        return b"\n".join([text.getvalue()[:-1].encode(errors="replace"), *blocks, b""])
     lists = (x.tolist() if isinstance(x, np.ndarray) else x for x in columns)
     writer.writerows(map(_cell, row) for row in zip(*lists, strict=True))
     return text.getvalue().encode(errors="replace")
@@ -72,14 +75,18 @@ def _is_numeric(column: Any) -> bool:
     return isinstance(column, np.ndarray) and column.dtype.kind in "fiub" and column.size > 0
 
 
-def _lines(columns: list[Array]) -> Iterable[bytes]:
+def _lines(columns: list[Array]) -> bytes:
     """The rows of a JSON matrix are lines of CSV, and five times quicker to write."""
     blocks = []
     for kind, alike in groupby(columns, lambda column: column.dtype.kind):
         matrix = np.stack(list(alike), axis=1, dtype={"f": float, "b": bool}.get(kind, int))
         text = orjson.dumps(np.ascontiguousarray(matrix), option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
-        blocks.append((text.title() if kind == "b" else text.replace(b"null", b"")).split(b"],["))
-    return map(b",".join, zip(*blocks, strict=True))
+        if kind == "b":
+            text = text.title()
+        elif not np.isfinite(matrix).all():
+            text = text.replace(b"null", b"")
+        blocks.append(text.split(b"],["))
+    return b"\n".join(map(b",".join, zip(*blocks, strict=True)))
 
 
 def _cell(value: Any) -> Any:

@@ -12,7 +12,6 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.core.waves import Measurement
 from hamfit.particles.dynamics import trace
-from hamfit.particles.electrons.kohn_sham import invert_electrons
 from hamfit.particles.inversion.computed import as_density
 from hamfit.particles.inversion.densities import invert_density
 from hamfit.particles.inversion.problem import Inversion
@@ -74,6 +73,8 @@ def _fitted(
         found, frame, meaning = invert_wave(data, regime, model.units, frame, progress)
         return conclude(found, frame, model, data, meaning)
     if isinstance(regime, Electrons):
+        from hamfit.particles.electrons.kohn_sham import invert_electrons
+
         return invert_electrons(model, regime, data, frame, widths, background, progress)
     law = regime.law(model.units, 3 if radial else len(data.axes))
     if isinstance(regime, Thermal) and (model.massless or trace.is_trace(data)):

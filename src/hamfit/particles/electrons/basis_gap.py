@@ -1,8 +1,8 @@
 """The marks that a Gaussian basis leaves on the potential of one orbital."""
 
 import numpy as np
+import scipy
 from scipy import ndimage
-from scipy.optimize import least_squares
 
 from hamfit.core.arrays import Array
 from hamfit.particles.imaging.cloud import Picture
@@ -62,7 +62,9 @@ def basis_gap(found: Inversion, picture: Picture, core: Array) -> Array | float:
 
     size = 1 / np.median(np.linalg.norm(sample - nuclei.mean(axis=0), axis=1))
     limits = np.r_[size / 2, np.full(nuclei.size, -np.inf)], np.r_[4 * size, [np.inf] * nuclei.size]
-    x = least_squares(misses, np.r_[size, nuclei.ravel()], bounds=limits, max_nfev=20).x
+    x = scipy.optimize.least_squares(
+        misses, np.r_[size, nuclei.ravel()], bounds=limits, max_nfev=20
+    ).x
     charges, screens = amounts(x)[1:].reshape(2, -1)
     spread = np.linalg.norm(weights * (values - np.average(values, weights=weights**2)))
     attracts = (charges > 0).all() and screens.sum() > -0.2 * charges.sum()

@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
+import scipy
 from scipy import ndimage
-from scipy.integrate import simpson
 
 from hamfit.core.arrays import Array
 from hamfit.core.density import Density
@@ -31,7 +31,9 @@ def as_density(data: Density) -> Density:
         return data
     r, values = data.x[present], data.values[present]
     shells = np.where(data.x > 0, 4 * np.pi * data.x**2, np.nan)
-    plain, weighted = (simpson(values * factor, x=r) for factor in (1, 4 * np.pi * r**2))
+    plain, weighted = (
+        scipy.integrate.simpson(values * factor, x=r) for factor in (1, 4 * np.pi * r**2)
+    )
     if values[0] > values.max() / 2 or _is_whole(weighted):
         return data
     if _is_whole(plain):

@@ -10,7 +10,7 @@ from itertools import compress
 from typing import ClassVar
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import ndtr, softmax
 
 from hamfit.core.arrays import Array
@@ -140,7 +140,7 @@ def _reaches(weights: Array, shifts: Array, doubts: Array) -> Array:
             weights @ (ndtr((half - centres) / widths) - ndtr((-half - centres) / widths)) - _HELD
         )
 
-    half = brentq(excess, 0, (centres + 3 * widths).max())
+    half = scipy.optimize.brentq(excess, 0, (centres + 3 * widths).max())
     sizes = np.hypot(shifts, doubts) + 1e-12
     reaches = np.sqrt(weights[1:]) * np.minimum(1, half / sizes)
     needed = np.sqrt(max((half / _BAND) ** 2 - 1, 0))

@@ -6,20 +6,28 @@ smooth through a node, so no signs are needed.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
+import scipy
 
 from hamfit.core.arrays import Array
 from hamfit.core.grids import Axes, point_volumes
-from hamfit.fitting.stencils import estimates, local_noise, mended, most_precise
+from hamfit.fitting.stencils import estimates, local_noise, mended, most_precise, stencils_for
 from hamfit.particles.imaging.cloud import Picture, quantum
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.regions import core_of
 from hamfit.particles.numerics.states import Interaction
 
+Way = tuple[int, tuple[int, int]]
+"""Which function of the density is differentiated, and by which stencil."""
+
 _MAX_AXIS = 4096
+# From so many points on, the ways are tried on every so-manyth line along each other axis. They are
+# then added until all but this share of the points have an error within this factor of their least.
+_LARGE, _SAMPLED, _UNSERVED, _NEARLY = 100_000, 7, 0.01, 3
 
 
 def relative_noise(picture: Picture) -> float:
@@ -91,9 +99,12 @@ def kinetic_term(picture: Picture) -> tuple[Array, Array]:
         known = np.isfinite(error)
         if known.sum() < 6:
             return np.full(len(values), np.nan), np.full(len(values), np.inf)
-        spline = make_interp_spline(thinned.axes[0][known], potential[known], 5)
+        spline = scipy.interpolate.make_interp_spline(thinned.axes[0][known], potential[known], 5)
         return spline(axes[0]), np.interp(axes[0], thinned.axes[0], np.minimum(error, 1e300))
-    terms = [most_precise(_candidates(picture, axis)) for axis in range(len(axes))]
+    terms = [
+        most_precise(_candidates(picture, axis, _useful(picture, axis)))
+        for axis in range(len(axes))
+    ]
     total, error = np.sum(np.broadcast_arrays(*map(np.array, terms)), axis=0) / 2
     return mended(axes, total, error)
 
@@ -115,7 +126,25 @@ def of_complex(axes: Axes, times: Array | None, psi: Array) -> tuple[Array, Arra
         return mended(every, total.real, np.hypot(error, total.imag))
 
 
-def _candidates(picture: Picture, axis: int) -> Iterator[tuple[Array, Array]]:
+def _useful(picture: Picture, axis: int) -> list[Way]:
+    """All ways. On a large grid, the few that serve a sample of its lines about as well."""
+    ways = list(product(range(3 - picture.signed), stencils_for(len(picture.axes[axis]))))
+    if picture.values.size < _LARGE:
+        return ways
+    lines = tuple(slice(None, None, 1 if i == axis else _SAMPLED) for i in range(len(picture.axes)))
+    sample = replace(picture, values=picture.values[lines])
+    errors = np.array([error.ravel() for _, error in _candidates(sample, axis, ways)])
+    serves = ~(np.where(np.isnan(errors), np.inf, errors) > _NEARLY * np.fmin.reduce(errors))
+    # The cloud counts as much as the whole grid, of which it may be a small part.
+    core = core_of(np.nan_to_num(_density(sample)), sample).ravel()
+    chosen, left = [], 1 / len(core) + core / max(core.sum(), 1)
+    while left.sum() > _UNSERVED:
+        chosen.append(best := int(np.argmax(serves @ left)))
+        left *= ~serves[best]
+    return [ways[index] for index in chosen]
+
+
+def _candidates(picture: Picture, axis: int, ways: list[Way]) -> Iterator[tuple[Array, Array]]:
     values, points = picture.values, picture.axes[axis]
     bend = 2 / points if picture.radial else 0
     power = 1 if picture.signed else 2
@@ -138,9 +167,10 @@ def _candidates(picture: Picture, axis: int) -> Iterator[tuple[Array, Array]]:
     else:
         root = np.sqrt(size)
         fields += [(root, rounding / (2 * root), of_psi(root)), (values, rounding, of_density)]
-    for field, least, formula in fields:
-        noise = np.maximum(local_noise(points, field, axis), least)
-        yield from estimates(points, field, noise, axis, formula)
+    for index, (field, least, formula) in enumerate(fields):
+        if stencils := [stencil for form, stencil in ways if form == index]:
+            noise = np.maximum(local_noise(points, field, axis), least)
+            yield from estimates(points, field, noise, axis, formula, stencils)
 
 
 def _norm_doubt(shares: Array) -> float:

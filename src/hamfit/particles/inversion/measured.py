@@ -29,7 +29,7 @@ from hamfit.particles.regimes.law import Law
 # Waves in the potential and nodes in the solver along one axis, by dimension, in rising order.
 RESOLUTIONS: tuple[tuple[tuple[int, int], ...], ...] = (
     ((64, 108), (120, 184), (200, 300)),
-    ((24, 34), (34, 54)),
+    ((18, 30), (26, 38), (34, 54)),
     ((8, 15),),
 )
 # Of the solver's domain beyond the cloud, as a share of its width, by dimension.

@@ -4,7 +4,6 @@ from typing import Protocol
 
 import numpy as np
 from scipy import ndimage
-from scipy.interpolate import make_interp_spline
 
 from hamfit.core.arrays import Array
 from hamfit.core.grids import Axes
@@ -37,8 +36,10 @@ def between(mask: Array) -> Array:
 def resampled(axes: Axes, values: Array, wanted: Axes) -> Array:
     """Linear interpolation on to another grid. Beyond the first one, the values stay level."""
     for index, (axis, points) in enumerate(zip(axes, wanted, strict=True)):
-        line = make_interp_spline(axis, values, k=1, axis=index, check_finite=False)
-        values = line(np.clip(points, axis[0], axis[-1]))
+        left, share = np.divmod(np.interp(points, axis, np.arange(len(axis))), 1)
+        low, high = (np.take(values, left.astype(int) + i * (share > 0), index) for i in (0, 1))
+        share = share.reshape(-1, *[1] * (values.ndim - 1 - index))
+        values = (1 - share) * low + share * high
     return values
 
 

@@ -22,6 +22,8 @@ from hamfit.particles.result import WALLS, PotentialFit, as_function
 _PRECISE = 0.35
 # A trap has frequencies while the rest of it is under this share of its variance.
 _ANHARMONIC = 0.05
+# Points with this share of the densest one's weight add only time to a fit of those frequencies.
+_NEGLIGIBLE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,7 @@ def _trap_frequency(
     found: Inversion, frame: Frame, shares: Array, model: Particle
 ) -> dict[str, Estimate]:
     """Of the harmonic trap nearest to the potential over the cloud, if one is near."""
-    used = shares > 0
+    used = shares > _NEGLIGIBLE * shares.max()
     weights = shares[used]
     points = np.array([grid[used] for grid in np.meshgrid(*frame.axes, indexing="ij")])
     points = points if frame.radial else points - np.average(points, 1, weights)[:, None]
@@ -153,7 +155,8 @@ def _trap_frequency(
     design = np.array(
         [*terms, np.ones(len(weights)), *(points[: None if not frame.radial else 0] / size)]
     )
-    solver = np.linalg.pinv(design * weights @ design.T, hermitian=True) @ (design * weights)
+    weighted = design * weights
+    solver = np.linalg.pinv(weighted @ design.T, hermitian=True) @ weighted
     values = found.potential[used] - np.average(found.potential[used], weights=weights)
     coefficients = solver @ values
     hessian = np.zeros((len(points), len(points)))

@@ -9,7 +9,7 @@ window that cuts the cloud.
 from dataclasses import replace
 
 import numpy as np
-from scipy.interpolate import interpn
+import scipy
 
 from hamfit.core.arrays import Array
 from hamfit.core.checks import Finding, rule
@@ -87,7 +87,10 @@ def _cut_corners(axes: Axes, density: Array, walls: Walls) -> int:
     steps, short = np.linspace(0, 1, 200), 0
     for y in (np.linspace(bottom, top, 200), np.linspace(top, bottom, 200)):
         points = np.c_[np.linspace(left, right, 200), y]
-        ends = _abrupt_ends(steps, interpn(axes, density, points, bounds_error=False, fill_value=0))
+        ends = _abrupt_ends(
+            steps,
+            scipy.interpolate.interpn(axes, density, points, bounds_error=False, fill_value=0),
+        )
         short += sum(abs(place - end) > _CORNER for end, place in ends.items())
     return short
 

@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+import scipy
 
 from hamfit.core.arrays import Array
 from hamfit.particles.numerics.mesh import Line, Mesh
@@ -47,7 +47,7 @@ def _pancake(strength: float, frequency: float) -> Interaction:
 
 
 @cache
-def _column() -> CubicSpline:
+def _column() -> "scipy.interpolate.CubicSpline":
     """log μ against the log of the load, in the oscillator's units."""
     loads = np.geomspace(1e-4, 1e4, 25)
     potentials = []
@@ -57,4 +57,4 @@ def _column() -> CubicSpline:
         z = mesh.axes[0]
         guess = np.sqrt((np.maximum(radius**2 - z**2, 0) + np.exp(-(z**2))) * mesh.volumes)
         potentials.append(relaxed_orbital(mesh, z**2 / 2, guess, contact(load)).energy - 0.5)
-    return CubicSpline(np.log(loads), np.log(potentials))
+    return scipy.interpolate.CubicSpline(np.log(loads), np.log(potentials))

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.interpolate import NdBSpline, make_interp_spline
 from scipy.linalg import eigh
-from scipy.sparse.linalg import lobpcg
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
@@ -35,20 +34,22 @@ class Potential:
     """Hard walls along the first axes. Beyond them the potential is infinite."""
 
     @cached_property
-    def _spline(self) -> NdBSpline:
+    def _spline(self) -> "scipy.interpolate.NdBSpline":
         values, knots, degrees = self.values, [], []
         if self.radial:
             # rV stays smooth at a nucleus. The origin itself would lose V(0), so it is left out.
             off = self.axes[0] > 0
-            line = make_interp_spline(self.axes[0][off], (values * self.axes[0])[off], 3)
-            return NdBSpline((line.t,), line.c, 3)
+            line = scipy.interpolate.make_interp_spline(
+                self.axes[0][off], (values * self.axes[0])[off], 3
+            )
+            return scipy.interpolate.NdBSpline((line.t,), line.c, 3)
         for index, axis in enumerate(self.axes):
             degree = min(5 if values.ndim == 1 else 3, len(axis) - 1)
-            line = make_interp_spline(axis, values, degree, axis=index)
+            line = scipy.interpolate.make_interp_spline(axis, values, degree, axis=index)
             values = np.moveaxis(line.c, 0, index)
             knots.append(line.t)
             degrees.append(degree)
-        return NdBSpline(tuple(knots), values, tuple(degrees))
+        return scipy.interpolate.NdBSpline(tuple(knots), values, tuple(degrees))
 
     def __call__(self, *coordinates: ArrayLike) -> Array:
         if len(coordinates) != len(self.axes):
@@ -108,7 +109,7 @@ def eigenstates(
 
     start = precondition(np.random.default_rng(0).standard_normal((len(values), n + 3)))
     tolerance = 1e-4 * separable.min()
-    energies, states = lobpcg(
+    energies, states = scipy.sparse.linalg.lobpcg(
         apply, start, M=precondition, tol=tolerance, maxiter=300, largest=False
     )
     return energies[:n], mesh, states[:, :n]

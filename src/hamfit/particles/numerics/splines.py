@@ -6,8 +6,8 @@ from itertools import product
 from math import factorial, prod
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.interpolate import BSpline
 
 from hamfit.core.arrays import Array
 from hamfit.core.grids import Axes, transform
@@ -30,7 +30,9 @@ class Splines:
         found = []
         for points, own, step in zip(axes, self.axes, self.spacings, strict=True):
             knots = own[0] + step * np.arange(-3, np.ptp(own) // step + 5)
-            found.append(BSpline.design_matrix(np.clip(points, own[0], own[-1]), knots, 3))
+            found.append(
+                scipy.interpolate.BSpline.design_matrix(np.clip(points, own[0], own[-1]), knots, 3)
+            )
         return found
 
     @cached_property
