@@ -37,6 +37,8 @@ _LINE_SHAPE = 6.0
 _FERROMAGNETIC_PAIR = 4.0
 # Most g factors lie within this of 2. The tails are Cauchy's, since orbital moments do occur.
 _USUAL_G = 0.25
+# In units of the energy scale.
+_LEAST_ANISOTROPY = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,6 +187,14 @@ def _full_cost(solution: Solution) -> float:
     gains = [x.effects["gain"][x.block.data.observed.any(axis=1), 0] for x in state.points]
     # A flat prior on the gain would favour small spins, whose steps need a larger one.
     cost = solution.cost + np.log(np.abs(np.concatenate(gains)) + 1e-3).sum()
+    # Neither an atom's anisotropy nor a Kondo peak has a likely size, so their priors are even in
+    # the logarithm. Else each spin would pay for how small they happen to be.
+    cost += np.log([x.learnt_size("peak") or 1 for x in state.blocks]).sum()
+    unknowns = solution.problem.unknowns
+    if unknowns.model.n_sites == 1 and len(
+        sizes := state.unknown[np.isin(unknowns.names, ("D", "E"))]
+    ):
+        cost += len(sizes) * np.log(max(np.abs(sizes).max(), _LEAST_ANISOTROPY))
     # A linear analysis charges nothing for a term like E at zero, however tightly it is held there.
     even = Conventions(solution.problem.unknowns, solution.problem.experiments).even
     linear, true = (np.diag(x.data_covariance) for x in (solution, with_even_terms(solution, even)))

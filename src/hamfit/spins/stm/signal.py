@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 Kind = TypeVar("Kind", bound=Effect)
 # Levels × times. A sharp simulation can have many more.
 _MOST_AT_ONCE = 2_000_000
+# In units of the energy scale.
+_ELASTIC = 1e-6
 
 
 class Lines:
@@ -116,6 +118,10 @@ class Signal:
         self._kept = (np.abs(excitations.energies) < grid.fade[1]) & (
             np.abs(excitations.weights).max(axis=0) > 1e-10
         )
+        if "kondo" in values and "lifetime" not in values:
+            # Theory gives the zero-bias peak. A fit's corrections to the steps would add another,
+            # as tall as the elastic weight, which is far larger for large spins.
+            self._kept &= np.abs(excitations.energies) > _ELASTIC * grid.conditions.scale
         self.lines = Lines(self, excitations.energies[self._kept])
         self.times = self.lines.times
         self.weights = self.mixed(excitations.weights[:, self._kept])
