@@ -6,16 +6,18 @@ whole range, and the best descend together on a simple model of the spectra.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial, reduce
+from functools import cache, lru_cache, partial, reduce
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from hamfit.core.arrays import Array
+from hamfit.fitting.noise import matern
 from hamfit.spins.constants import BOLTZMANN
 from hamfit.spins.fit.conventions import Conventions
 from hamfit.spins.fit.experiment import Experiment
+from hamfit.spins.fit.gap_edges import scatter
 from hamfit.spins.fit.patterns import drawn
 from hamfit.spins.fit.scan import site_shares
 from hamfit.spins.fit.symmetrisation import Symmetrised
@@ -32,9 +34,14 @@ _DRAWS, _DESCENTS, _CHEAP_LEVELS = 250, 6, 8
 _STAGES = ((0.1, 5), (0.025, 5))
 # Points of a spectrum, tabulated steps, occupied levels, and minima that are handed on.
 _POINTS, _NODES, _OCCUPIED, _KEPT = 80, 160, 4, 4
+# Tabulated steps spread out from this many resolutions on, and end at this multiple of the range.
+_KNEE, _BEYOND = 8, 1.5
 # What the simple model leaves out, in units of the amplitude: at single points, and smoothly over a
-# fifth of the range. Steps get a typical overshoot.
-_ROUGHNESS, _BACKGROUND, _SMOOTH_OVER, _OVERSHOOT = 0.02, 0.08, 0.2, 0.12
+# third of the range. Steps get a typical overshoot.
+_ROUGHNESS, _BACKGROUND, _SMOOTH_OVER, _OVERSHOOT = 0.02, 0.08, 0.35, 0.12
+_OFFSET, _SLOPE = 10.0, 0.33
+# A better line shape cannot make up for a cost beyond this factor and margin over the best.
+_FACTOR, _MARGIN = 1.4, 5.0
 # One level could be put on any step and the rest out of sight, so that costs up to this much.
 _UNSEEN = 3.0
 # A weak pull to neutral values keeps what the data leave open from drifting. g is near 2.
@@ -47,10 +54,12 @@ class Survey:
 
     values: Array
     costs: Array
+    soft_cost: float
+    """The least with the widest steps."""
 
     def near(self, least: float) -> list[Array]:
         """Those that a better line shape might bring level with the cost `least`."""
-        return list(self.values[self.costs < 1.4 * least + 5])
+        return list(self.values[self.costs < _FACTOR * least + _MARGIN])
 
 
 def suits(experiments: list[Experiment]) -> bool:
@@ -61,11 +70,19 @@ def suits(experiments: list[Experiment]) -> bool:
     return n_levels <= MAX_LEVELS and (in_field or all(model.n_sites <= 2 for model in models))
 
 
-def survey(unknowns: Unknowns, experiments: list[Experiment]) -> Survey:
+def survey(
+    unknowns: Unknowns,
+    experiments: list[Experiment],
+    *,
+    known: Array | None = None,
+    to_beat: float = np.inf,
+) -> Survey:
+    """A `known` minimum spares the draws. `to_beat` is the `soft_cost` of a rival model."""
     spectra = [_Spectra(experiment) for experiment in experiments]
     reach = max(experiment.symmetrised.bias[-1] for experiment in experiments)
     share = len(unknowns) * min(1, _CHEAP_LEVELS / max(x.n_levels for x in spectra)) ** 0.5
-    values = drawn(unknowns, int(_DRAWS * share), min(x.resolution for x in spectra), reach)
+    finest = min(x.resolution for x in spectra)
+    values = drawn(unknowns, int(_DRAWS * share), finest, reach) if known is None else known[None]
     is_g = unknowns.neutral == 2
     pull = np.where(is_g, _PULL_ON_G, _PULL) / unknowns.units(reach / 2)
 
@@ -74,7 +91,7 @@ def survey(unknowns: Unknowns, experiments: list[Experiment]) -> Survey:
         return np.hstack([*parts, pull * (values - unknowns.neutral)])
 
     costs = np.sum(residuals(values, _STAGES[0][0]) ** 2, axis=1) / 2
-    count = int(_DESCENTS * share) + 4
+    count, least = int(_DESCENTS * share) + 4, []
     for softness, iterations in _STAGES:
         values = values[_distinct(unknowns, values, costs, count)]
         units = unknowns.units(_size(unknowns, values)[:, None])
@@ -82,13 +99,15 @@ def survey(unknowns: Unknowns, experiments: list[Experiment]) -> Survey:
         # A start fixes the sign of its term.
         signed = np.isin(unknowns.names, ("J", "D"))
         costs += 1e6 * (signed & (values * unknowns.given < 0)).any(axis=1)
-        count = count // 2 + 2
+        count, least = count // 2 + 2, [*least, costs.min()]
+        if least[0] > _FACTOR**2 * to_beat + 2 * _MARGIN:
+            return Survey(values[:1], np.full(1, np.inf), least[0])
     best = _distinct(unknowns, values, costs, _KEPT + 2)
     conventions, costs = Conventions(unknowns, experiments), costs[best]
     values = np.array([conventions.canonical(row)[0] for row in values[best]])
     best = _distinct(unknowns, values, costs, _KEPT)
     best = best[np.argsort(costs[best])]
-    return Survey(values[best], costs[best])
+    return Survey(values[best], costs[best], least[0])
 
 
 def _size(unknowns: Unknowns, values: Array) -> Array:
@@ -140,24 +159,20 @@ class _Spectra:
         self._experiment, model = experiment, experiment.model
         self._terms, spin = _dense_operators(model.spins, model.terms)
         self.n_levels = spin.shape[-1]
-        data = experiment.symmetrised.binned(_POINTS, experiment.symmetrised.bias[-1] / 4)
-        self._rows = data.observed.any(axis=1)
-        shares = site_shares(experiment)[self._rows]
-        self._sites = np.flatnonzero(shares.any(axis=0))
-        self._shares = shares[:, self._sites]
-        self._spin, self._reach = spin[self._sites], data.bias[-1]
         blur = blur_width(experiment.temperature, experiment.modulation)
-        self.resolution = float(max(blur, np.diff(data.bias).min()))
-        self._top = np.arcsinh(1.5 * self._reach / (8 * self.resolution))
-        self._tables = {softness: self._tabulated(data, softness) for softness, _ in _STAGES}
+        self._tables = _tables(experiment.symmetrised, blur)
+        self.resolution, shares = (
+            self._tables.resolution,
+            site_shares(experiment)[self._tables.rows],
+        )
+        self._sites = np.flatnonzero(shares.any(axis=0))
+        self._shares, self._spin = shares[:, self._sites], spin[self._sites]
 
     def residuals(self, values: Array, softness: float) -> Array:
         """Trial × point, in units of the expected misfit, with the best gain and peak."""
-        steps, peak, target = self._tables[softness]
-        energies, weights = self._transitions(values)
+        tables, (energies, weights) = self._tables, self._transitions(values)
         # Each step is shared between the two nearest tabulated ones. One down is one up, negated.
-        place = np.arcsinh(np.abs(energies) / (8 * self.resolution)) / self._top
-        lower, part = np.divmod(np.minimum(place, 1 - 1e-9) * (_NODES - 1), 1)
+        lower, part = np.divmod(tables.place(energies), 1)
         shape = (*weights.shape[:2], _NODES)
         slots = (lower + _NODES * np.arange(shape[0] * shape[1]).reshape(*shape[:2], 1)).astype(int)
         signed = weights * np.sign(energies)
@@ -165,10 +180,10 @@ class _Spectra:
             np.bincount((slots + n).ravel(), (signed * share).ravel(), prod(shape))
             for n, share in enumerate((1 - part, part))
         )
-        curves = np.tensordot(self._shares, np.reshape(heights, shape), 1) @ steps
-        miss = _left_over(target, curves, peak).transpose(1, 0, 2).reshape(len(values), -1)
+        curves = np.tensordot(self._shares, np.reshape(heights, shape), 1) @ tables.steps[softness]
+        miss = np.hstack(list(_left_over(tables.target, curves, tables.peak)))
         inelastic = weights * (energies > self.resolution)
-        beyond = np.clip(4 * (energies / self._reach - 0.9), 0, 1)
+        beyond = np.clip(4 * (energies / tables.reach - 0.9), 0, 1)
         unseen = np.sum(inelastic * beyond, axis=(0, 2)) / (inelastic.sum(axis=(0, 2)) + 1e-9)
         return np.column_stack([miss, (2 * _UNSEEN) ** 0.5 * unseen])
 
@@ -189,28 +204,41 @@ class _Spectra:
         energies = np.broadcast_to(levels[..., None] - levels[..., None, :_OCCUPIED], weights.shape)
         return energies.reshape(*weights.shape[:2], -1), weights.reshape(*weights.shape[:2], -1)
 
-    def _tabulated(self, data: Symmetrised, softness: float) -> tuple[Array, Array, Array]:
-        """Unit steps, the peak and the data, whitened for each site."""
-        v, position = data.bias, data.bias / self._reach
-        nodes = 8 * self.resolution * np.sinh(np.linspace(0, self._top, _NODES))[:, None]
-        width = np.hypot(self.resolution, softness * nodes)
-        above = np.array([v, -v])[:, None] - nodes
-        shape = np.tanh(0.9 * above / width)
-        steps = np.mean(shape + _OVERSHOOT * np.log1p(nodes**2 / (above**2 + width**2)), axis=0)
-        peak = -np.log(np.hypot(v, 0.7 * self.resolution))
-        apart = np.abs(position[:, None] - position) / _SMOOTH_OVER
-        smooth = (
-            _BACKGROUND**2 * (1 + apart) * np.exp(-apart) + 100 + np.outer(position, position) / 9
-        )
-        values, tables = data.values[self._rows], []
-        for row in values:
-            seen = np.isfinite(row)
-            noise = np.median(np.abs(np.diff(row[seen], 2))) / 1.65
-            variances = np.where(seen, noise**2 + _ROUGHNESS**2, 1e6)
-            whiten = np.linalg.inv(np.linalg.cholesky(smooth + np.diag(variances))).T
-            tables.append((steps @ whiten, peak[None] @ whiten, np.nan_to_num(row)[None] @ whiten))
-        steps, peak, target = map(np.array, zip(*tables, strict=True))
-        return steps, peak, target
+
+class _Tables:
+    """Unit steps, the zero-bias peak and the data, whitened for each site and each softness."""
+
+    def __init__(self, symmetrised: Symmetrised, blur: float) -> None:
+        data = symmetrised.binned(_POINTS, symmetrised.bias[-1] / 4)
+        self.rows, self.reach, v = data.observed.any(axis=1), data.bias[-1], data.bias
+        self.resolution = float(max(blur, np.diff(v).min()))
+        self._knee = _KNEE * self.resolution
+        self._spacing = np.arcsinh(_BEYOND * self.reach / self._knee) / (_NODES - 1)
+        position, values = v / self.reach, data.values[self.rows]
+        smooth = _BACKGROUND**2 * matern(position, _SMOOTH_OVER)
+        smooth += _OFFSET**2 + _SLOPE**2 * np.outer(position, position)
+        whiteners = []
+        for row, seen in zip(values, data.observed[self.rows], strict=True):
+            variances = np.where(seen, scatter(row[seen]) ** 2 + _ROUGHNESS**2, 1e6)
+            whiteners.append(np.linalg.inv(np.linalg.cholesky(smooth + np.diag(variances))).T)
+        whiten = np.array(whiteners)
+        self.peak = -np.log(np.hypot(v, 0.7 * self.resolution))[None] @ whiten
+        self.target = np.nan_to_num(values)[:, None] @ whiten
+        nodes = self._knee * np.sinh(self._spacing * np.arange(_NODES))[:, None]
+        above, self.steps = np.array([v, -v])[:, None] - nodes, {}
+        for softness, _ in _STAGES:
+            width = np.hypot(self.resolution, softness * nodes)
+            overshoot = _OVERSHOOT * np.log1p(nodes**2 / (above**2 + width**2))
+            self.steps[softness] = np.mean(np.tanh(0.9 * above / width) + overshoot, 0) @ whiten
+
+    def place(self, energies: Array) -> Array:
+        """Among the tabulated steps."""
+        place = np.arcsinh(np.abs(energies) / self._knee) / self._spacing
+        return np.minimum(place, _NODES - 1 - 1e-9)
+
+
+_tables = lru_cache(maxsize=8)(_Tables)
+"""All spins share them."""
 
 
 def _left_over(target: Array, curves: Array, peak: Array) -> Array:

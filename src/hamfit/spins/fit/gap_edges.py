@@ -34,7 +34,7 @@ class Edge:
 
     @cached_property
     def noise(self) -> float:
-        return _noise(self.curve)
+        return scatter(self.curve)
 
     @cached_property
     def _inside(self) -> Array:
@@ -100,7 +100,7 @@ def edges(bias: Array, curve: Array) -> list[Edge]:
     """At each peak above a lower centre, or else most of the way up a dip."""
     if bias[0] > 3 * (bias[1] - bias[0]):
         return []
-    clear, peaks = _CLEAR * _noise(curve), []
+    clear, peaks = _CLEAR * scatter(curve), []
     for n in np.flatnonzero(bias < _BLURRED_OUT * MAX_GAP)[2:]:
         near = curve[(bias > _AROUND[0] * bias[n]) & (bias < _AROUND[1] * bias[n])]
         fall = curve[n] - curve[n : np.searchsorted(bias, _BESIDE * bias[n]) + 1].min()
@@ -121,5 +121,6 @@ def edges(bias: Array, curve: Array) -> list[Edge]:
     return [x for x in found if x._risen(x.at / _BESIDE) < _RISEN - _FLAT]
 
 
-def _noise(curve: Array) -> float:
+def scatter(curve: Array) -> float:
+    """The noise from point to point, robust against steps."""
     return float(np.median(np.abs(np.diff(curve, 2))) / 0.6745 / np.sqrt(6))

@@ -57,7 +57,8 @@ def fit_odd_part(point: BlockPoint, spectra: Array, signed: Array) -> OddPart:
         block.grid.transform.period,
     )
 
-    even = point.signal_on(grid).spectra(np.zeros(1))
+    signal = point.signal_on(grid)
+    even = signal.spectra(np.zeros(1))
     steps, across = even - even[:, :1], data.bias / block.grid.reach
     others = [_OFFSET * conditions.width * np.gradient(even, data.bias, axis=1)]
     others += [_UNEQUAL * steps, _GROWING * across * steps, _TILTED * across + 0 * steps]
@@ -76,7 +77,7 @@ def fit_odd_part(point: BlockPoint, spectra: Array, signed: Array) -> OddPart:
 
     # Only numbers that the even part has too enter other than linearly.
     for _ in range(_PASSES if spreads.keys() & point.effects.keys() else 1):
-        here = odd_part(x)
+        here = odd_part(x) if x.any() else signal.odd_part()
         slopes = [(odd_part(x + step) - here) / _STEP for step in _STEP * np.eye(len(x))]
         design = Design(np.stack(slopes + others, axis=1), len(x) + 1)
         groups = np.zeros((design.size, 0))

@@ -73,7 +73,7 @@ def rival_candidates(solution: Solution) -> list[Candidate]:
     problem = solution.problem
     others = list(_each_spin(problem, [x for x in SPINS if x != problem.model.spins[0]]))
     is_small = few_levels.suits(problem.experiments)
-    found = _surveyed(others, problem) if is_small else []
+    found = _surveyed(others, solution) if is_small else []
     # Any spin imitates a spin 1/2 if its anisotropy is too weak to see, which few are.
     found = [(x, [y for y in minima if not is_isotropic_atom(y)]) for x, minima in found]
     found = [(x, minima) for x, minima in found if minima]
@@ -107,20 +107,26 @@ def _effort(problem: Problem) -> int:
     return max(experiment.solver.effort for experiment in problem.experiments)
 
 
-def _surveyed(problems: list[Problem], stated: Problem | None = None) -> list[Candidate]:
+def _surveyed(problems: list[Problem], stated: Solution | None = None) -> list[Candidate]:
     """Those that a survey puts near the best, or none if they have too many levels for one."""
-    every = [x for x in [*problems, stated] if x and few_levels.suits(x.experiments)]
+    every = [x for x in problems if few_levels.suits(x.experiments)]
     if not stated and len(every) < len(problems):
         return []
+    surveys: list[tuple[Problem, few_levels.Survey]] = []
 
     def survey(problem: Problem) -> few_levels.Survey:
         stride = -(-len(problem.experiments) // _SCREENED) if stated else 1
-        return few_levels.survey(problem.unknowns, problem.experiments[::stride])
+        return few_levels.survey(
+            problem.unknowns,
+            problem.experiments[::stride],
+            known=stated.state.values if stated and problem is stated.problem else None,
+            to_beat=min((x.soft_cost for _, x in surveys), default=np.inf),
+        )
 
-    surveys = []
-    for problem in every:
+    own = stated and stated.problem
+    for problem in [own, *every] if own else every:
         best = problem, survey(problem)
-        for wider in _widened(problem, is_stated=problem is stated):
+        for wider in _widened(problem, is_stated=problem is own):
             found = survey(wider)
             if found.costs[0] < _CLEARLY_BETTER * best[1].costs[0] - _BY_CHANCE:
                 best = wider, found
@@ -129,7 +135,7 @@ def _surveyed(problems: list[Problem], stated: Problem | None = None) -> list[Ca
     return [
         (x, search_near(x.unknowns, x.experiments, found.near(least)))
         for x, found in surveys
-        if found.near(least) and x is not stated
+        if found.near(least) and x is not own
     ]
 
 

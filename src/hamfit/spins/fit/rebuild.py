@@ -6,7 +6,7 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.parameters import Estimate
-from hamfit.fitting.least_squares import solve_positive
+from hamfit.fitting.least_squares import Positive
 from hamfit.spins.fit.odd_part import OddPart, fit_odd_part
 from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.sharp_steps import blurred
@@ -55,9 +55,7 @@ def rebuild(state: State, index: int = 0) -> Comparison:
     """The measurement `index` of a finished fit."""
     point, found = state.points[index], _compared(physical_point(state, index))
     layout, conditions = point.block.layout, point.block.grid.conditions
-    curvature = state.normal_equations()[1]
-    units = np.eye(len(curvature))[:, state.places[index]]
-    covariance = units.T @ solve_positive(curvature, units)
+    covariance = _covariance_of_effects(state, point)
     estimates: dict[str, Estimate] = {}
     notes = []
     values = found.odd.values | point.effects
@@ -79,6 +77,13 @@ def rebuild(state: State, index: int = 0) -> Comparison:
         "misfit beyond noise": Estimate(float(100 * misfit), np.nan, "% of the amplitude"),
     } | estimates
     return replace(found, estimates=estimates, notes=tuple(filter(None, notes)))
+
+
+def _covariance_of_effects(state: State, point: BlockPoint) -> Array:
+    """The other measurements, and the prior, enter by what they say of the unknowns."""
+    curvature, n = point.normal_equations[1].copy(), len(state.unknown)
+    curvature[:n, :n] += state.information()[0] - point.information[0] + state.coordinates.precision
+    return Positive(curvature).inverse()[n:, n:]
 
 
 def _sloped(
@@ -116,8 +121,7 @@ def _compared(point: BlockPoint) -> Comparison:
         symmetrised.offset,
         odd.values,
     )
-    stm = stm.read_out_as(spectra, point.excitations, point.elements)
-    rebuilt = stm.record(point.excitations, point.elements).didv
+    stm, rebuilt = stm.read_out_as(spectra, point.excitations, point.elements)
     errors, squares = np.full((2, 2, data.n_sites), np.nan)
     counts = np.zeros(data.n_sites)
     for site in np.flatnonzero(np.isfinite(spectra).any(axis=1)):

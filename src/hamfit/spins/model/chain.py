@@ -136,9 +136,10 @@ class Chain:
     def places(self) -> dict[str, Places]:
         """For each parameter, the bonds or sites that carry it, counted from 1."""
         sites = tuple((site,) for site in range(1, self.n_sites + 1))
+        bonds = tuple(map(tuple, self.bonds))
         return (
-            dict.fromkeys(UNITS, tuple(map(tuple, self.bonds)))
-            | {f"J{n}": pairs_apart(self.n_sites, self.bonds, n) for n in (2, 3)}
+            dict.fromkeys(UNITS, bonds)
+            | {f"J{n}": pairs_apart(self.n_sites, bonds, n) for n in (2, 3)}
             | dict.fromkeys(("D", "E", *STEVENS, "g", *G_AXES, "tip_field"), sites)
             | dict.fromkeys(ANGLES, ((),))
         )

@@ -1,6 +1,7 @@
 """Which sites the bonds join, and how the laboratory lies in the axes of the anisotropy."""
 
 from collections.abc import Iterable, Sequence, Sized
+from functools import lru_cache
 from itertools import combinations, pairwise
 from numbers import Integral
 from typing import Any
@@ -12,6 +13,7 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 
 Places = tuple[tuple[int, ...], ...]
+_GENERATORS = np.cross(np.eye(3), np.eye(3)[:, None])
 
 
 def is_whole(value: Any) -> bool:
@@ -43,7 +45,8 @@ def checked_bonds(n_sites: int, bonds: Sequence[Sequence[int]], ring: bool) -> P
     return tuple((int(first), int(second)) for first, second in bonds)
 
 
-def pairs_apart(n_sites: int, bonds: Sequence[Sequence[int]], distance: int) -> Places:
+@lru_cache(maxsize=64)
+def pairs_apart(n_sites: int, bonds: Places, distance: int) -> Places:
     """The pairs of sites whose shortest path has this many bonds."""
     hops = np.eye(n_sites, dtype=int)
     for first, second in bonds:
@@ -59,8 +62,7 @@ def rotation(theta: Array, phi: Array, psi: Array) -> Array:
     """
 
     def about(axis: int, degrees: Array) -> Array:
-        generator = np.cross(np.eye(3), np.eye(3)[axis])
-        angle = np.radians(degrees)[..., None, None]
+        generator, angle = _GENERATORS[axis], np.radians(degrees)[..., None, None]
         return np.eye(3) + np.sin(angle) * generator + (1 - np.cos(angle)) * (generator @ generator)
 
     return about(2, phi) @ about(1, theta) @ about(2, psi - phi)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -62,7 +64,15 @@ class Unknowns:
 
     def spread(self, vector: Array) -> dict[str, Array]:
         """Every parameter at each of its places. Rows of vectors give rows of places."""
-        return {name: x + vector @ self.incidence[name].T for name, x in self._fixed.items()}
+        fixed, incidence, ends = self._stacked
+        values = fixed + vector @ incidence
+        return {x: values[..., a:b] for x, (a, b) in zip(self._fixed, pairwise(ends), strict=True)}
+
+    @cached_property
+    def _stacked(self) -> tuple[Array, Array, list[int]]:
+        fixed = list(self._fixed.values())
+        incidence = np.vstack([self.incidence[name] for name in self._fixed])
+        return np.concatenate(fixed), incidence.T, [0, *accumulate(map(len, fixed))]
 
     def gather(self, values: dict[str, Array]) -> Array:
         """The vector whose `spread` is nearest to `values`."""
@@ -88,6 +98,7 @@ class Unknowns:
         layout = Chain(len(sites), bonds=bonds, spin=[whole.spins[n - 1] for n in sites])
         part, entries = copy(self), {}
         part._fixed, part.incidence = {}, {}
+        vars(part).pop("_stacked", None)
         for name, places in layout.places.items():
             # Sites three bonds apart here may be nearer in the whole: they get a neutral last row.
             row_of = {frozenset(place): row for row, place in enumerate(whole.places[name])}

@@ -82,14 +82,14 @@ class FittedSTM:
 
     def read_out_as(
         self, spectra: Array, excitations: Excitations, elements: Elements
-    ) -> "FittedSTM":
-        """With the readout that brings each site nearest to `spectra`."""
+    ) -> tuple["FittedSTM", Array]:
+        """With the readout that brings each site nearest to `spectra`, and what it then records."""
         bases = self.readout_basis(self._curves(excitations, elements))
         readout = np.full((len(spectra), len(bases)), np.nan)
         for site, known in enumerate(np.isfinite(spectra)):
             if known.any():
                 readout[site] = np.linalg.lstsq(bases[:, site, known].T, spectra[site, known])[0]
-        return replace(self, readout=readout)
+        return replace(self, readout=readout), np.einsum("nk,knv->nv", readout, bases)
 
     def _curves(self, excitations: Excitations, elements: Elements) -> Array:
         signed = self.bias - self.offset

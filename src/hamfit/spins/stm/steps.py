@@ -34,14 +34,14 @@ class StepTransform:
         """The integral, for a transform that is sampled at `times` on its last axis."""
         count = transform.shape[-1]
         if count * len(self._bias) > _LARGEST_TABLE:
-            return self._in_pieces(transform.imag, np.cos)
+            return self._in_pieces(transform.imag, np.real)
         if count > len(self._cosines):
-            self._cosines = self._table(np.arange(count), np.cos)
+            self._cosines = self._table(np.arange(count), np.real)
         flat = np.ascontiguousarray(transform.imag).reshape(-1, count) @ self._cosines[:count]
         return flat.reshape(*transform.shape[:-1], -1)
 
     def odd(self, transform: Array) -> Array:
-        return self._in_pieces(transform.real, np.sin)
+        return self._in_pieces(transform.real, np.imag)
 
     def energies(self, count: int) -> Array:
         """`count` evenly spaced energies across one period, for `of`."""
@@ -55,21 +55,21 @@ class StepTransform:
         widths = step / np.sinc(times * step / (2 * np.pi))
         return sums * (1j * times * widths * np.exp(0.5j * times * (self.period - step)))
 
-    def _table(self, indices: Array, wave: Callable[[Array], Array]) -> Array:
-        times = (indices[:, None] + 0.5) * self.spacing
-        return wave(times * self._bias) * (2 * self.spacing / np.pi / times)
+    def _table(self, indices: Array, part: Callable[[Array], Array]) -> Array:
+        times = (indices + 0.5) * self.spacing
+        return (part(phases(-self._bias, times)) * (2 * self.spacing / np.pi / times)).T
 
-    def _in_pieces(self, values: Array, wave: Callable[[Array], Array]) -> Array:
+    def _in_pieces(self, values: Array, part: Callable[[Array], Array]) -> Array:
         count = values.shape[-1]
         pieces = np.array_split(np.arange(count), 1 + count * len(self._bias) // _LARGEST_TABLE)
-        return sum((values[..., piece] @ self._table(piece, wave) for piece in pieces), np.zeros(1))
+        return sum((values[..., piece] @ self._table(piece, part) for piece in pieces), np.zeros(1))
 
 
 def phases(energies: Array, times: Array) -> Array:
     """exp(−iEt). The times are evenly spaced, so a running product replaces most exponentials."""
-    first = np.exp(-1j * times[0] * energies)
-    factors = np.repeat(first[:, None] ** 2, len(times), axis=1)
-    factors[:, 0] = first
+    spacing = (times[-1] - times[0]) / max(len(times) - 1, 1)
+    factors = np.repeat(np.exp(-1j * spacing * energies)[:, None], len(times), axis=1)
+    factors[:, 0] = np.exp(-1j * times[0] * energies)
     return np.cumprod(factors, axis=1, out=factors)
 
 

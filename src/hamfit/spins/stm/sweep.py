@@ -1,6 +1,7 @@
 """One polarity's conductance on a grid of energies, for processes that have no simple transform."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -32,9 +33,9 @@ class Sweep:
         if self._is_simulated and "gap" in values:
             finest = _CELLS_A_DYNES * grid.transform.period / self._sample[1]
             cells = max(cells, min(finest, _MOST_CELLS))
-        from scipy.fft import next_fast_len
-
-        energies = grid.transform.energies(2 * next_fast_len(int(cells / 2) + 8))
+        # Five, six, seven or eight times a power of two is quick to transform.
+        unit = 2 ** int(np.log2(cells / 4 + 16))
+        energies = grid.transform.energies(unit * (int(cells / unit) + 1))
         # Beyond the bias range the curves fade out, since the transform is periodic.
         start, end = grid.fade[0], min(energies[-1], 2 * grid.fade[0])
         self._within = np.abs(energies) < end
@@ -43,22 +44,10 @@ class Sweep:
         self._window = np.cos(np.pi / 2 * beyond) ** 2
 
         cutoff = values["cutoff"][0] if "cutoff" in values else CUTOFF * grid.conditions.scale
-        self._nodes, logs = self._tabulated(values.get("lifetime", [0.0])[0])
+        edge = (values["lifetime"][0], *self._sample) if self._is_simulated else (0, 0, 0, 0)
+        self._nodes, logs = _tabulated(self.step, len(self.energies), *edge)
         self._gate = 1 - logs.imag / np.pi
         self._logarithm = np.log(cutoff + np.abs(self._nodes)) - logs.real
-
-    def _tabulated(self, width: float) -> tuple[Array, Array]:
-        """The means of ln(ε + iΓ) over cells around some ε, under the sample's edge."""
-        gap, dynes, temperature = self._sample if self._is_simulated else (0, 0, 0)
-        step, even = self.step, np.arange(-len(self.energies), len(self.energies)) + 0.5
-        nodes = step * (np.union1d(_NODES[np.abs(_NODES) > even[-1]], even) if gap else _NODES)
-        ends = nodes + step * np.array([[0.5], [-0.5]]) + 1j * (width + 1e-9 * step)
-        logs = np.subtract(*_integral_of_logarithm(ends, BOLTZMANN * temperature)) / step
-        if gap:
-            gapped, normal = (empty_states(step * even, x, dynes, temperature) for x in (gap, 0))
-            added = _convolved(gapped - normal, np.diff(np.log(even + 1j * (width / step + 1e-9))))
-            logs += np.interp(nodes, step * even, added[len(even) // 2 - 1 :][: len(even)], 0, 0)
-        return nodes, logs
 
     def gate(self, levels: Array) -> Array:
         """Θ(v − E), as level × energy."""
@@ -68,13 +57,13 @@ class Sweep:
         """F(v − E), where F(ε) = ln[(ω₀ + |ε|) / √(ε² + Γ²)] for a cold metal."""
         return np.interp(self.energies - levels[:, None], self._nodes, self._logarithm)
 
-    def under_edges(self, curve: Array) -> Array:
+    def under_edges(self, curves: Array) -> Array:
         """Under those that the tables lack."""
         for electrode in (self._tip, self._sample)[: 2 - self._is_simulated]:
             rise = np.diff(empty_states(self.energies, *electrode))
-            padded = np.pad(curve, len(rise) // 2, mode="edge")
-            curve = _convolved(padded, rise)[len(rise) - 1 : len(padded)].real
-        return curve
+            beyond = np.clip(np.arange(2 * len(rise)) - len(rise) // 2, 0, len(rise))
+            curves = _convolved(curves[..., beyond], rise)[..., len(rise) - 1 : len(beyond)]
+        return curves
 
     def gap_factor(self, *, across: bool) -> Callable[[Array], Array | float]:
         """On the rate of a process that frees some energy, across the junction or in the sample."""
@@ -83,7 +72,7 @@ class Sweep:
             return lambda _: 1.0
         count = len(self.energies)
         gapped, normal = (
-            _convolved(*(empty_states(self.energies, on * gap, *rest) for gap, *rest in pair)).real
+            _convolved(*(empty_states(self.energies, on * gap, *rest) for gap, *rest in pair))
             for on in (1, 0)
         )
         factors = (gapped / normal.clip(1e-9))[count - 1 :][: count // 2].clip(0)
@@ -103,10 +92,27 @@ class Sweep:
         return transforms / sample * (signal.mean_line / tip if complete else 1)
 
 
+@lru_cache(maxsize=32)
+def _tabulated(
+    step: float, count: int, width: float, gap: float, dynes: float, temperature: float
+) -> tuple[Array, Array]:
+    """Some ε, and the means of ln(ε + iΓ) over cells around them, under the sample's edge."""
+    even = np.arange(-count, count) + 0.5
+    nodes = step * (np.union1d(_NODES[np.abs(_NODES) > count], even) if gap else _NODES)
+    ends = nodes + step * np.array([[0.5], [-0.5]]) + 1j * (width + 1e-9 * step)
+    logs = np.subtract(*_integral_of_logarithm(ends, BOLTZMANN * temperature)) / step
+    if gap:
+        gapped, normal = (empty_states(step * even, x, dynes, temperature) for x in (gap, 0))
+        poles = np.diff(np.log(even + 1j * (width / step + 1e-9)))
+        added = [1, 1j] @ _convolved(gapped - normal, np.array([poles.real, poles.imag]))
+        logs += np.interp(nodes, step * even, added[count - 1 : 3 * count - 1], 0, 0)
+    return nodes, logs
+
+
 def _convolved(first: Array, second: Array) -> Array:
-    count = len(first) + len(second) - 1
+    count = first.shape[-1] + second.shape[-1] - 1
     size = 1 << count.bit_length()
-    return np.fft.ifft(np.fft.fft(first, size) * np.fft.fft(second, size))[:count]
+    return np.fft.irfft(np.fft.rfft(first, size) * np.fft.rfft(second, size))[..., :count]
 
 
 def _integral_of_logarithm(z: Array, kt: float) -> Array:

@@ -4,6 +4,8 @@ The populations solve rate equations with the second-order strengths, for electr
 junction and for those that return to the sample.
 """
 
+from functools import cache, lru_cache
+
 import numpy as np
 
 from hamfit.core.arrays import Array
@@ -12,7 +14,6 @@ from hamfit.spins.constants import BOLTZMANN
 from hamfit.spins.stm.effect import Candidates, Prior, Process, Setting, Values
 from hamfit.spins.stm.effects.asymmetry import handedness, magnetoresistance, scattered
 from hamfit.spins.stm.effects.third_order import from_level
-from hamfit.spins.stm.elements import Occupied
 from hamfit.spins.stm.grid import Conditions
 from hamfit.spins.stm.signal import Signal
 from hamfit.spins.stm.sweep import Sweep
@@ -68,21 +69,12 @@ class Pumping(Process):
                 for u in _POTENTIALS
             ]
             trials = [trial | tip for trial in trials for tip in tips]
-        curves = [signal.steps_from(signal.mixed(self.value(signal, x)[0])) for x in trials]
+        rates = _Rates(signal)
+        curves = [signal.steps_from(signal.mixed(rates.transforms(x)[0])) for x in trials]
         return Candidates(np.stack(curves, axis=1), 0.4, _ODDS, lambda n, _: trials[n], mean=1.0)
 
     def value(self, at: Signal, values: Values) -> Array:
-        sweep = Sweep(at)
-        kt = max(BOLTZMANN * at.grid.conditions.temperature, sweep.step / 2)
-        polarisation, product = (values.get(name, [0])[0] for name in self.numbers[1:3])
-        if values.keys() & {"polarisation", "scattering"}:
-            # The even part shows P only faintly, and not its sign, so the odd part's value rules.
-            (polarisation,) = values.get("polarisation", [0])
-        tips = np.outer([polarisation, product], at.elements.tip_axis)
-        sites = enumerate(at.elements.under_tip)
-        currents = np.array([_extra_current(x, site, sweep, kt, tips, values) for site, x in sites])
-        halves = np.diff(currents) / sweep.step / 2
-        return sweep.transform(np.array([halves, halves[:, ::-1]]), complete=True)
+        return _rates(at).transforms(values)
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
         return {"pumping": (np.exp(values["pumping"][0]), "")}
@@ -94,51 +86,81 @@ class Pumping(Process):
         )
 
 
-def _extra_current(
-    states: Occupied, site: int, sweep: Sweep, kt: float, tips: Array, values: Values
-) -> Array:
-    """Over that at thermal populations, between the sweep's points. `tips` are P and UP."""
-    bias = np.append(sweep.energies, sweep.energies[-1] + sweep.step) - sweep.step / 2
-    changes, currents = _steady(
-        states, site, sweep, bias, kt, np.exp(values["pumping"][0]), tips[0]
-    )
-    elastic = bias * sweep.gap_factor(across=True)(bias)
-    currents += np.outer(elastic, magnetoresistance(states, site, tips[1]))
-    (share,) = values.get("pumping_share", [1])
-    kondo, scattering = (share * values.get(name, [0])[0] for name in ("kondo", "scattering"))
-    for i in np.flatnonzero(np.abs(changes).max(axis=0) > _UNCHANGED).tolist() if kondo else ():
-        both = kondo * from_level(states, site, i, sweep, *tips)
+class _Rates:
+    """What the rate equations of one signal share, whatever the numbers of pumping."""
+
+    def __init__(self, signal: Signal) -> None:
+        self._sweep = sweep = Sweep(signal)
+        self._states, self._axis = signal.elements.under_tip, signal.elements.tip_axis
+        self._bias = np.append(sweep.energies, sweep.energies[-1] + sweep.step) - sweep.step / 2
+        self._kt = max(BOLTZMANN * signal.grid.conditions.temperature, sweep.step / 2)
+        self._across, self._within = (sweep.gap_factor(across=x) for x in (True, False))
+        self._steady = cache(self._solved)
+        self._third: dict[tuple[int, int], Array] = {}
+
+    def transforms(self, values: Values) -> Array:
+        currents = np.array([self._extra_current(n, values) for n in range(len(self._states))])
+        halves = np.diff(currents) / self._sweep.step / 2
+        return self._sweep.transform(np.array([halves, halves[:, ::-1]]), complete=True)
+
+    def _extra_current(self, site: int, values: Values) -> Array:
+        """Over that at thermal populations, between the sweep's points."""
+        # The even part shows P only faintly, and not its sign, so the odd part's value rules.
+        is_odd = values.keys() & {"polarisation", "scattering"}
+        names = "polarisation" if is_odd else "pumping_p", "pumping_up", "kondo", "scattering"
+        polarisation, product, kondo, scattering = (values.get(x, [0.0])[0] for x in names)
+        changes, currents = self._steady(site, np.exp(values["pumping"][0]), polarisation)
+        resistances = magnetoresistance(self._states[site], site, product * self._axis)
+        total = np.vecdot(changes, currents)
+        total += self._bias * self._across(self._bias) * (changes @ resistances)
+        sizes = values.get("pumping_share", 1) * np.array([kondo, scattering])
+        for i in np.flatnonzero(np.abs(changes).max(axis=0) > _UNCHANGED).tolist() if kondo else ():
+            # Its own change with the tip is too small to matter to a derivative.
+            if (site, i) not in self._third:
+                self._third[site, i] = self._third_order(site, i, polarisation, product, scattering)
+            total += changes[:, i] * (sizes @ self._third[site, i])
+        return total
+
+    def _third_order(
+        self, site: int, i: int, polarisation: float, product: float, scattering: float
+    ) -> Array:
+        """The currents from one level, for a unit of −Jρ and of U(−Jρ)."""
+        states, sweep = self._states[site], self._sweep
+        plain = from_level(states, site, i, sweep, polarisation * self._axis, product * self._axis)
+        curves = np.array([plain, 0 * plain])
         if scattering:
             weights = np.sum(np.abs(states.spins[site, None, :, i]) ** 2, axis=-1) / 3
-            odd = scattered(states.energies - states.energies[i], weights, sweep)
-            both += scattering * np.array([[1], [-1]]) * odd
-        positive, negative = map(sweep.under_edges, both)
-        current = sweep.step * np.append(0, np.cumsum(positive + negative[::-1]))
-        currents[:, i] += current - current[len(bias) // 2]
-    return np.sum(changes * currents, axis=1)
+            curves[1] = [[1], [-1]] * scattered(
+                states.energies - states.energies[i], weights, sweep
+            )
+        positive, negative = sweep.under_edges(curves).swapaxes(0, 1)
+        currents = sweep.step * np.cumsum(np.pad(positive + negative[:, ::-1], ((0, 0), (1, 0))), 1)
+        return currents - currents[:, [len(self._bias) // 2]]
+
+    def _solved(self, site: int, ratio: float, polarisation: float) -> tuple[Array, Array]:
+        """Each level's population over its thermal one, and its current, as bias × level."""
+        states, kt = self._states[site], self._kt
+
+        def phase_space(energy: Array) -> Array:
+            x = np.maximum(energy / kt, -200) + 1e-12
+            return kt * x / -np.expm1(-x)
+
+        weights = np.sum(np.abs(states.spins) ** 2, axis=-1) / 3
+        costs = states.energies[:, None] - states.energies
+        handed = handedness(states, site, polarisation * self._axis)
+        freed = self._bias[:, None, None] - costs
+        across = phase_space(freed) * self._across(freed)
+        forth, back = (weights[site] + handed) * across, (weights[site] - handed) * across[::-1]
+        within = weights.sum(axis=0) * phase_space(-costs) * self._within(costs)
+        thermal, identity = np.exp(-states.energies / kt), np.eye(len(costs))
+        thermal /= thermal.sum()
+        rates = (ratio * (forth + back) + within) * (1 - identity)
+        rates += (_SLOWEST * rates.max() + 1e-300) * thermal[:, None]
+        balance = rates - identity * np.einsum("vfi->vi", rates)[:, None]
+        balance[:, 0] = 1
+        populations = np.linalg.solve(balance, identity[0])
+        return populations - thermal, np.einsum("vfi->vi", forth - back)
 
 
-def _steady(
-    states: Occupied, site: int, sweep: Sweep, bias: Array, kt: float, ratio: float, tip: Array
-) -> tuple[Array, Array]:
-    """Each level's population over its thermal one, and its current, as bias × level."""
-
-    def phase_space(energy: Array, *, across: bool = True) -> Array:
-        x = np.maximum(energy / kt, -200) + 1e-12
-        return kt * x / -np.expm1(-x) * sweep.gap_factor(across=across)(energy)
-
-    weights = np.sum(np.abs(states.spins) ** 2, axis=-1) / 3
-    costs, handed = states.energies[:, None] - states.energies, handedness(states, site, tip)
-    forth, back = (
-        (weights[site] + sign * handed) * phase_space(sign * bias[:, None, None] - costs)
-        for sign in (1, -1)
-    )
-    thermal, identity = np.exp(-states.energies / kt), np.eye(len(costs))
-    thermal /= thermal.sum()
-    within = weights.sum(axis=0) * phase_space(-costs, across=False)
-    rates = (ratio * (forth + back) + within) * (1 - identity)
-    rates += (_SLOWEST * rates.max() + 1e-300) * thermal[:, None]
-    balance = rates - identity * rates.sum(axis=1, keepdims=True)
-    balance[:, 0] = 1
-    populations = np.linalg.solve(balance, identity[0])
-    return populations - thermal, (forth - back).sum(axis=1)
+_rates = lru_cache(maxsize=8)(_Rates)
+"""A signal's value and its derivatives need the same ones."""
