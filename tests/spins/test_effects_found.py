@@ -95,6 +95,14 @@ def test_a_foreign_peak_is_found_and_drawn(chain):
     assert np.abs(drawn - peak).max() < 0.25 * peak.max()
 
 
+def test_the_barriers_parabola_is_fitted_and_drawn(chain):
+    parabola = 0.8 * np.ptp(chain.didv, axis=1, keepdims=True) * (chain.bias / 100) ** 2
+    result = hf.fit(replace(chain, didv=chain.didv + parabola))
+    assert result.status == "ok" and covers(result["J"], BONDS)
+    drawn = result.rebuilt - hf.simulate(result.model, result.stm.without("barrier")).didv
+    assert np.abs(drawn - parabola).max() < 0.25 * parabola.max()
+
+
 def test_a_broad_peak_is_not_left_to_the_background():
     bias = np.linspace(0, 100, 200)
     data = hf.simulate(hf.Chain(4, 40), hf.STM(bias, width=1.5, noise=0.006))
@@ -130,7 +138,7 @@ def test_a_reversed_lock_in_finds_the_same_vibration(chain):
 
 
 def test_a_plain_chain_has_no_such_effect(chain):
-    assert not {"foreign", "gap", "bias_offset"} & set(hf.fit(chain).stm.effects)
+    assert not {"foreign", "gap", "bias_offset", "barrier"} & set(hf.fit(chain).stm.effects)
 
 
 def test_a_later_fit_sees_the_same_points():

@@ -121,18 +121,18 @@ def fit_spins(
     """`fit`, for spectra. `options` are those of `SpinSettings`."""
     check_choice("method", method, ("fit", "network"))
     settings, model, data = SpinSettings(**options).posed(model, data)
-    progress, network = listener(progress), None if network is None else as_path("network", network)
+    network = None if network is None else as_path("network", network)
 
     def fitted(model: Chain) -> SpinFit:
         if model.spins == (0.5,) and not model.field_vector.any():  # It shows its Kondo peak alone.
             return fit_resonance(Chain(1, J=0.0), data)
         problem = settings.problem(model, data)
         guess = guess_for(problem, network)
-        solution = best_reading(problem, hints_from(guess, problem), progress)
-        progress("Checking", 0.8)
+        solution = best_reading(problem, hints_from(guess, problem), report)
+        report("Checking", 0.8)
         return beside(checked_fit(Answer.of(solution)), guess)
 
-    with small_matrices(), pulsing(progress, "Fitting") as progress:
+    with small_matrices(), pulsing(listener(progress), "Fitting") as report:
         if method == "fit":
             result = fitted(model)
         else:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from hamfit.core.arrays import Array
 from hamfit.core.parameters import Estimate, Free
@@ -121,6 +120,8 @@ def _first_step(data: Symmetrised, near: Array) -> float:
 
     The models' gaps, `near`, only say where to look: a zero-bias dip also has a steep edge.
     """
+    from scipy.ndimage import gaussian_filter1d  # A single fit need not wait for its import.
+
     low, high = 0.6 * near.min(), 1.4 * near.max()
     spacing = near.mean() / 400
     bias = np.arange(0.3 * low, min(1.5 * high, data.bias[-1]), spacing)

@@ -57,7 +57,7 @@ def extended(state: State) -> State:
 
 
 def _needless(state: State, index: int) -> list[str]:
-    point, names = state.points[index], []
+    point, names = state.points[index], list[str]()
     for effect in point.block.layout:
         if effect.odds < 1 and effect.is_in(point.effects):
             chosen = np.zeros(len(state.x))

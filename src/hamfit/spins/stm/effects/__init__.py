@@ -7,6 +7,7 @@ from hamfit.spins.stm.effect import Effect
 from hamfit.spins.stm.effects import (
     asymmetry,
     backgrounds,
+    barrier,
     broadening,
     drift,
     foreign,
@@ -49,6 +50,7 @@ EFFECTS: tuple[Effect, ...] = (
     foreign.ForeignStep("second", after=_step),
     _peak := foreign.ForeignPeak(),
     foreign.ForeignPeak("second", after=_peak),
+    barrier.Barrier(),
     backgrounds.Background(),
 )
 OPTIONAL = tuple(dict.fromkeys(x.name for x in EFFECTS if x.numbers and not x.is_needed))
