@@ -48,8 +48,7 @@ _ROUGH_COST = 0.25
 class Solver:
     """Solves one model again and again, as its coefficients change."""
 
-    _safety: float | None = None
-    """On the MPS solver's tolerance, where not its own."""
+    _is_for_fit = False
 
     def __init__(
         self, hamiltonian: Hamiltonian, window: Window, name: str, exact_up_to: int
@@ -120,8 +119,9 @@ class Solver:
         return replace(warm, gap=cold.gap, slopes=slopes)
 
     def _whole(self, hamiltonian: Hamiltonian, window: Window, rough: bool) -> Excitations:
+        exactly = partial(exact.solve, hamiltonian, window, rough=rough, for_fit=self._is_for_fit)
         if self.is_exact:
-            return exact.solve(hamiltonian, window, rough=rough)
+            return exactly()
         from hamfit.spins.solvers import mps
 
         try:
@@ -130,12 +130,13 @@ class Solver:
                 replace(window, temperature=0.0) if rough else window,
                 warm=self._warm[rough],
                 tolerance=mps.ROUGH if rough else mps.TOLERANCE,
-                safety=self._safety or mps.SAFETY,
+                # The tolerance holds for the sharpest step, and measured ones widen with energy.
+                safety=1.0 if self._is_for_fit else mps.SAFETY,
             )
         except HamfitError:
             if not self._may_fall_back:
                 raise
-            return exact.solve(hamiltonian, window, rough=rough)
+            return exactly()
 
 
 class FitSolver(Solver):
@@ -144,8 +145,7 @@ class FitSolver(Solver):
     `like` has solved the same measurement with some of these terms, and lends what it knows.
     """
 
-    # The tolerance holds at the worst bias and the sharpest step. Measured steps widen with energy.
-    _safety = 1.0
+    _is_for_fit = True
 
     def __init__(self, template: Hamiltonian, name: str, like: "FitSolver | None" = None) -> None:
         super().__init__(template, Window(1.0, 1.0), name, EXACT_FIT_UP_TO)

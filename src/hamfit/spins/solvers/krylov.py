@@ -17,8 +17,8 @@ _LOSS = 6.0
 """Overlaps of a few times the square root of the precision leave the Ritz values as they are."""
 _SKETCHES = 4
 """The number of random sums of a Lanczos basis by which its orthogonality is watched."""
-# The search for the lowest levels: its first and largest spaces, and the residual that it accepts.
-_FIRST_STEPS, _MOST_VECTORS, _CONVERGED = 30, 600, 1e-8
+# The search for the lowest levels: its first and largest spaces, and the residuals that it accepts.
+_FIRST_STEPS, _MOST_VECTORS, _CONVERGED, _MENDED = 30, 600, 1e-8, 1e-6
 
 
 def adjoint(matrix: Array) -> Array:
@@ -42,7 +42,7 @@ class Lanczos:
         self._image = start[:, :0]
         self._sketch = np.zeros((_SKETCHES, len(start)), start.dtype)
         self._loss = _LOSS * np.sqrt(_SKETCHES * np.finfo(start.dtype).eps)
-        self._is_half_mended = False
+        self._is_half_mended, self.is_pristine = False, True
 
     @property
     def basis(self) -> Array:
@@ -90,7 +90,7 @@ class Lanczos:
             block = orthonormal(image, scale)
             if np.linalg.norm(self._sketch @ block) < self._loss:
                 return block
-        self._is_half_mended = not self._is_half_mended
+        self._is_half_mended, self.is_pristine = not self._is_half_mended, False
         image -= rows.T @ (rows.conj() @ image)
         return orthonormal(image, scale)
 
@@ -121,7 +121,9 @@ def lowest_levels(
             misses = np.linalg.norm(matrix @ vectors - vectors * energies[: count + 1], axis=0)
             # The next Ritz value may still sink by some multiple of its residual.
             is_whole = count in (most, len(energies)) or energies[count] - 3 * misses[-1] > ceiling
-            if is_whole and misses[:count].max(initial=0) <= _CONVERGED * scale:
+            # Once rounding has had to be mended, the vectors stay as inexact as it had become.
+            allowed = _CONVERGED if lanczos.is_pristine else _MENDED
+            if is_whole and misses[:count].max(initial=0) <= allowed * scale:
                 break
             if steps == room // width:
                 return None

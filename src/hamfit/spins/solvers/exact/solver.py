@@ -31,6 +31,8 @@ _CROWDING = 4
 _WEAK = 0.25
 # From this many transitions on, merging them takes less time than it saves.
 _MANY = 5000
+# From this many states times occupied excited levels on, slopes take most of a fit.
+_HEAVY = 5000
 
 
 def size(hamiltonian: Hamiltonian) -> int:
@@ -50,8 +52,13 @@ def refusal(hamiltonian: Hamiltonian) -> str | None:
     )
 
 
-def solve(hamiltonian: Hamiltonian, window: Window, *, rough: bool = False) -> Excitations:
-    """Each site's steps, right to 0.1% of their full height, or to a few per cent if `rough`."""
+def solve(
+    hamiltonian: Hamiltonian, window: Window, *, rough: bool = False, for_fit: bool = False
+) -> Excitations:
+    """Each site's steps, right to 0.1% of their full height, or to a few per cent if `rough`.
+
+    `for_fit` lets a warm model's slopes be rough, to 2%, which takes a tenth of the time.
+    """
     if reason := refusal(hamiltonian):
         raise HamfitError(reason)
     basis, kt = basis_for(hamiltonian.spins, hamiltonian.terms), BOLTZMANN * window.temperature
@@ -70,7 +77,18 @@ def solve(hamiltonian: Hamiltonian, window: Window, *, rough: bool = False) -> E
         )
         if cold.gap > reach * kt:
             return cold
-    return _collect(blocks, blocks.occupied(kt, reach, ordered), window, steps)
+    occupied = blocks.occupied(kt, reach, ordered)
+    excited = sum(len(x.energies) for x in occupied) - 1
+    if rough or not for_fit or size(hamiltonian) * excited < _HEAVY:
+        return _collect(blocks, occupied, window, steps)
+    found, grid = _collect(blocks, occupied, window, steps), grid_for(window)
+
+    def slopes(along: Array | None = None) -> Slopes:
+        quick = solve(hamiltonian, window, rough=True)
+        return grid.shares(quick.energies).of_slopes(quick.slopes(along))
+
+    weights = grid.shares(found.energies).of_weights(found.weights)
+    return Excitations(grid.nodes, weights, found.gap, found.solver, slopes)
 
 
 @lru_cache(maxsize=32)
