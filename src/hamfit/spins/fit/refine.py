@@ -1,20 +1,24 @@
 """From rough minima to the full fit and its covariance."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
 
 from hamfit.core.arrays import Array
+from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress, forecast, silent, within
+from hamfit.spins.excitations import Window
 from hamfit.spins.fit.experiment import Experiment
 from hamfit.spins.fit.posterior import Block, State
 from hamfit.spins.fit.problem import Problem
-from hamfit.spins.fit.search import search, search_near
+from hamfit.spins.fit.search import plain_start, search, search_near
 from hamfit.spins.fit.stages import detailed_state
 from hamfit.spins.fit.trials import extended, other_readings, unproven
 from hamfit.spins.fit.valleys import misfits
+from hamfit.spins.hamiltonian import Hamiltonian
 
 # Rough minima are refined while their cost is within this factor and margin of the best one's.
 _CLOSE_FACTOR, _CLOSE_MARGIN = 1.25, 6.0
@@ -32,6 +36,8 @@ _ODD_SIGN = 3.0
 _DISTANT = 4.0
 # The precision of a prior that only keeps the unknowns finite.
 _VAGUE = 0.25
+# A solver of less effort than this needs no forecast at any temperature.
+_QUICK_EFFORT = 1500
 
 _Minima = list[tuple[float, State]]
 """Each with its cost."""
@@ -64,10 +70,24 @@ class Solution:
 
 def solve(problem: Problem, hints: Sequence[Array] = (), progress: Progress = silent) -> Solution:
     """Search for the best fit, trying `hints` first."""
-    seconds, memory = np.sum([x.solver.fit_cost() for x in problem.experiments], axis=0)
-    forecast(progress, "This fit", seconds=seconds, memory=memory, remedy="Use fewer sites.")
+    _announce(problem, hints, progress)
     minima = search(problem.unknowns, problem.experiments, hints, progress)
     return reconsidered(problem, _finished(minima, progress, None))
+
+
+def _announce(problem: Problem, hints: Sequence[Array], progress: Progress) -> None:
+    """The temperature's cost depends on the couplings, so they are guessed first."""
+    if max(x.solver.effort for x in problem.experiments) < _QUICK_EFFORT:
+        return
+    values = hints[0] if hints else plain_start(problem.unknowns, problem.experiments)
+    costs = []
+    for each in problem.experiments:
+        model = Hamiltonian(each.model.spins, each.model.terms, each.coefficients(values))
+        window = Window(float(each.symmetrised.bias[-1]), np.inf, each.temperature)
+        with suppress(HamfitError):  # The guess may be too warm, where the answer is not.
+            costs.append(each.solver.fit_cost(model, window, is_guided=bool(hints)))
+    seconds, memory = np.sum([(0, 0), *costs], axis=0)
+    forecast(progress, "This fit", seconds=seconds, memory=memory, remedy="Use fewer sites.")
 
 
 def reconsidered(problem: Problem, finished: _Minima) -> Solution:

@@ -11,7 +11,7 @@ from hamfit.spins import tip_field
 from hamfit.spins.excitations import Excitations, Slopes, Window
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.solvers import exact, segments
-from hamfit.spins.solvers.costs import Cost, exact_cost, mps_cost, mps_hardness
+from hamfit.spins.solvers.costs import Cost, exact_cost, mps_cost, mps_hardness, segments_cost
 from hamfit.spins.solvers.following import Accuracy, Follower
 from hamfit.spins.solvers.merging import grid_for, node_count
 from hamfit.spins.solvers.observables import Observables
@@ -39,10 +39,9 @@ _ROUGH_SHARPNESS = 3
 _DRAFT_RESOLUTION, _DRAFT_SERVES, _DRAFT_RESOLUTION_A_SITE = 0.06, (0.55, 3.0), 0.001
 # A window down to this share of a known one is served by its solutions.
 _SHORTEST = 0.9
-# A whole fit takes as long as this many first solutions, by the exact solver and by the other.
-_EXACT_SOLUTIONS, _MPS_SOLUTIONS = 25, 6
-# Beside segments the MPS solver only finds the gap, at this share of its cost.
-_ROUGH_COST = 0.25
+# A fit takes as long as this many solutions: from a network's start, and after a search. Its
+# slopes and its own algebra take this much more memory.
+_GUIDED_FIT, _SEARCHED_FIT, _FIT_MEMORY = 4.5, 12, 1.8
 
 
 class Solver:
@@ -84,10 +83,9 @@ class Solver:
 
     def cost(self, hamiltonian: Hamiltonian, window: Window) -> Cost:
         """Of one solution."""
-        is_cut = bool(self._segment_lengths(hamiltonian, window))
-        if self.is_exact:
-            return exact_cost(hamiltonian, replace(window, temperature=0.0) if is_cut else window)
-        return Cost(*(x * (_ROUGH_COST if is_cut else 1) for x in mps_cost(hamiltonian)))
+        if segments.is_warm(hamiltonian, window) and self._segment_lengths(hamiltonian, window):
+            return segments_cost(hamiltonian)
+        return (exact_cost if self.is_exact else mps_cost)(hamiltonian, window)
 
     def observables(self, hamiltonian: Hamiltonian, along: Array) -> Observables:
         """The levels and the ground state, with derivatives along rows of direction × term."""
@@ -175,10 +173,11 @@ class FitSolver(Solver):
         follower = self._follower(window, rough or is_draft)
         return follower(hamiltonian.coefficients, Accuracy(error, seen.resolution))
 
-    def fit_cost(self) -> Cost:
-        """Of a whole fit, whose couplings are not known yet."""
-        seconds, memory = self.cost(self._template, Window(1.0, 1.0))
-        return Cost(seconds * (_EXACT_SOLUTIONS if self.is_exact else _MPS_SOLUTIONS), memory)
+    def fit_cost(self, hamiltonian: Hamiltonian, window: Window, *, is_guided: bool) -> Cost:
+        """Of a whole fit that ends near this Hamiltonian."""
+        usual = replace(window, resolution=_usual_resolution(hamiltonian))
+        seconds, memory = self.cost(hamiltonian, usual)
+        return Cost(seconds * (_GUIDED_FIT if is_guided else _SEARCHED_FIT), _FIT_MEMORY * memory)
 
     def recheck(self) -> bool:
         """Make the next solution a full one, whose convergence is checked. False if all are."""
@@ -191,9 +190,8 @@ class FitSolver(Solver):
         return not self.is_exact or any(not rough for _, rough in self._followers)
 
     def _draft_window(self, hamiltonian: Hamiltonian, seen: Window) -> Window:
-        scale = np.abs(hamiltonian.coefficients).max() * 2 * max(hamiltonian.spins)
-        free = scale * max(_DRAFT_RESOLUTION, _DRAFT_RESOLUTION_A_SITE * hamiltonian.n_sites)
-        wanted = min(seen.resolution, max(free, seen.resolution * node_count(seen) / _MOST_NODES))
+        finest = seen.resolution * node_count(seen) / _MOST_NODES
+        wanted = min(seen.resolution, max(_usual_resolution(hamiltonian), finest))
         known = (x.resolution for x, rough in self._followers if rough and not x.temperature)
         serving = (x for x in known if _DRAFT_SERVES[0] <= wanted / x <= _DRAFT_SERVES[1])
         return Window(seen.max_energy, next(serving, wanted))
@@ -215,6 +213,11 @@ class FitSolver(Solver):
             solve, grid_for(_seen(window, rough and not is_sharp))
         )
         return self._followers[window, rough]
+
+
+def _usual_resolution(hamiltonian: Hamiltonian) -> float:
+    share = max(_DRAFT_RESOLUTION, _DRAFT_RESOLUTION_A_SITE * hamiltonian.n_sites)
+    return share * float(np.abs(hamiltonian.coefficients).max()) * 2 * max(hamiltonian.spins)
 
 
 def _seen(window: Window, rough: bool) -> Window:

@@ -1,26 +1,27 @@
-"""Roughly what one solution will take, before any work is done."""
+"""Roughly what one solution will take. The constants are fitted to one core of a recent server."""
 
-from math import erfc, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from hamfit.spins.constants import BOLTZMANN
 from hamfit.spins.excitations import Window
-from hamfit.spins.hamiltonian import Hamiltonian, term_matrix
-from hamfit.spins.solvers.exact.solver import THERMAL_REACH, size
-from hamfit.spins.solvers.symmetry import invariance
+from hamfit.spins.hamiltonian import Hamiltonian
+from hamfit.spins.solvers.exact.solver import krylov_sizes, size
+from hamfit.spins.solvers.symmetry import crossings, invariance
 
-# Multiplications in a second, as one core does them among the other work.
-_SPEED = 4e9
-# The exact solver's Lanczos steps, and the copies of a set of vectors that it holds at once.
-_STEPS, _COPIES = 15, 5
-# An antiferromagnet's ground state gains this share of each term's lowest eigenvalue.
-_FRUSTRATION = 0.6
-# The MPS solver on 100 spins 1/2 with exchange alone, and the power of the length for both.
-_MPS_SECONDS, _MPS_BYTES, _MPS_POWER = 15.0, 8e8, 2.3
-# Its time with less symmetry, and the multiple of that memory at which it gives up.
-_AXIAL, _NO_SYMMETRY, _MPS_MOST = 5, 20, 2
+_PROCESS_BYTES = 8e7
+# The exact solver: for each state, to build the sectors and find the occupied levels; and for each
+# product in the dense algebra on a Krylov space.
+_STATE_SECONDS, _STATE_BYTES, _PRODUCT_SECONDS = 2e-5, 4e3, 6e-11
+# The copies of the largest Krylov basis that it holds, and the products of a diagonalisation.
+_COPIES, _EIGH = 3, 3
+# The MPS solver takes this long for each site. Its dense algebra takes as long again for this many
+# sites, seen at this share of the largest coefficient, and grows with these powers of both.
+_SITE_SECONDS, _LENGTH, _SHARPNESS, _POWERS = 0.03, 50, 0.047, (2.7, 1.8)
+# Its memory for each of those seconds, and where it gives up.
+_MPS_BYTES, _MPS_MOST_BYTES = 4e7, 1.2e9
+# Its time with less symmetry, and the power of the couplings across a bond.
+_AXIAL, _NO_SYMMETRY, _CROSSING = 5, 10, 1.5
 
 
 class Cost(NamedTuple):
@@ -30,19 +31,29 @@ class Cost(NamedTuple):
 
 
 def exact_cost(hamiltonian: Hamiltonian, window: Window) -> Cost:
-    states, n_sites = size(hamiltonian), hamiltonian.n_sites
-    occupied = max(1, states * _occupied_share(hamiltonian, window))
-    probed = n_sites * occupied
-    finals = min(states, _STEPS * probed)
-    # Each occupied sector reaches three, and a warm model occupies several.
-    channels = 1 if occupied == 1 else 8
-    seconds = channels * states * finals * max(finals, probed / 4) / _SPEED
-    return Cost(seconds, 8 * _COPIES * states * max(finals, probed))
+    """This finds the occupied levels, whose number no formula gives within a factor of ten."""
+    states, starts, finals = np.array(krylov_sizes(hamiltonian, window), float).T
+    products = np.sum(finals * (_EIGH * finals**2 + 4 * states * starts))
+    largest = np.max(finals * np.maximum(_COPIES * states, 5 * _COPIES * starts))
+    # Beyond S^z a model is complex or has three probes, and its levels crowd.
+    harder = 1 if invariance(hamiltonian.spins, hamiltonian.terms).isotropic else 3
+    return Cost(
+        harder * (_STATE_SECONDS * size(hamiltonian) + _PRODUCT_SECONDS * products),
+        _PROCESS_BYTES + _STATE_BYTES * size(hamiltonian) + 8 * largest,
+    )
 
 
-def mps_cost(hamiltonian: Hamiltonian) -> Cost:
-    length, harder = (hamiltonian.n_sites / 100) ** _MPS_POWER, mps_hardness(hamiltonian)
-    return Cost(_MPS_SECONDS * length * harder, _MPS_BYTES * min(length * harder, _MPS_MOST))
+def mps_cost(hamiltonian: Hamiltonian, window: Window) -> Cost:
+    n_sites, scale = hamiltonian.n_sites, np.abs(hamiltonian.coefficients).max()
+    dense = np.prod(np.power([n_sites / _LENGTH, _SHARPNESS * scale / window.resolution], _POWERS))
+    seconds = _SITE_SECONDS * n_sites * (1 + dense)
+    harder = mps_hardness(hamiltonian) * max(*crossings(hamiltonian), 1) ** _CROSSING
+    memory = _PROCESS_BYTES + _MPS_BYTES * seconds * harder**0.5
+    return Cost(seconds * harder, min(memory, _MPS_MOST_BYTES))
+
+
+def segments_cost(hamiltonian: Hamiltonian) -> Cost:
+    return Cost(_SITE_SECONDS * hamiltonian.n_sites, 2 * _PROCESS_BYTES)
 
 
 def mps_hardness(hamiltonian: Hamiltonian) -> float:
@@ -50,17 +61,3 @@ def mps_hardness(hamiltonian: Hamiltonian) -> float:
     axial, isotropic, _ = invariance(hamiltonian.spins, hamiltonian.terms)
     by_symmetry = 1 if isotropic else _AXIAL if axial else _NO_SYMMETRY
     return by_symmetry * 2 * float(np.mean(hamiltonian.spins))
-
-
-def _occupied_share(hamiltonian: Hamiltonian, window: Window) -> float:
-    """Of all states, whose energies are nearly Gaussian."""
-    if not window.temperature:
-        return 0.0
-    depth = variance = 0.0
-    for term, value in zip(hamiltonian.terms, hamiltonian.coefficients, strict=True):
-        matrix = term_matrix(term.operator, tuple(hamiltonian.spins[n] for n in term.sites))
-        energies = np.linalg.eigvalsh(value * matrix)
-        depth += _FRUSTRATION * (energies.mean() - energies[0])
-        variance += energies.var()
-    above = depth - THERMAL_REACH * BOLTZMANN * window.temperature
-    return erfc(above / sqrt(2 * variance)) / 2 if variance else 1.0

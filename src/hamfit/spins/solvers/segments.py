@@ -17,7 +17,8 @@ from hamfit.spins.solvers import exact
 from hamfit.spins.solvers.merging import grid_for
 
 # Below this kT, over the largest coefficient times 2S, no segment that is quick to solve will do.
-_COLDEST = 0.15
+# Above the second they are nearly sure to.
+_COLDEST, _WARM = 0.15, 0.33
 # In an antiferromagnet the sum alternates, and its error is below this share of its last change.
 _ERROR_BY_CHANGE = 1 / 3
 # No longer segment has cut the change by more than this factor.
@@ -29,10 +30,14 @@ _MARGIN, _THERMAL_WIDTH = 2.0, 2.5
 _SLOPE_ERROR = 0.005
 
 
+def is_warm(hamiltonian: Hamiltonian, window: Window, share: float = _WARM) -> bool:
+    scale = np.abs(hamiltonian.coefficients).max() * 2 * max(hamiltonian.spins)
+    return bool(BOLTZMANN * window.temperature > share * scale)
+
+
 def lengths(hamiltonian: Hamiltonian, window: Window, most_states: int) -> range:
     """The segments worth trying, with up to `most_states` in a sector. Empty for a cold model."""
-    scale = np.abs(hamiltonian.coefficients).max() * 2 * max(hamiltonian.spins)
-    if BOLTZMANN * window.temperature <= _COLDEST * scale:
+    if not is_warm(hamiltonian, window, _COLDEST):
         return range(0)
     shortest = longest = 2 + max(max(x.sites) - min(x.sites) for x in hamiltonian.terms)
     while longest < hamiltonian.n_sites:

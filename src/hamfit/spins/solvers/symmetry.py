@@ -1,4 +1,4 @@
-"""Which symmetries a Hamiltonian's terms have, found from their matrices."""
+"""Which symmetries a Hamiltonian's terms have, found from their matrices, and how they cross."""
 
 from collections.abc import Iterable
 from functools import cache, reduce
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamfit.spins.hamiltonian import Term, site_matrix, term_matrix
+from hamfit.spins.hamiltonian import Hamiltonian, Term, site_matrix, term_matrix
 
 
 class Invariance(NamedTuple):
@@ -22,6 +22,13 @@ def invariance(spins: tuple[float, ...], terms: Iterable[Term]) -> Invariance:
     """What all of the terms share."""
     kinds = {(term.operator, tuple(spins[n] for n in term.sites)) for term in terms}
     return Invariance(*map(all, zip((True,) * 3, *(_own(*kind) for kind in kinds), strict=True)))
+
+
+def crossings(hamiltonian: Hamiltonian) -> list[int]:
+    """For each bond, how many sites before it are coupled to sites after it."""
+    active = zip(hamiltonian.terms, hamiltonian.coefficients, strict=True)
+    spans = {(min(term.sites), max(term.sites)) for term, value in active if value}
+    return [len({a for a, b in spans if a < n <= b}) for n in range(1, hamiltonian.n_sites)]
 
 
 @cache

@@ -1,8 +1,10 @@
 """Choose a basis, find the occupied levels, and collect their transitions."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from math import ceil, prod
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -59,25 +61,20 @@ def solve(
 
     `for_fit` lets a warm model's slopes be rough, to 2%, which takes a tenth of the time.
     """
-    if reason := refusal(hamiltonian):
-        raise HamfitError(reason)
-    basis, kt = basis_for(hamiltonian.spins, hamiltonian.terms), BOLTZMANN * window.temperature
-    blocks, share = Blocks(basis, hamiltonian.coefficients), _ROUGH if rough else 1
-    ordered = ordered_from(hamiltonian, basis)
-    is_chain = isinstance(basis, TotalSpinBasis) and ordered < np.inf
-    sharpness = blocks.scale / max(window.resolution, 1e-300) * (1 if is_chain else _CROWDING)
-    steps, reach = ceil(share * lanczos_steps(basis, sharpness)), share * THERMAL_REACH
-    # The chain's gap falls with its length. Where it is sure to be in reach, this try is saved.
-    if is_chain and basis.spins[0] == 0.5 and reach * kt < 6 * blocks.scale / len(basis.spins):
+    work = _SURVEYED.pop(hamiltonian, None)
+    if work is None or rough or work.window != window:
+        work = _Work(hamiltonian, window, _ROUGH if rough else 1)
+    blocks, steps = work.blocks, work.steps
+    if work.may_be_cold:
         cold = _collect(
             blocks,
-            blocks.ground_level(basis.labels[0]),
-            Window(window.max_energy, window.resolution),
+            blocks.ground_level(blocks.basis.labels[0]),
+            replace(window, temperature=0.0),
             steps,
         )
-        if cold.gap > reach * kt:
+        if cold.gap > work.reach * work.kt:
             return cold
-    occupied = blocks.occupied(kt, reach, ordered)
+    occupied = work.occupied
     excited = sum(len(x.energies) for x in occupied) - 1
     if rough or not for_fit or size(hamiltonian) * excited < _HEAVY:
         return _collect(blocks, occupied, window, steps)
@@ -89,6 +86,46 @@ def solve(
 
     weights = grid.shares(found.energies).of_weights(found.weights)
     return Excitations(grid.nodes, weights, found.gap, found.solver, slopes)
+
+
+def krylov_sizes(hamiltonian: Hamiltonian, window: Window) -> list[tuple[int, int, int]]:
+    """For each pair of sectors that `solve` will join: the states, probed states and finals."""
+    work = _SURVEYED[hamiltonian] = _Work(hamiltonian, window, 1)
+    basis, sizes = work.blocks.basis, []
+    counts = {basis.labels[0]: 1}
+    if work.kt and not work.may_be_cold:
+        counts = {x.label: len(x.energies) for x in work.occupied}
+    for label, count in counts.items():
+        for states in map(basis.size, basis.targets(label)):
+            starts = count * len(basis.spins)
+            sizes.append((states, starts, min(states, work.steps * starts)))
+    return sizes
+
+
+class _Work:
+    """The first part of a solution. `share` is of the usual thermal reach and Lanczos steps."""
+
+    def __init__(self, hamiltonian: Hamiltonian, window: Window, share: float) -> None:
+        if reason := refusal(hamiltonian):
+            raise HamfitError(reason)
+        basis = basis_for(hamiltonian.spins, hamiltonian.terms)
+        self.window, self.blocks = window, Blocks(basis, hamiltonian.coefficients)
+        self.kt, self.reach = BOLTZMANN * window.temperature, share * THERMAL_REACH
+        self._ordered, scale = ordered_from(hamiltonian, basis), self.blocks.scale
+        is_chain = isinstance(basis, TotalSpinBasis) and self._ordered < np.inf
+        sharpness = scale / max(window.resolution, 1e-300) * (1 if is_chain else _CROWDING)
+        self.steps = ceil(share * lanczos_steps(basis, sharpness))
+        # The chain's gap falls with its length. Where it is sure to be in reach, a try is saved.
+        is_gapped = self.reach * self.kt < 6 * scale / len(basis.spins)
+        self.may_be_cold = is_chain and basis.spins[0] == 0.5 and is_gapped
+
+    @cached_property
+    def occupied(self) -> list[OccupiedLevels]:
+        return self.blocks.occupied(self.kt, self.reach, self._ordered)
+
+
+_SURVEYED: WeakKeyDictionary[Hamiltonian, _Work] = WeakKeyDictionary()
+"""What a forecast has begun, for the solution to finish."""
 
 
 @lru_cache(maxsize=32)

@@ -6,7 +6,7 @@ from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import Hamiltonian
 from hamfit.spins.solvers.mps.ground import Ground
 from hamfit.spins.solvers.mps.space import Space
-from hamfit.spins.solvers.symmetry import invariance
+from hamfit.spins.solvers.symmetry import crossings, invariance
 
 MAX_SITES = 100
 MAX_CROSSING = 6
@@ -28,9 +28,7 @@ def refusal(hamiltonian: Hamiltonian, window: Window) -> str | None:
             f"{window.max_energy:.3g} mV. It needs a width or a temperature that broadens each "
             f"level by at least {window.max_energy / MAX_SHARPNESS:.2g} meV."
         )
-    active = zip(hamiltonian.terms, hamiltonian.coefficients, strict=True)
-    spans = {(min(term.sites), max(term.sites)) for term, value in active if value}
-    crossing = [len({a for a, b in spans if a < n <= b}) for n in range(1, n_sites)]
+    crossing = crossings(hamiltonian)
     if max(crossing) > MAX_CROSSING:
         n = int(np.argmax(crossing)) + 1
         return (
