@@ -23,7 +23,7 @@ from hamfit.spins.hamiltonian import Hamiltonian
 # Rough minima are refined while their cost is within this factor and margin of the best one's.
 _CLOSE_FACTOR, _CLOSE_MARGIN = 1.25, 6.0
 # Learning the variances and descending take turns, until a turn gains less than `_SETTLED`.
-_MOST_TURNS, _SETTLED = 10, 0.3
+_MOST_TURNS, _MOST_RECHECKS, _SETTLED = 10, 3, 0.3
 # A descent ends when a full step would gain less than this.
 _LOOSE, _CLOSE = 1.0, 0.02
 # A minimum this far behind in log evidence cannot catch up.
@@ -147,12 +147,14 @@ def _settled(start: State, known: _Minima, progress: Progress) -> _Minima:
             if turn + 2 >= _MOST_TURNS or (wider := extended(state)) is state:
                 break
             state = wider.descended(_LOOSE, 12)
-    # A costly model has been followed by short cuts so far.
-    rechecks = [block.experiment.solver.recheck() for block in state.blocks]
-    if any(rechecks):
+    # A costly model has been followed by short cuts so far, at whose limits a descent can stall.
+    for _ in range(_MOST_RECHECKS):
+        if not any([block.experiment.solver.recheck() for block in state.blocks]):  # noqa: C419
+            break
         before = State(state.coordinates, state.blocks, state.x)
         cost = before.learn(0.2)
-        state = before.descended(_CLOSE, 12)
+        if (state := before.descended(_CLOSE, 12)).converged or _distance(before, state) < 0.3:
+            break
     state.converged |= _distance(before, state) < 0.3
     return [(cost, state)]
 

@@ -60,6 +60,8 @@ class Solver:
         self.is_exact = name == "exact" or (name == "auto" and states <= exact_up_to)
         self._may_fall_back = name == "auto" and not too_large
         self._may_cut = name != "mps"
+        self._segment_length = {True: 0, False: 0}
+        """Rough and not. It never falls, since a fit would stall at the step in the map."""
         if not self.is_exact:
             from hamfit.spins.solvers import mps
 
@@ -105,8 +107,10 @@ class Solver:
 
     def _solve(self, hamiltonian: Hamiltonian, window: Window, rough: bool) -> Excitations:
         lengths, error = self._segment_lengths(hamiltonian, window), self._allowed_error(rough)
-        if not (warm := lengths and segments.solve(hamiltonian, window, lengths, error)):
+        least = self._segment_length[rough]
+        if not (cut := lengths and segments.solve(hamiltonian, window, lengths, error, least)):
             return self._whole(hamiltonian, window, rough)
+        warm, self._segment_length[rough] = cut
         # Only the gap is wanted of the whole, and the lowest level converges first.
         coarse = Window(window.max_energy, max(window.resolution, window.max_energy / 100))
         cold = self._whole(hamiltonian, coarse, rough or not self.is_exact)
@@ -155,6 +159,7 @@ class FitSolver(Solver):
             for key, follower in like._followers.items():
                 self._follower(*key).inherit(follower, embedding)
             self._is_drafting &= like._is_drafting
+            self._segment_length |= like._segment_length
             if not (self.is_exact or like.is_exact):
                 for rough, warm in self._warm.items():
                     warm.inherit(like._warm[rough], template, embedding)

@@ -50,9 +50,12 @@ def lengths(hamiltonian: Hamiltonian, window: Window, most_states: int) -> range
 
 
 def solve(
-    hamiltonian: Hamiltonian, window: Window, lengths: range, tolerance: float
-) -> Excitations | None:
-    """Right to `tolerance` of a full step, or None. The gap, which no segment knows, is NaN."""
+    hamiltonian: Hamiltonian, window: Window, lengths: range, tolerance: float, least: int = 0
+) -> tuple[Excitations, int] | None:
+    """Right to `tolerance` of a full step, and the length, from `least` on, that took. Or None.
+
+    The gap, which no segment knows, is NaN.
+    """
     grid, n_sites = grid_for(window), hamiltonian.n_sites
     blur = _THERMAL_WIDTH * BOLTZMANN * window.temperature
     width = float(np.clip(blur, window.resolution, _MARGIN * window.resolution))
@@ -76,7 +79,7 @@ def solve(
             if error < _SLOPE_ERROR and length > lengths[1]:
                 for_slopes = min(for_slopes, length)
             # The first few lengths can agree by chance.
-            if error < tolerance and length > lengths[1]:
+            if error < tolerance and length > lengths[1] and length >= min(least, lengths[-1]):
                 break
             if error > tolerance * _BEST_GAIN ** (lengths[-1] - length):
                 return None
@@ -96,7 +99,8 @@ def solve(
                 total[rows, first : first + count] += sign * own.weights
         return Slopes(total, np.zeros_like(total), np.full(len(along), np.nan))
 
-    return Excitations(grid.nodes, weights, np.nan, f"exact (segments of {length} sites)", slopes)
+    name = f"exact (segments of {length} sites)"
+    return Excitations(grid.nodes, weights, np.nan, name, slopes), length
 
 
 def _parts(n_sites: int, length: int) -> list[tuple[int, int, int]]:
