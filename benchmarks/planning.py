@@ -65,7 +65,7 @@ def _case(kind_and_seed):
 def against_fits(count=8):
     rows = []
     for kind in KINDS:
-        cases = each(_case, [(kind, seed) for seed in range(10, 10 + count)])
+        cases = each(_case, [(kind, seed) for seed in range(30, 30 + count)])
         ratios = np.array([np.exp(np.log(x / y).mean()) for x, y, *_ in cases])
         single = np.concatenate([x / y for x, y, *_ in cases])
         # A parameter that a repeat leaves open makes its gain infinite.

@@ -1,5 +1,6 @@
 """What the solvers' short cuts do to a fit, and whether the errors of levels and states cover."""
 
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -12,21 +13,25 @@ from hamfit.spins.hamiltonian import heisenberg_chain
 from hamfit.spins.solvers import choice, exact, mps
 
 
+def _finely(hamiltonian, window, *, warm, solve=mps.solve, **_):
+    return solve(hamiltonian, window, warm=warm, tolerance=0.005)
+
+
 def _fit_in_full(data, solver):
     """With a converged solution at every step."""
-    checked = patch.object(mps, "ROUGH", mps.TOLERANCE)
-    with patch.object(choice, "_FOLLOWED_FROM", np.inf), checked:
+    with patch.object(choice, "_FOLLOWED_FROM", np.inf), patch.object(mps, "solve", _finely):
         return hf.fit(data, solver=solver)
 
 
-def short_cuts(cases=((14, "exact", 8), (16, "mps", 3))):
+def short_cuts(cases=((14, "exact", 8), (24, "mps", 4))):
     rows = []
     for n_sites, solver, count in cases:
         found = []
         for seed in range(count):
             rng = np.random.default_rng([SEED, n_sites, seed])
             true = rng.uniform(30, 45, n_sites - 1)
-            levels = exact.solve(heisenberg_chain(true), Window(100, 0.3))
+            solve = partial(mps.solve, tolerance=0.004) if solver == "mps" else exact.solve
+            levels = solve(heisenberg_chain(true), Window(100, 1.5 if solver == "mps" else 0.3))
             data = foreign.distorted(levels.energies, levels.weights, rng)
             quick, full = hf.fit(data, solver=solver)["J"], _fit_in_full(data, solver)["J"]
             found.append([quick.value - true, full.value - true, quick.error, full.error])
@@ -57,16 +62,19 @@ def _truth(couplings):
 
 
 def states(count=40):
-    pulls = {"Five lowest levels": [], "⟨S_i·S_j⟩": [], "Entanglement": [], "Dimerisation": []}
+    names = ("Couplings", "Five lowest levels", "⟨S_i·S_j⟩", "Entanglement", "Dimerisation")
+    pulls = {name: [] for name in names}
     for seed in range(count):
         rng = np.random.default_rng([SEED, seed])
         true = rng.uniform(30, 45, (4, 6, 8)[seed % 3] - 1)
-        found = hf.fit(foreign.realistic(true, rng)).states
+        result = hf.fit(foreign.realistic(true, rng))
+        found = result.states
         energies, correlations, entanglement = _truth(true)
         pairs, bonds = np.triu_indices(len(correlations), 1), np.diag(correlations, 1)
         levels = np.array([(x.energy_mev, x.error_mev) for x in found.levels[1:6]]).T
         spins, cuts, dimers = found.spin_correlations, found.entanglement, found.dimerisation
         estimates = [
+            (result["J"].value, result["J"].error, true),
             (*levels, energies),
             (spins.value[pairs], spins.error[pairs], correlations[pairs]),
             (cuts.value[1:-1], cuts.error[1:-1], entanglement),
@@ -78,6 +86,7 @@ def states(count=40):
         {
             "Quantity": name,
             "Values": len(some),
+            "R.m.s. miss, in errors": f"{np.mean(np.square(some)) ** 0.5:.2f}",
             "Within one error": f"{np.mean(np.less(some, 1)):.0%}",
             "Within two": f"{np.mean(np.less(some, 2)):.0%}",
         }

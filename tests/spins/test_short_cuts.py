@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.sparse.linalg import eigsh
 
 import hamfit as hf
 from hamfit.core import progress
@@ -12,6 +13,8 @@ from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import heisenberg_chain
 from hamfit.spins.solvers import exact, mps
 from hamfit.spins.solvers.choice import FitSolver, Solver
+from hamfit.spins.solvers.exact.levels import Blocks
+from hamfit.spins.solvers.exact.solver import basis_for
 from hamfit.spins.solvers.merging import grid_for
 
 WINDOW = Window(100, 2)
@@ -142,6 +145,38 @@ def test_a_wider_model_takes_over_the_solution_and_adds_its_own_slopes():
 
 
 def test_a_simulation_that_will_not_fit_the_memory_is_refused_at_once(monkeypatch):
-    monkeypatch.setattr(progress, "memory_limit", lambda: 2e9)
-    with pytest.raises(hf.HamfitError, match=r"needs about .* GB of memory.*`?temperature"):
-        hf.simulate(hf.Chain(16, 38, ring=True), hf.STM([0, 100], temperature=300))
+    monkeypatch.setattr(progress, "memory_limit", lambda: 4e8)
+    with pytest.raises(hf.HamfitError, match=r"needs about .* [MG]B of memory.*`?temperature"):
+        hf.simulate(hf.Chain(16, 38), hf.STM([0, 100], temperature=100))
+
+
+def test_a_gapped_model_is_not_announced_as_long_work():
+    stages, model = [], hf.Chain(6, 6, spin=2.5, D=-0.04)
+    hf.simulate(model, hf.STM([0, 20], temperature=0.6), progress=lambda x, _: stages.append(x))
+    assert not any(isinstance(x, progress.Forecast) for x in stages)
+
+
+def test_dozens_of_occupied_levels_are_found_in_a_large_sector():
+    chain = heisenberg_chain(BONDS[:15])
+    blocks = Blocks(basis_for(chain.spins, chain.terms), chain.coefficients)
+    energies, _ = blocks.lowest(2, reach=65)
+    assert len(energies) > 20
+    true = eigsh(blocks.matrix(2), len(energies) + 1, which="SA", return_eigenvectors=False)
+    assert energies == pytest.approx(np.sort(true)[:-1], abs=1e-6)
+    assert true.max() > energies[0] + 65
+
+
+def test_a_fit_takes_a_warm_chains_slopes_from_a_rough_solution():
+    chain, window = heisenberg_chain(BONDS[:13] / 38), Window(3, 0.3, 0.13 / BOLTZMANN)
+    found, true = exact.solve(chain, window, for_fit=True), exact.solve(chain, window)
+    assert spectra(found, window) == pytest.approx(spectra(true, window), abs=5e-4)
+    assert 1e-3 < slope_error(found, true, SCATTER[None, :13], window) < 0.02
+
+
+def test_one_draft_serves_the_search_and_the_fit_after_it(solutions):
+    chain = heisenberg_chain(BONDS[:15])
+    solver, near = FitSolver(chain, "mps"), heisenberg_chain(BONDS[:15] + SCATTER[:15])
+    solver(chain, Window(100, 11, 4.5), rough=True).slopes()
+    found = solver(near, replace(WINDOW, temperature=4.5))
+    assert len(solutions) == 1
+    assert spectra(found) == pytest.approx(spectra(exact.solve(near, WINDOW)), abs=0.02)

@@ -91,6 +91,14 @@ def test_states_and_their_errors_agree_with_full_diagonalisation(name, solver):
         assert min(abs(energy - x.energy_mev) for x in found.levels) < 10 * close
 
 
+def test_a_uniform_odd_ring_mixes_both_senses_of_rotation():
+    triangle, pentagon = (states_of(hf.Chain(n, 38, ring=True)) for n in (3, 5))
+    assert pentagon.moments.value == pytest.approx(np.tile([0, 0, 0.1], (5, 1)), abs=1e-6)
+    # One spin is down: a site holds it a third of the time, and the other two 1/3, 1/6 and 1/2.
+    shares = [np.array([1, 2]) / 3, np.array([2, 1, 3]) / 6]
+    assert triangle.entanglement.value == pytest.approx([-p @ np.log(p) for p in shares])
+
+
 def test_an_atom_lists_every_level_with_its_sz():
     levels = states_of(hf.Chain(1, spin=2, D=-1.5), ["D"], np.array([[0.01]])).levels
     listed = [(x.energy_mev, x.error_mev, x.degeneracy, x.sz) for x in levels]

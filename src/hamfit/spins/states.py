@@ -46,7 +46,8 @@ class States:
     """Errors follow to first order from the covariance of the fitted parameters.
 
     Correlations are averaged over a degenerate ground level. Moments, entanglement and string
-    order are those of its member with the largest S^z.
+    order are those that a slight field along z leaves: of the member with the largest S^z, or the
+    even mixture of several, as on a uniform odd ring.
     """
 
     levels: tuple[Level, ...]

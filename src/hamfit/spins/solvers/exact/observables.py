@@ -17,6 +17,7 @@ from hamfit.spins.solvers.symmetry import invariance
 
 # The levels taken from a sector too large to list whole: where LAPACK finds them, and beyond.
 _DIRECT_LEVELS, _LANCZOS_LEVELS = 16, 5
+_SAME_SZ = 1e-4
 
 
 def observables(hamiltonian: Hamiltonian, along: Array) -> Observables:
@@ -100,13 +101,17 @@ def _correlations(basis: Basis, levels: OccupiedLevels, jet: Array) -> Jet:
 
 
 def _most_polarised(basis: Basis, label: int, jet: Array) -> Array:
-    """The ground level's member of largest S^z, with an axis for each site and then the jet's."""
+    """The even mixture of the ground level's members of largest S^z, as a slight field leaves it.
+
+    There is an axis for each site, one for the members, and then the jet's.
+    """
     members = basis.expand(label, jet.reshape(len(jet), -1)).reshape(-1, *jet.shape[1:])
     sz = np.zeros(())
     for spin in basis.spins:
         sz = np.add.outer(sz, np.diag(site_matrix(spin, "z")))
-    best = np.linalg.eigh((adjoint(members[:, 0]) * sz.ravel()) @ members[:, 0])[1][:, -1]
-    return np.tensordot(members, best, 1).reshape(*sz.shape, -1)
+    sizes, axes = np.linalg.eigh((adjoint(members[:, 0]) * sz.ravel()) @ members[:, 0])
+    best = axes[:, sizes > sizes[-1] - _SAME_SZ]
+    return (members @ best).mT.reshape(*sz.shape, best.shape[1], -1) / best.shape[1] ** 0.5
 
 
 def _expected(state: Array, operators: dict[int, Array]) -> Jet:
@@ -118,8 +123,8 @@ def _expected(state: Array, operators: dict[int, Array]) -> Jet:
 
 
 def _entanglement(state: Array) -> Jet:
-    jets = np.zeros((state.shape[-1], state.ndim - 2))
-    for bond in range(state.ndim - 2):
+    jets = np.zeros((state.shape[-1], state.ndim - 3))
+    for bond in range(state.ndim - 3):
         matrix = state[..., 0].reshape(prod(state.shape[: bond + 1]), -1)
         smaller = matrix.T if (is_tall := len(matrix) > matrix.shape[1]) else matrix
         value, axes, surprises = entropy(smaller @ adjoint(smaller))
