@@ -13,8 +13,9 @@ _PROCESS_BYTES = 8e7
 # The exact solver: for each state, to build the sectors and find the occupied levels; and for each
 # product in the dense algebra on a Krylov space.
 _STATE_SECONDS, _STATE_BYTES, _PRODUCT_SECONDS = 2e-5, 4e3, 6e-11
-# The copies of the largest Krylov basis that it holds, and the products of a diagonalisation.
-_COPIES, _EIGH = 3, 3
+# The copies that it holds of the largest Krylov basis and of the matrices within that space, and
+# the products of a diagonalisation.
+_COPIES, _SMALL_COPIES, _EIGH = 3, 5, 3
 # The MPS solver takes this long for each site. Its dense algebra takes as long again for this many
 # sites, seen at this share of the largest coefficient, and grows with these powers of both.
 _SITE_SECONDS, _LENGTH, _SHARPNESS, _POWERS = 0.03, 50, 0.047, (2.7, 1.8)
@@ -34,7 +35,7 @@ def exact_cost(hamiltonian: Hamiltonian, window: Window) -> Cost:
     """This finds the occupied levels, whose number no formula gives within a factor of ten."""
     states, starts, finals = np.array(krylov_sizes(hamiltonian, window), float).T
     products = np.sum(finals * (_EIGH * finals**2 + 4 * states * starts))
-    largest = np.max(finals * np.maximum(_COPIES * states, 5 * _COPIES * starts))
+    largest = np.max(finals * (_COPIES * states + _SMALL_COPIES * (finals + starts)))
     # Beyond S^z a model is complex or has three probes, and its levels crowd.
     harder = 1 if invariance(hamiltonian.spins, hamiltonian.terms).isotropic else 3
     return Cost(
