@@ -47,6 +47,9 @@ _PSEUDO_COUNTS = 5
 _WARM = 1e-3
 # A trace that never went somewhere might still do so about this often: the rule of three.
 _EXCURSIONS = 3
+# The correlation time is itself uncertain, and comes out short just where the variance comes out
+# small. A relative error e grows by this many e², which keeps 90% within two errors at 15 samples.
+_SHORTNESS = 10
 _PN_PER_NM = si.nano / si.pico
 _EXPOSURE = "Each position is an instant. A long exposure or a filter reads as a stiffer trap."
 
@@ -178,7 +181,8 @@ def _stiffness(
     variances = np.where(variances > 0, variances + _variance_of_mean(points), np.nan)
     unit = si.hbar**2 / units.mass / SIZES["length"][units.length or "m"] ** 4 * _PN_PER_NM
     value = unit * thermal_energy / variances
-    error = value * np.hypot(np.sqrt(_variance_of_mean(points**2)) / variances, doubt)
+    share = np.sqrt(_variance_of_mean(points**2)) / variances
+    error = value * np.hypot(share * (1 + _SHORTNESS * share**2), doubt)
     return Estimate(value.squeeze()[()], error.squeeze()[()], "pN/nm")
 
 

@@ -18,7 +18,11 @@ from scipy.special import softmax
 from hamfit.core.arrays import Array
 from hamfit.core.checks import Finding, rule
 from hamfit.fitting.stencils import local_noise
-from hamfit.particles.electrons.tails import local_correlation, local_exchange
+from hamfit.particles.electrons.functionals import (
+    gradient_corrections,
+    local_correlation,
+    local_exchange,
+)
 from hamfit.particles.imaging.cloud import CORE
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.numerics.mesh import Line, Mesh
@@ -35,15 +39,20 @@ _RIPPLES = np.geomspace(2e-5, 2e-2, 7)
 # Without diffuse functions the tail falls short, by this much of ln ρ at its end.
 _TAILS, _TAIL_GROWTH = (0, 1, 10), 0.6
 # A contracted basis keeps the shells of the atom that it was made for. That acts as a false
-# potential of these shares of local exchange, and of a 1/r at the nucleus.
-_CONTRACTIONS, _FALSE_CUSP = (0, 0.03, 0.1), 0.3
-# Each kind of functional: its amounts of the four standard terms (see `_Atom`), their standard
+# potential of these shares of local exchange, and of so many times that of each standard term.
+_CONTRACTIONS, _FALSE_TERMS = (0, 0.03, 0.1), (0, 0, 5, 0, 0, 0.3)
+# The ripple's form is only roughly known, so the band weighs by the log evidence over this.
+_TEMPERING = 3
+# A contraction mimics a gradient correction, so one is shown only with this lead in log evidence.
+_LOCAL_LEAD = 3.0
+# Each kind of functional: its amounts of the five standard terms (see `_Atom`), their standard
 # deviations, and the shares of local exchange by which it may depart from them.
 _FUNCTIONALS = (
-    ((1, 1, 0, 0), (0, 0, 0, 0), (0.01,)),  # Local.
-    ((1, 0, 0, 0), (0, 0, 0, 0), (0.01,)),  # Local, with no correlation.
-    ((1, 1, 0, 0.02), (0.05, 0.5, 0, 0.01), (0.03, 0.1)),  # Gradient-corrected.
-    ((0.3, 0, 1, 0), (0.4, 0.5, 0.1, 0), (0.01, 0.1, 0.2)),  # Exact exchange.
+    ((1, 1, 0, 0, 0), (0, 0, 0, 0, 0), (0.01,)),  # Local.
+    ((1, 0, 0, 0, 0), (0, 0, 0, 0, 0), (0.01,)),  # Local, with no correlation.
+    ((1, 1, 1, 1, 0), (0, 0, 0, 0, 0), (0.01,)),  # PBE.
+    ((1, 1, 1, 0.6, 0), (0.05, 0.5, 0.2, 0.4, 0), (0.01, 0.03, 0.1)),  # Other gradient corrections.
+    ((0.3, 0, 0, 0, 1), (0.4, 0.5, 0, 0, 0.1), (0.01, 0.1, 0.2)),  # Exact exchange.
 )
 # A departure has detail between the shells, and a trend over several.
 _DEPARTURE_LENGTHS = (0.35, 0.9)
@@ -124,7 +133,8 @@ def _smooth(places: Array, length: float) -> Array:
 @dataclass
 class _Atom:
     """Parameters: the departure from local exchange at each knot, as a share of it; then the
-    amounts of local exchange, local correlation, the exact −1/r tail, and a 1/r at the nucleus.
+    amounts of local exchange, local correlation, their gradient corrections, the exact −1/r tail,
+    and a false 1/r at the nucleus.
     """
 
     r: Array
@@ -159,6 +169,14 @@ class _Atom:
         beyond = logarithm(within, 1) * np.maximum(r - within, 0)
         return np.exp(logarithm(within) + np.minimum(beyond, 0))
 
+    @cached_property
+    def _gradients(self) -> CubicSpline:
+        """Against ln r. They come from the points that count alone, since rounding would show."""
+        logarithm = CubicSpline(np.log(self.points), np.log(self.density[self.used]))
+        places = np.linspace(*logarithm.x[[0, -1]], _N_NODES * 4)
+        terms = gradient_corrections(np.exp(places), np.exp(logarithm(places)))
+        return CubicSpline(places[2:-2], terms.T[2:-2])
+
     def reference(self, r: Array) -> Array:
         return self.hartree(r) - self.charge / np.maximum(r, 1e-9 * self.r[-1])
 
@@ -167,8 +185,9 @@ class _Atom:
         splines = CubicSpline(self.knots, np.eye(len(self.knots)), bc_type="clamped")(places)
         exchange, correlation = (f(self._density(r)) for f in (local_exchange, local_correlation))
         cusp = -np.exp(-self.charge * r) / np.maximum(r, np.exp(self.knots[0]))
+        gradients = self._gradients(np.clip(places, *self._gradients.x[[0, -1]]))
         tail = -self.hartree(r) / self.count
-        return np.c_[exchange[:, None] * splines, exchange, correlation, tail, cusp]
+        return np.c_[exchange[:, None] * splines, exchange, correlation, gradients, tail, cusp]
 
     @cached_property
     def departure(self) -> Array:
@@ -179,8 +198,8 @@ class _Atom:
         """The mean and covariance for each kind of functional and each size of departure."""
         return [
             (
-                np.r_[0 * self.knots, amounts],
-                block_diag(size**2 * self.departure, np.diag(doubts) ** 2),
+                np.r_[0 * self.knots, amounts, 0],
+                block_diag(size**2 * self.departure, np.diag(doubts) ** 2, 0),
             )
             for amounts, doubts, sizes in _FUNCTIONALS
             for size in sizes
@@ -227,7 +246,7 @@ class _Atom:
         rows = derive() / density[:, None]
         target = np.log(self.density[self.used] / density) + rows @ x
         means, bands, evidence = [], [], []
-        false = rows @ block_diag(self.departure, np.diag([0, 0, 0, _FALSE_CUSP**2])) @ rows.T
+        false = rows @ block_diag(self.departure, np.diag(_FALSE_TERMS) ** 2) @ rows.T
         noises = [ripple + size**2 * false for ripple in self.noises for size in _CONTRACTIONS]
         for (expected, prior), noise in product(self.priors, noises):
             factor = cho_factor(rows @ prior @ rows.T + noise)
@@ -237,7 +256,10 @@ class _Atom:
             bands.append(prior - gain @ rows @ prior)
             misfit = surprise @ cho_solve(factor, surprise) / 2
             evidence.append(-misfit - np.log(np.diag(factor[0])).sum())
-        weights = softmax(evidence)
-        mean = weights @ means
+        is_local = np.repeat(
+            [not amounts[len(self.knots) + 2 :].any() for amounts, _ in self.priors], len(noises)
+        )
+        mean = softmax(evidence + _LOCAL_LEAD * is_local) @ means
+        weights = softmax(np.divide(evidence, _TEMPERING))
         scatter = (means - mean).T * weights @ (means - mean)
         return mean, np.tensordot(weights, bands, 1) + scatter

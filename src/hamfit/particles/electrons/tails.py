@@ -4,6 +4,7 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.grids import point_volumes
+from hamfit.particles.electrons.functionals import local_correlation, local_exchange
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.regions import Grid
 
@@ -46,15 +47,3 @@ def _local_constant(density: Array, xc: Array, self_repulsion: Array) -> float |
     rest = xc - local_exchange(density)
     rest = min(rest, rest - local_correlation(density), key=np.std)
     return float(rest.mean()) if _DECISIVE * np.std(rest) < np.std(xc + self_repulsion) else None
-
-
-def local_exchange(density: Array) -> Array:
-    return -((3 * density / np.pi) ** (1 / 3))
-
-
-def local_correlation(density: Array) -> Array:
-    """The uniform gas's correlation potential, from Chachiyo's formula for its energy."""
-    a, b = (np.log(2) - 1) / (2 * np.pi**2), 20.4562557
-    inverse_radius = (4 * np.pi * density / 3) ** (1 / 3)
-    argument = 1 + b * inverse_radius * (1 + inverse_radius)
-    return a * (np.log(argument) + b * inverse_radius * (1 + 2 * inverse_radius) / (3 * argument))
