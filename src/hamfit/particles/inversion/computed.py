@@ -13,7 +13,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.grids import Axes, point_volumes
 from hamfit.fitting.stencils import local_noise
 from hamfit.particles.electrons.basis_gap import basis_gap
-from hamfit.particles.imaging.cloud import Picture, quantum
+from hamfit.particles.imaging.cloud import Picture
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.regions import between
 from hamfit.particles.numerics.states import Interaction
@@ -118,18 +118,17 @@ def solver_gap(
             solved -= interaction(found.density / norm)[0]
         solved = np.where(np.isfinite(found.error + solved), solved, np.nan)
         line = np.unravel_index(np.argmax(found.density), core.shape)[:-1]
-        size = weight * np.abs(picture.values[line]) ** (1 if picture.signed else 0.5)
         # The two equations differ most in the tails, where a potential is also plainest.
         cloud = between(core[line])
         labels, n_tails = ndimage.label(
             (found.error < abs(solved - found.potential))[line] & ~cloud
         )
         spans = cloud, *(labels == 1 + tail for tail in range(n_tails))
-        suspect = _ends_at_wall(size) or any(
-            _is_simpler(solved[line][span], found.potential[line][span]) for span in spans
+        pairs = [(solved[line][span], found.potential[line][span]) for span in spans]
+        # The gap is left out only where the data speak for the continuum, and nowhere against it.
+        suspect = any(_is_simpler(*pair) for pair in pairs) or not any(
+            _is_simpler(*pair[::-1]) for pair in pairs
         )
-    # A fixed number of decimals hides both signs.
-    suspect = suspect or quantum(picture.values) > 1e-12
     even = all(np.ptp(np.diff(axis)) < 1e-6 * (axis[1] - axis[0]) for axis in picture.axes)
     errors = found.error[core]
     kinked = found.method == "direct" and core.ndim == 1 and not picture.radial
@@ -160,18 +159,6 @@ def _three_point(axes: Axes, size: Array, inside: Array) -> Array:
         terms[..., 1:-1][own < 1e-3 * (left + right)] = np.nan
         terms[..., [0, -1]] = np.nan
     return total
-
-
-def _ends_at_wall(size: Array) -> bool:
-    """Whether a tail reaches zero just where the grid ends, as in a solver's box."""
-    for tail in (size[:5], size[:-6:-1]):
-        # The value before the first, if the three-point equation holds there as it does further in.
-        ratios = (tail[:-2] + tail[2:]) / tail[1:-1]
-        before = tail[0] * (ratios @ [3, -3, 1]) - tail[1]
-        rising = (np.diff(tail) > 0).all() and tail[3] < 0.1 * np.nanmax(size)
-        if rising and (tail[0] == 0 or abs(before) < 0.2 * tail[0] ** 2 / tail[1]):
-            return True
-    return False
 
 
 def _is_simpler(potential: Array, other: Array) -> bool:
