@@ -91,3 +91,14 @@ def test_detections_in_a_steep_trap_show_no_wall():
         positions = np.interp(np.random.default_rng(seed).random(10_000), shares, fine)
         result = hf.fit(hf.Particle(), hf.Density.from_positions(positions))
         assert not set(WALLS) & set(result.parameters)
+
+
+def test_the_band_allows_for_a_solver_that_leaves_no_marks():
+    def rippled(x):
+        return (
+            x**2 / 2 + 0.4 * np.sin(3 * x) * np.exp(-(np.abs(x - 0.7) ** 2)) + 0.1 * np.cos(7 * x)
+        )
+
+    x, kept = np.linspace(-7, 7, 281), slice(85, -85)
+    result = fitted(x[kept], solved(rippled, x)[kept])
+    assert np.mean(misses(result, rippled(x[kept])) < 2) > 0.9

@@ -13,6 +13,7 @@ from benchmarks.potentials_systems import (
 )
 from benchmarks.potentials_traps import score
 from hamfit import Electrons
+from hamfit.particles.electrons.functionals import gradient_corrections, local_exchange
 
 
 def invert(r, density, electrons):
@@ -172,3 +173,11 @@ def test_ions_of_several_electrons(ions):
     rebuilt = 2 * (beryllium.model.solve(2).states ** 2).sum(axis=0)
     assert beryllium.status == "ok"
     assert rebuilt == pytest.approx(ions["densities"][9], abs=0.005)
+
+
+def test_pbes_exchange_potential_gives_hydrogens_energy():
+    r = np.geomspace(1e-4, 25, 4000)
+    density, shells = np.exp(-2 * r) / np.pi, 4 * np.pi * r**2
+    # Levy and Perdew's virial. A polarised density has half the exchange of twice itself.
+    doubled = gradient_corrections(r, 2 * density)[0] + local_exchange(2 * density)
+    assert np.trapezoid(shells * doubled * (3 - 2 * r) * density, r) == pytest.approx(-0.3059, 1e-3)

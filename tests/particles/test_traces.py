@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import hamfit as hf
 from benchmarks.lab_systems import double_well, harmonic_trace, hopping_traces
 from benchmarks.potentials_traps import score
+from hamfit.particles.dynamics import trace
 
 BEAD = hf.Particle(regime=hf.Thermal("295K"))
 KT = 4.0729  # In pN nm.
@@ -78,3 +81,12 @@ def test_correlated_samples_widen_any_regimes_band():
     )
     assert ordered > 3 * shuffled
     assert rising == pytest.approx(shuffled)
+
+
+def test_a_short_trace_allows_for_the_doubt_in_its_correlation_time():
+    rng, units, within = np.random.default_rng(0), replace(BEAD, length_unit="nm").units, []
+    for _ in range(300):
+        data = hf.Density.from_positions(harmonic_trace(rng, 3000, 0.99), length_unit="nm")
+        found = trace._stiffness(data, units, 1 / units.kinetic, np.zeros(1), 0)
+        within.append(abs(found.value - 0.05) < 2 * found.error)
+    assert np.mean(within) > 0.92

@@ -50,10 +50,12 @@ _LOCAL_LEAD = 3.0
 _FUNCTIONALS = (
     ((1, 1, 0, 0, 0), (0, 0, 0, 0, 0), (0.01,)),  # Local.
     ((1, 0, 0, 0, 0), (0, 0, 0, 0, 0), (0.01,)),  # Local, with no correlation.
+    ((1, 1, 0, 0, 0), (0.05, 0.5, 0, 0, 0), (0.1,)),  # Any other that is finite at the nucleus.
     ((1, 1, 1, 1, 0), (0, 0, 0, 0, 0), (0.01,)),  # PBE.
     ((1, 1, 1, 0.6, 0), (0.05, 0.5, 0.2, 0.4, 0), (0.01, 0.03, 0.1)),  # Other gradient corrections.
     ((0.3, 0, 0, 0, 1), (0.4, 0.5, 0, 0, 0.1), (0.01, 0.1, 0.2)),  # Exact exchange.
 )
+_N_LOCAL = 2
 # A departure has detail between the shells, and a trend over several.
 _DEPARTURE_LENGTHS = (0.35, 0.9)
 # Data count from this many 1/Z, and until this share of an electron is left outside.
@@ -256,9 +258,7 @@ class _Atom:
             bands.append(prior - gain @ rows @ prior)
             misfit = surprise @ cho_solve(factor, surprise) / 2
             evidence.append(-misfit - np.log(np.diag(factor[0])).sum())
-        is_local = np.repeat(
-            [not amounts[len(self.knots) + 2 :].any() for amounts, _ in self.priors], len(noises)
-        )
+        is_local = np.arange(len(evidence)) < _N_LOCAL * len(noises)
         mean = softmax(evidence + _LOCAL_LEAD * is_local) @ means
         weights = softmax(np.divide(evidence, _TEMPERING))
         scatter = (means - mean).T * weights @ (means - mean)

@@ -13,7 +13,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.grids import Axes, point_volumes
 from hamfit.fitting.stencils import local_noise
 from hamfit.particles.electrons.basis_gap import basis_gap
-from hamfit.particles.imaging.cloud import Picture
+from hamfit.particles.imaging.cloud import Picture, quantum
 from hamfit.particles.inversion.problem import Inversion
 from hamfit.particles.inversion.regions import between
 from hamfit.particles.numerics.states import Interaction
@@ -21,7 +21,7 @@ from hamfit.particles.numerics.states import Interaction
 # A sum within this of a whole number is taken to count particles.
 _WHOLE = 0.02
 # A potential is the simpler one if its high differences are under this share of the other's.
-_SIMPLER = 0.1
+_SIMPLER = 0.015
 
 
 def as_density(data: Density) -> Density:
@@ -124,11 +124,10 @@ def solver_gap(
             (found.error < abs(solved - found.potential))[line] & ~cloud
         )
         spans = cloud, *(labels == 1 + tail for tail in range(n_tails))
-        pairs = [(solved[line][span], found.potential[line][span]) for span in spans]
-        # The gap is left out only where the data speak for the continuum, and nowhere against it.
-        suspect = any(_is_simpler(*pair) for pair in pairs) or not any(
-            _is_simpler(*pair[::-1]) for pair in pairs
-        )
+        pairs = [(found.potential[line][span], solved[line][span]) for span in spans]
+        plain, coarse = (min(_detail(*pair[::order]) for pair in pairs) for order in (1, -1))
+    # The gap is left out only where the data speak for the continuum. Rounding can feign that.
+    suspect = plain > min(_SIMPLER, coarse) or quantum(picture.values) > 1e-12
     even = all(np.ptp(np.diff(axis)) < 1e-6 * (axis[1] - axis[0]) for axis in picture.axes)
     errors = found.error[core]
     kinked = found.method == "direct" and core.ndim == 1 and not picture.radial
@@ -161,16 +160,15 @@ def _three_point(axes: Axes, size: Array, inside: Array) -> Array:
     return total
 
 
-def _is_simpler(potential: Array, other: Array) -> bool:
-    """Whether polynomials of some degree follow `potential` far better than they follow `other`.
+def _detail(potential: Array, other: Array) -> float:
+    """The least ratio of their high differences, over several orders and steps.
 
     The wrong equation adds a term in the potential's square, which has twice its detail.
     """
-    strides = {max(len(other) // n, 1) for n in (20, 40, 80)}
+    strides, least = {max(len(other) // n, 1) for n in (20, 40, 80)}, np.inf
     for order, stride in product((3, 5, 7, 9, 13), strides):
         rough = [np.abs(np.diff(each[::stride], order)) for each in (potential, other)]
         ratios = rough[0] / rough[1]
-        ratios = ratios[np.isfinite(ratios)]
-        if len(ratios) >= 8 and np.median(ratios) < _SIMPLER:
-            return True
-    return False
+        if len(ratios := ratios[np.isfinite(ratios)]) >= 8:
+            least = min(least, float(np.median(ratios)))
+    return least
