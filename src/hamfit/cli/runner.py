@@ -155,7 +155,7 @@ def _run_one(
         show(stored)
         result = stored
     else:
-        result = _solve_one(task, show, task.folder and renderer_of(context))
+        result = _solve_one(task, show, renderer_of(context) if task.folder else None)
     if task.folder and result.status != "error":
         origin = " (stored by an earlier run; --force repeats it)" if stored else ""
         tell(f"Report: {task.folder / storage.REPORT}{origin}")
