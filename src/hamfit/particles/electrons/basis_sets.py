@@ -175,7 +175,7 @@ class _Atom:
     def _gradients(self) -> CubicSpline:
         """Against ln r. They come from the points that count alone, since rounding would show."""
         logarithm = CubicSpline(np.log(self.points), np.log(self.density[self.used]))
-        places = np.linspace(*logarithm.x[[0, -1]], _N_NODES * 4)
+        places = np.linspace(logarithm.x[0], logarithm.x[-1], _N_NODES * 4)
         terms = gradient_corrections(np.exp(places), np.exp(logarithm(places)))
         return CubicSpline(places[2:-2], terms.T[2:-2])
 

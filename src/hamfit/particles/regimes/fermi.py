@@ -1,7 +1,7 @@
 """An ideal Fermi gas in one spin state."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache
 from math import gamma
 from typing import ClassVar
@@ -98,7 +98,8 @@ class FermiDegeneracy(Departure):
 
     def in_any_trap(self) -> list[Departure]:
         """A free fugacity would sink, since only the evidence sees what mimicking it costs."""
-        return [_HeldFugacity(**vars(self) | {"log_fugacity": each}) for each in _LOG_FUGACITIES]
+        held = _HeldFugacity(**vars(self))
+        return [replace(held, log_fugacity=each) for each in _LOG_FUGACITIES]
 
 
 class _HeldFugacity(FermiDegeneracy):

@@ -91,7 +91,8 @@ def survey(
         return np.hstack([*parts, pull * (values - unknowns.neutral)])
 
     costs = np.sum(residuals(values, _STAGES[0][0]) ** 2, axis=1) / 2
-    count, least = int(_DESCENTS * share) + 4, []
+    count = int(_DESCENTS * share) + 4
+    least: list[float] = []
     for softness, iterations in _STAGES:
         values = values[_distinct(unknowns, values, costs, count)]
         units = unknowns.units(_size(unknowns, values)[:, None])
