@@ -134,3 +134,47 @@ def test_a_demodulator_at_the_second_harmonic_is_not_didv(tmp_path):
     path = write_dat(tmp_path / "a.dat", ROW, channels=channels, header=header)
     assert_allclose(read(path).didv[0], ROW)
     assert not read(write_dat(path, ROW, header={"Lock-in>Harmonic": "2"})).warnings
+
+
+def remarked(path, remark):
+    table = writers.write_long(path / "a.csv", DIDV)
+    table.write_text(f"{remark}\n{table.read_text()}", "utf-8")
+    return read(table)
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "# Magnetic field (T): 3" + "\n# Note: none" * 20,
+        "Magnetic field,3,T",
+        "Field (T): 3,,",
+        "B_T,3",
+        "# B = 3 Tesla",
+        "# B field:  30e-1 T",
+        "# H = 30 kOe",
+        "# µ0H = 3 T",
+        "# Bz [mT] = 3000, max field 9 T",
+    ],
+)
+def test_a_field_is_read_however_a_remark_spells_it(tmp_path, remark):
+    spectra = remarked(tmp_path, remark)
+    assert (spectra.field, spectra.warnings) == (pytest.approx(3), ())
+
+
+@pytest.mark.parametrize(
+    ("remark", "is_doubted"),
+    [
+        ("# field: 3", True),
+        ("# B = (0, 1, 2) T", True),
+        ("# measured at 3 T", True),
+        ("# B = 0 T\n# B = 3 T", True),
+        ("# Field setpoint (T): 9", True),
+        ("# Electric field: 3 V/nm", False),
+        ("# field: 0", False),
+        ("# chain B 2, field of view 20 nm, H = 3", False),
+    ],
+)
+def test_a_remark_that_only_hints_at_a_field_is_pointed_out(tmp_path, remark, is_doubted):
+    spectra = remarked(tmp_path, remark)
+    assert spectra.field is None
+    assert any("`field`" in warning for warning in spectra.warnings) == is_doubted

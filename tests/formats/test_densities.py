@@ -184,3 +184,10 @@ def test_arrays_are_counted_before_they_are_read(tmp_path, monkeypatch):
     monkeypatch.setattr(containers, "MAX_VALUES", 20)
     with pytest.raises(HamfitError, match="26 values, and the limit is 20"):
         read_density(tmp_path / "a.npz")
+
+
+def test_a_mesh_with_no_density_is_not_taken_for_detections(tmp_path):
+    rows = "".join(f"{x},{y}\n" for x in range(30) for y in range(20))
+    (tmp_path / "a.csv").write_text(f"x,y\n{rows}")
+    with pytest.raises(HamfitError, match="points of a grid"):
+        read_density(tmp_path / "a.csv")

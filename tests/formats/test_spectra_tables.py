@@ -258,3 +258,9 @@ def test_reading_imports_nothing_heavy(tmp_path):
         "assert not {'pandas', 'xarray', 'jax', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, write_long(tmp_path / "a.csv", DIDV)], check=True)
+
+
+@pytest.mark.parametrize("sites", [1, 2])
+def test_a_short_chain_is_no_dense_line(tmp_path, sites):
+    with pytest.raises(HamfitError, match=r"has 4 sites.*`order=1"):
+        read(write_long(tmp_path / "a.csv", DIDV[:4]), sites=sites)

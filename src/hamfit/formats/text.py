@@ -12,8 +12,8 @@ from hamfit.formats.messages import check_size
 MAX_FILE_BYTES = 128 * 2**20
 MAX_LINES = 10_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
-_TYPOGRAPHY = dict.fromkeys("−–‐‑－", "-") | dict(zip("＋．，\u00a0\u202f", "+.,  ", strict=True))
-_TYPOGRAPHY |= dict.fromkeys("\ufeff\u200b", "")
+_TYPOGRAPHY = dict.fromkeys("−–‐‑－", "-") | dict(zip("＋．，（）", "+.,()", strict=True))
+_TYPOGRAPHY |= dict.fromkeys("\u00a0\u202f", " ") | dict.fromkeys("\ufeff\u200b", "")
 
 
 @contextmanager

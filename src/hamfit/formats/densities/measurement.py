@@ -166,7 +166,9 @@ def _measurement(fields: Fields, pixel_size: float | None, source: str) -> Measu
 def _detections(coordinates: list[Array]) -> Array:
     if not coordinates:
         raise HamfitError("It holds neither positions nor a density. Name them x and density.")
-    if len({each.size for each in coordinates}) > 1 or is_even(coordinates[0].ravel()):
+    first, counts = coordinates[0].ravel(), [np.unique(each).size for each in coordinates]
+    is_mesh = len(counts) > 1 and min(counts) > 1 and np.prod(counts, dtype=float) == first.size
+    if len({each.size for each in coordinates}) > 1 or is_even(first) or is_mesh:
         raise HamfitError("It holds the points of a grid, and no density or counts on them.")
     return np.stack([each.ravel() for each in coordinates], axis=-1)
 

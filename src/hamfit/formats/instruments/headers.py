@@ -8,7 +8,7 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
-from hamfit.formats.messages import Log, listed, quoted
+from hamfit.formats.messages import Log, listed
 from hamfit.formats.spectra import fields
 from hamfit.formats.spectra.fields import TESLA, Field
 
@@ -16,7 +16,6 @@ KELVIN = {"K": 1.0, "Kelvin": 1.0, "kelvin": 1.0, "mK": 1e-3}
 MILLIVOLTS = {"V": 1e3, "mV": 1.0, "uV": 1e-3, "µV": 1e-3, "μV": 1e-3}
 _QUANTITY = re.compile(r"([+-]?[\d.,]+(?:[eE][+-]?\d+)?) ?(\w*)")
 _UNIT_OF_KEY = re.compile(r"[(\[](\w+)[)\]]$")
-_NOT_A_READING = re.compile(r"(?i)set ?(?:point|value)|target|limit|\bmax|\bmin|\brate|\bstep")
 # Createc wires its auxiliary input 6 to the microscope, and 7 to the helium bath.
 _OTHER_SENSOR = re.compile(
     r"(?i)cryo|bath|magnet|pot\b|shield|sorb|still|room|heater|dewar|helium|\bl?he\b|\bln2|AUXADC7"
@@ -60,7 +59,7 @@ def readings(header: Mapping[str, str], units: Mapping[str, float]) -> dict[str,
         quantity = _QUANTITY.fullmatch(text.strip())
         if quantity and (value := number(quantity[1])) is not None:
             unit = quantity[2] or "".join(_UNIT_OF_KEY.findall(key))
-            if unit in units and not _NOT_A_READING.search(key):
+            if unit in units and not fields.NOT_A_READING.search(key):
                 found[key] = value * units[unit]
     return found
 
@@ -102,14 +101,10 @@ def magnetic_field(header: Mapping[str, str], log: Log) -> Field | None:
         f"{key}: {text}"
         for key, text in header.items()
         if key in values
-        or ("T" in text and fields.field_in_words([text]))
+        or ("T" in text and fields.speaks_of_a_field(text[:500]))
         or (re.search(r"(?i)\bb?field", key) and number(text.rstrip("mT ")))
     ]
-    if hints:
-        log.warnings.append(
-            f"The header speaks of a magnetic field ({listed(list(map(quoted, hints)), most=3)}), "
-            "but has no one reading in tesla, so none was used. Give `field` if there was one."
-        )
+    fields.doubt_field(hints, "The header", log)
     return None
 
 

@@ -12,6 +12,10 @@ from hamfit.formats.spectra.locating import NEEDS_SITES, evenly_chosen, locate_s
 from hamfit.formats.spectra.recordings import Recording, Request
 from hamfit.formats.spectra.sweeps import MAX_SITES
 
+# Fewer spectra than these are the sites themselves, and no dense line to pick sites from. The
+# second holds where they are named as sites.
+_SHORTEST_LINE, _LONGEST_CHAIN = 20, 100
+
 Chain = list[list[Recording]]
 """The recordings at each site; none where it was not measured."""
 
@@ -40,11 +44,16 @@ def arrange(recordings: Sequence[Recording], request: Request, source: str, log:
     if request.sites > len(chain) and not log.not_a_chain:
         log.warnings.append("The sites that `sites` adds were put at the end of the chain.")
         return chain + [[] for _ in range(request.sites - len(chain))]
-    if 2 * request.sites - 1 > len(measured) and not log.not_a_chain:
+    least = _LONGEST_CHAIN + 1 if _named_as_sites(recordings) else _SHORTEST_LINE
+    if len(measured) < max(2 * request.sites - 1, least) and not log.not_a_chain:
+        first = ",".join(map(str, range(1, request.sites + 1)))
         raise HamfitError(
             f"{source} has {len(chain)} sites, of which {len(measured)} were measured, which does "
-            f"not fit `sites={request.sites}`. For a dense line, give `positions`."
+            f"not fit `sites={request.sites}`. To keep only some, list them, as in "
+            f"`order={first}`. For a dense line, give `positions`."
         )
+    if not placed:
+        log.notes.append("With no tip positions, the spectra were taken as 1 nm apart.")
     log.not_a_chain = ""
     return _located(recordings if placed else _on_a_line(chain), request, source, log)
 

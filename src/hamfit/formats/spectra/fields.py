@@ -1,11 +1,12 @@
 """The magnetic field. Spectra at different fields are different measurements."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
 
+from hamfit.formats.messages import Log, listed, quoted
 from hamfit.formats.tables.columns import Table
 
 Field = float | tuple[float, float, float]
@@ -13,12 +14,20 @@ Key = TypeVar("Key")
 
 TESLA = {"T": 1.0, "Tesla": 1.0, "tesla": 1.0, "mT": 1e-3, "kG": 0.1, "kOe": 0.1}
 TESLA |= dict.fromkeys(("G", "Gs", "Gauss", "gauss", "Oe"), 1e-4)
+# In a column's heading, G is a conductance.
+_COLUMN_UNITS = {unit.lower(): scale for unit, scale in TESLA.items() if unit != "G"}
 # A supply's reading scatters by a few mT. 10 mT moves a level by 1 µeV, which no STM resolves.
 _UNRESOLVED_T = 0.01
 _DRIFT = 0.005
 _AMOUNT = r"([+-]?\d{1,4}(?:[.,p]\d{1,6})?) ?(m?T)(?![A-Za-z\d/])"
-_STATED = re.compile(rf"(?<![a-zA-Z])(?i:B_?(?P<axis>[xyz])?|field) ?[=:]? ?{_AMOUNT}")
-_UNIT_FIRST = re.compile(r"[(\[](m?T)[)\]]\s?[=:,;]?\s?([+-]?\d[\d.,]*)")
+_UNIT = rf"(?:{'|'.join(TESLA)})(?![A-Za-z\d/])"
+# B = 5 T, B_z (mT): 50, Field,5,T and the like. The unit may stand on either side, or be missing.
+_STATED = re.compile(
+    rf"(?<![a-zA-Z])(?i:field|B|(?:[µμu]_?0 ?)?H(?= ?=))[ _]?(?P<axis>[xyz])?"
+    rf"(?:[ _(\[]+(?P<before>{_UNIT})[)\]]?)?(?P<sign>[\s=:,;\"]*)"
+    rf"(?P<number>[+-]?\d{{1,6}}(?:[.,p]\d{{1,9}})?(?:[eE][+-]?\d\d?)?)[\s,;\"]*(?P<after>{_UNIT})?"
+)
+NOT_A_READING = re.compile(r"(?i)set ?(?:point|value)|target|limit|\bmax|\bmin|\brate|\bstep")
 _IN_A_NAME = re.compile(rf"(?<![\d.])(?!(?<=[^\W_])[+-]){_AMOUNT}")
 _COLUMN = re.compile(r"(?:b|(?:magnetic |magnet |b )?field) ?(?:b ?)?([xyz])?")
 
@@ -66,23 +75,50 @@ def field_in_name(name: str) -> Field | None:
     return _tesla(*found[-1]) if found else None
 
 
-def field_in_words(lines: Iterable[str]) -> Field | None:
-    """As in 'B = 5 T' or 'Field (T): 5', unless the lines give several."""
-    lines = (_UNIT_FIRST.sub(r"= \2 \1", line[:500]) for line in lines)
-    stated = {found for line in lines for found in _STATED.findall(line)}
-    components = {axis.lower() or "z": _tesla(*amount) for axis, *amount in stated}
-    return as_field(components) if len(components) == len(stated) else None
+def speaks_of_a_field(line: str) -> bool:
+    """Whether it gives one other than zero, with or without a name or a unit."""
+    amounts = [amount for amount, _ in _IN_A_NAME.findall(line)]
+    amounts += re.findall(r"(?i)\bfield\b[\w ]{0,12}[(\[]m?T[)\]]\W+(\d[\d.]*)", line)
+    amounts += re.findall(r"[(\[]([-\d., ]{1,60})[)\]] ?m?T\b", line)
+    for found in _STATED.finditer(line):
+        is_bare = not re.match(r"[^\W\d]", line[found.end() :]) and found["sign"].strip(" ,;")
+        if found["before"] or found["after"] or (is_bare and not found[0].startswith(("h", "H"))):
+            amounts.append(found["number"])
+    return any(re.match(r"[-+0.,p ]*[1-9]", amount) for amount in amounts)
 
 
-def field_of_table(table: Table) -> Field | None:
-    """From a steady column such as B (T), or else from a title."""
-    components = {}
+def _field_in_words(lines: Iterable[str]) -> Field | None:
+    """None if the lines give several."""
+    stated = {
+        (found["axis"] or "z", _tesla(found["number"], unit))
+        for line in lines
+        for found in _STATED.finditer(line)
+        if (unit := found["after"] or found["before"])
+        and not NOT_A_READING.search(line[max(found.start() - 12, 0) : found.start()])
+    }
+    return as_field(dict(stated)) if len(dict(stated)) == len(stated) else None
+
+
+def field_of_table(table: Table, log: Log) -> Field | None:
+    """From a steady column such as B (T), or else from the text around the numbers."""
+    components, hints = {}, []
     for column in table.numeric:
         if named := _COLUMN.fullmatch(column.name):
-            scale = (
-                TESLA.get(column.unit, 0) if column.unit[:1] != "G" else 0
-            )  # G is a conductance.
-            low, middle, high = np.nanquantile(column.values, [0, 0.5, 1]) * scale
-            if scale and same_field(high, low):
-                components[named[1] or "z"] = float(middle)
-    return as_field(components) if components else field_in_words(t for _, t in table.titles)
+            low, middle, high = np.nanquantile(column.values, [0, 0.5, 1])
+            scale = _COLUMN_UNITS.get(column.unit.lower(), 0)
+            if scale and same_field(scale * high, scale * low):
+                components[named[1] or "z"] = float(scale * middle)
+            elif scale or low == high != 0:
+                hints.append(column.heading)
+    field = as_field(components) if components else _field_in_words(table.remarks)
+    if field is None:
+        doubt_field([*hints, *filter(speaks_of_a_field, table.remarks)], table.source, log)
+    return field
+
+
+def doubt_field(hints: Sequence[str], subject: str, log: Log) -> None:
+    if hints:
+        log.warnings.append(
+            f"{subject} speaks of a magnetic field ({listed(list(map(quoted, hints)), most=3)}), "
+            "but has no one reading in tesla, so none was used. Give `field` if there was one."
+        )

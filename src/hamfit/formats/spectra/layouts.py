@@ -65,7 +65,7 @@ def table_recordings(table: Table, log: Log, *, one_site: bool = False) -> list[
     """`one_site` says that the file is one of a folder, so its columns are channels."""
     log.warnings += table.warnings
     recordings = _recordings(with_telling_groups(with_headings(table)), log, one_site)
-    field = field_of_table(table)
+    field = field_of_table(table, log)
     return recordings if field is None else [replace(each, field=field) for each in recordings]
 
 

@@ -44,6 +44,8 @@ class Table:
     titles: tuple[tuple[int, str], ...] = ()
     """Each title or comment above or between the rows, with the row that follows it."""
     warnings: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    """All the text around and between the rows, but for the headings."""
 
     @property
     def has_headings(self) -> bool:

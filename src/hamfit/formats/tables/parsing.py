@@ -20,6 +20,7 @@ from hamfit.formats.tables.shape import Shape, is_filled, not_a_number
 from hamfit.formats.tables.spreadsheets import sheet_lines
 from hamfit.formats.text import read_lines
 
+_MOST_REMARKS = 2000
 _WRAPPED = re.compile(r'"((?:[^"]|"")*)"[;,\t]*')
 
 
@@ -81,7 +82,11 @@ def parse_table(lines: Sequence[str], source: str, skip: int = 0) -> Table:
         if any(map(cells.is_number, cells.split(lines[at], shape.separator)))
     ]
     titles = *((0, title) for title in header.titles), *body.titles
-    return Table(source, _columns(header, body, shape), titles, tuple(warnings))
+    around = *lines[:first][-_MOST_REMARKS:], *lines[last + 1 :][:_MOST_REMARKS]
+    remarks = [x for x in around if x and cells.split(x, shape.separator) != header.headings]
+    remarks += [title for _, title in body.titles[:_MOST_REMARKS]]
+    columns = _columns(header, body, shape)
+    return Table(source, columns, titles, tuple(warnings), tuple(x[:500] for x in remarks))
 
 
 def _unwrapped(lines: Sequence[str]) -> Sequence[str]:
