@@ -10,6 +10,7 @@ import sys
 import time
 from importlib import import_module
 
+from benchmarks import readme
 from benchmarks.needs import Skipped
 from benchmarks.tables import markdown, marked_studies, replace_table
 
@@ -25,13 +26,14 @@ def measure(study, page):
     print(f"{study} ({time.perf_counter() - began:.0f} s)\n\n{table}", flush=True)
     if page:
         replace_table(page, study, table)
+        readme.write()
 
 
 def main():
     pages = marked_studies()
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"topics, or studies among {', '.join(pages)}")
-    parser.add_argument("--write", action="store_true", help="put the tables in the manual")
+    parser.add_argument("--write", action="store_true", help="renew the manual and README")
     given = parser.parse_args()
     studies = []
     for name in given.names or pages:

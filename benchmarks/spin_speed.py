@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 import hamfit as hf
 from benchmarks.needs import importable, peer_program
 from benchmarks.spin_accuracy import published_file
-from benchmarks.timing import HAMFIT, run_command
+from benchmarks.timing import HAMFIT, best_of
 
 BIAS, WIDTH = np.linspace(0, 100, 200), 2.0
 
@@ -70,7 +70,7 @@ def commands():
     for name in ("ChainH_L12_SYM.csv", "ChainIH_L16_SYM.csv"):
         path = published_file(name)
         both = [HAMFIT, "fit", path], [hamlet, path, *options]
-        ours, theirs = map(min, zip(*(map(run_command, both) for _ in range(5)), strict=True))
+        ours, theirs = best_of(both, 5)
         rows.append(
             {
                 "File": name,

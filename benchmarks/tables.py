@@ -23,6 +23,15 @@ def marked_studies():
     return {x["study"]: page for page in pages for x in MARKED.finditer(page.read_text("utf-8"))}
 
 
+def stored_rows(study):
+    """The rows of a study's table in the manual, as `markdown` was given them."""
+    text = marked_studies()[study].read_text("utf-8")
+    table = next(x[0] for x in MARKED.finditer(text) if x["study"] == study)
+    lines = [line.split("|")[1:-1] for line in table.splitlines() if line.startswith("|")]
+    headings, _, *rows = ([cell.strip() for cell in line] for line in lines)
+    return [dict(zip(headings, row, strict=True)) for row in rows]
+
+
 def replace_table(page, study, table):
     def renewed(found):
         return f"<!-- {study} -->\n\n{table}\n" if found["study"] == study else found[0]

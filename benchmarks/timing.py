@@ -14,13 +14,20 @@ import psutil
 HAMFIT = Path(sys.executable).with_name("hamfit")
 
 
-def run_command(command):
+def best_of(commands, repeats):
+    """Each one's least wall time, and its memory from a further run, since watching slows it."""
+    times = [[run_command(x, watched=False)[0] for x in commands] for _ in range(repeats)]
+    memories = [run_command(x)[1] for x in commands]
+    return list(zip(map(min, zip(*times, strict=True)), memories, strict=True))
+
+
+def run_command(command, watched=True):
     """Wall seconds, and the peak memory in MB of the command and its children together."""
     peak, ended = 0, threading.Event()
 
     def watch(process):
         nonlocal peak
-        while not ended.wait(0.025):
+        while watched and not ended.wait(0.025):
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))

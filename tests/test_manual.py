@@ -43,3 +43,9 @@ def test_docstring_examples_hold(file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     name = ".".join(file.relative_to(ROOT / "src").with_suffix("").parts)
     assert not doctest.testmod(import_module(name)).failed
+
+
+def test_the_readme_has_the_figures_of_the_manual():
+    from benchmarks import readme
+
+    assert readme.headlines() in readme.README.read_text("utf-8"), "python -m benchmarks.readme"
