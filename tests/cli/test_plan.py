@@ -1,6 +1,11 @@
+import json
+
+
 def test_from_a_result(hamfit, chain, tmp_path):
-    (tmp_path / "fit.json").write_text(hamfit("fit", chain, "--max-bias", 55, "--json").out)
-    (plan,) = hamfit("plan", "fit.json", "--max-field", 0, "--json").objects
+    (fit := tmp_path / "x-hamfit").mkdir()
+    (fit / "result.json").write_text(hamfit("fit", chain, "--max-bias", 55, "--json").out)
+    hamfit("plan", fit / "result.json", "--max-field", 0)
+    plan = json.loads((tmp_path / "x-hamfit-plan" / "result.json").read_text())
     best = plan["proposals"][0]
     assert (best["field_t"], best["sites"]) == (0, [1, 2, 3, 4])
     assert best["max_bias_mv"] > 55

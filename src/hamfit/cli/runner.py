@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -43,13 +43,19 @@ class _Delivery:
     def tasks(self, analysis: Analysis, groups: list[list[Path]], suffix: str) -> list[Task]:
         """One for each group of paths, whose first names the folder."""
         inputs = Inputs([*chain(*groups), *analysis.option_files])
-        names = distinct_names(paths[0] for paths in groups)
+        # A stored result goes by its folder's name.
+        names = distinct_names(x.parent if x.name == storage.RECORD else x for x, *_ in groups)
         folders: Sequence[Path | None]
         if self.out:
             folders = [self.out / name for name in names] if len(names) > 1 else [self.out]
         else:
-            folders = [None if self.as_json else Path(f"{name}-{suffix}") for name in names]
+            folders = [None if self.as_json else _folder(name, suffix) for name in names]
         return [Task(analysis, *x, self.force, inputs) for x in zip(groups, folders, strict=True)]
+
+
+def _folder(name: str, suffix: str) -> Path:
+    """What follows from the result in chain-hamfit is in chain-hamfit-plan."""
+    return Path(f"{name}-{suffix.removeprefix('hamfit-') if '-hamfit' in name else suffix}")
 
 
 def run(
@@ -145,9 +151,11 @@ def _run_one(
     context: typer.Context, task: Task, table: Callable[[Any], Table], keys: Sequence[str]
 ) -> NoReturn:
     def show(result: Result) -> None:
-        if context.params["as_json"]:
+        if as_json := context.params["as_json"]:
             _print_json(result, keys)
-        elif result.status != "error":
+        if len(task.paths) > 2:  # Every line would begin with all of them.
+            result = replace(result, source=f"{task.paths[0]} and {len(task.paths) - 1} more")
+        if not as_json and result.status != "error":
             say(f"{result.source}: {result.status}. {result.message}\n{aligned(table(result))}")
         _tell_troubles(result, verdict=False)
 

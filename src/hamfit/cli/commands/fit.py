@@ -65,5 +65,5 @@ def _summary(result: Any) -> dict[str, Any]:
         "gap (meV)": f"{result['gap'].value:#.4g}",
         "gap error": f"{result['gap'].error:#.2g}",
         "map error": f"{result.map_error:.1%}" if np.isfinite(result.map_error) else "",
-        "bonds": {True: "unequal", False: "uniform", None: ""}[result.unequal_bonds],
+        "bonds": {True: "unequal", False: "unresolved", None: ""}[result.unequal_bonds],
     }
