@@ -1,7 +1,6 @@
 """What every result has, whichever half of the package made it."""
 
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any, ClassVar, Literal
 
 from hamfit import __version__
@@ -46,7 +45,9 @@ class Result:
 
     def _repr_html_(self) -> str:
         # Notebooks call this hook on the result itself, which lies below the report's layer.
-        return import_module("hamfit.report.frame").notebook_html(self)
+        from hamfit.report.frame import notebook_html
+
+        return notebook_html(self)
 
     def tables(self) -> dict[str, Table]:
         """The result as CSV tables, by file stem."""
