@@ -87,8 +87,10 @@ def test_awkward_results_are_drawn_without_a_warning(result, expected):
 def test_error_bars_are_one_standard_deviation():
     result = spin_fit(model_errors={"J": np.full(3, 0.4)})
     lines = {x.get_label(): x.get_ydata() for x in figures(result)["couplings"].axes[1].lines}
-    np.testing.assert_allclose(lines["±1σ"], [35.5, 36.5, np.nan, 40.5, 41.5, np.nan, 37.5, 38.5])
-    np.testing.assert_allclose(lines["Its measurement part"][:2], [35.7, 36.3])
+    np.testing.assert_allclose(
+        lines["±1σ, total"], [35.5, 36.5, np.nan, 40.5, 41.5, np.nan, 37.5, 38.5]
+    )
+    np.testing.assert_allclose(lines["±1σ, measurement"][:2], [35.7, 36.3])
 
 
 def test_a_long_chain_is_split_into_pages_and_a_grid_is_sampled():

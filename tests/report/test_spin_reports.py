@@ -1,3 +1,5 @@
+import shutil
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -34,9 +36,9 @@ def test_a_foreign_peak_is_named_and_drawn_at_its_place():
     peak = 0.04 * np.exp(-(((bias - 12) / 2.5) ** 2))
     result = hf.fit(replace(data, didv=data.didv + peak))
     np.testing.assert_allclose(parts_of(result, result.stm)["foreign"][0], peak, atol=0.008)
-    assert "a foreign step or peak" in hf.methods(result)
+    assert "a non-magnetic step or peak" in hf.methods(result)
     legend = hf.figures(result)["parts"].axes[1].get_legend()
-    assert "Foreign feature" in [text.get_text() for text in legend.get_texts()]
+    assert "Non-magnetic step or peak" in [text.get_text() for text in legend.get_texts()]
 
 
 def test_the_page_has_both_parts_of_each_error_the_checks_and_the_files():
@@ -97,3 +99,14 @@ def test_the_methods_state_the_model_the_version_and_the_verdict():
     assert r"$J_2$ & $-$2 meV (fixed)" in latex
     assert r"a\_1\%.csv: \textbackslash{}input\{x\} ?" in latex
     assert latex.isascii()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex on PATH")
+def test_the_methods_of_a_long_chain_compile_and_fit_their_pages(tmp_path):
+    model = hf.Chain(100, J=np.linspace(30, 40, 99), J2=-2, field=3)
+    methods = hf.methods(spin_fit(model, status="unreliable", message="þ_é%µ<∑"), latex=True)
+    page = rf"\documentclass{{article}}\begin{{document}}{methods}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(page, "utf-8")
+    words = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+    log = subprocess.run(words, cwd=tmp_path, capture_output=True, check=True).stdout
+    assert b"too large" not in log

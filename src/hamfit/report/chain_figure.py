@@ -93,16 +93,15 @@ def _error_bars(result: FittedModel, network: Array | None) -> Panel:
     panel = Panel(bond_scale(list(distinct)), Scale("Coupling J (meV)"), 1.8, 4.8)
     size = 3.8 if len(values) <= 30 else 2.2
     panel.dots(x[known], values[known], ACCENT, ms=size, label="Fit", zorder=3)
-    panel.bars(x, values, errors, ACCENT, lw=0.8, label="±1σ")
+    panel.bars(x, values, errors, ACCENT, lw=0.8, label="±1σ, total")
     if (by_model := result.coupling_model_errors[shown]).max() > 0:
         measured = np.sqrt(np.maximum(errors**2 - by_model**2, 0))
-        panel.bars(
-            x, values, measured, "#8db4e2", lw=size, label="Its measurement part", zorder=1.9
-        )
+        label = "±1σ, measurement"
+        panel.bars(x, values, measured, "#8db4e2", lw=size, label=label, zorder=1.9)
     if (np.isfinite(values) & ~known).any():
         panel.dots(x[~known], values[~known], ACCENT, mfc="white", label="No error estimate")
     if network is not None and len(network) == len(shown):
-        panel.dots(x + 0.2, network, MODEL, "D", ms=0.7 * size, label="Network")
+        panel.dots(x + 0.2, network, MODEL, "D", ms=0.7 * size, label="Neural network")
     if np.isfinite(values).any():
         if len(values) > 2:
             mean = np.nanmean(values)
@@ -120,6 +119,6 @@ def _correlations(result: FittedModel) -> Panel:
     with np.errstate(all="ignore"):
         image = Image(result.correlation, "RdBu_r", (-1, 1))
     count = len(result.labels)
-    names = {n: label.split(",")[0] for n, label in enumerate(result.labels, 1)}
+    names = {n: label.split(",")[0].replace("-", "–") for n, label in enumerate(result.labels, 1)}
     across = Scale("Parameter", (0.5, count + 0.5), names)
     return Panel(across, Scale("", (count + 0.5, 0.5), names), 1.8, 2.1, "Correlation", image)

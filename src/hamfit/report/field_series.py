@@ -30,7 +30,7 @@ def field_sections(result: JointFit) -> list[Section]:
     fits = sorted(result.fits, key=lambda fit: (_direction(fit), _strength(fit)), reverse=True)
     curves = Curves.together([Curves.of(fit.data, fit.rebuilt).mean() for fit in fits])
     steps: list[Steps] = [sorted({x for own in visible_steps(fit) for x in own}) for fit in fits]
-    names = [field_text(fit.model.field) for fit in fits]
+    names = [field_text(fit.model.field).replace("along", "∥") for fit in fits]
     if len({_direction(fit) for fit in fits if _strength(fit)}) == 1:
         names = [f"{_strength(fit):.3g} T" for fit in fits]
     caption = "Averaged over the sites. " * (result.model.n_sites > 1) + stack_caption(

@@ -14,9 +14,9 @@ from hamfit.report.style import ACCENT, INK, MODEL, MUTED, SERIES
 from hamfit.spins.joint import GapSeries, JointFit
 
 _LOOKS = {
-    "uniform": ("Uniform", MODEL, "s", "--"),
-    "resolved": ("Bond by bond, shared", ACCENT, "D", "-"),
-    "separate": ("Bond by bond, each length alone", MUTED, "^", ":"),
+    "uniform": ("Uniform J", MODEL, "s", "--"),
+    "resolved": ("Joint fit", ACCENT, "D", "-"),
+    "separate": ("Each length fitted alone", MUTED, "^", ":"),
 }
 
 
@@ -67,7 +67,7 @@ def _sketch_bonds(result: JointFit, lined: dict[str, Array]) -> Sketch:
     if not result.drift:
         return [[bonds]]
     lengths = np.array(list(map(len, result.sites)))
-    drift = Panel(_length_scale(lengths), Scale("J less the longest chain's (meV)"), 2.3, 1.7)
+    drift = Panel(_length_scale(lengths), Scale("ΔJ from the longest chain (meV)"), 2.3, 1.7)
     drift.plot(drift.limits[0], 0, MUTED, lw=0.5)
     drift.dots(lengths, result.drift.value, INK, label="Mean of bonds")
     drift.bars(lengths, result.drift.value, result.drift.error, INK, lw=0.8)

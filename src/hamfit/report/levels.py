@@ -78,8 +78,8 @@ def _levels(model: Chain, states: States) -> Section:
         "Largest step": [_largest_step(model, x) for x in levels],
     }
     text = (
-        f"Energies are at {field_text(model.field)}, from the ground level, 0. A step's height is "
-        "a share of the spin's whole weight, S(S + 1)/3. levels.csv has every weight. Errors "
+        f"Energies are at {field_text(model.field)}, from the ground level, 0. A step's weight is "
+        "a share of the spin's whole, S(S + 1)/3. levels.csv has every weight. Errors "
         "follow from the parameters' whole errors, and so can exceed that of the measured gap."
     )
     if not states.has_dark_levels:
@@ -117,7 +117,7 @@ def _sketch_levels(model: Chain, levels: tuple[Level, ...]) -> Sketch:
     is_bright = (shares.max(axis=1) >= _DARK) & (energies > 0)
     kinds = {
         "Ground level": (energies == 0, INK),
-        "Gives a step": (is_bright, ACCENT),
+        "Excited by tunnelling": (is_bright, ACCENT),
         "Dark": (~is_bright & (energies > 0), MUTED),
     }
     for name, (chosen, colour) in kinds.items():
@@ -129,21 +129,26 @@ def _sketch_levels(model: Chain, levels: tuple[Level, ...]) -> Sketch:
     )
     # Numbers that would overlap move to the right, and past the third place they are left out.
     line = 0.085 / diagram.height * np.ptp(diagram.limits[1])
+    spacing = min(0.13, 0.05 * np.ptp(diagram.limits[0]))
     for n, (column, energy) in enumerate(zip(x, energies, strict=True)):
         taken = {t.x for t in diagram.texts if abs(t.y - energy) < line}
-        places = [place for place in column + np.array([0.27, 0.4, 0.53]) if place not in taken]
+        places = [
+            place
+            for place in column + 0.2 + spacing * np.array([0.5, 1.5, 2.5])
+            if place not in taken
+        ]
         diagram.texts += [Text(place, energy, str(n), 5.5) for place in places[:1]]
     if len(levels) == 1:
         return [[diagram]]
     if model.n_sites == 1:
         upright = diagram.y._replace(limits=diagram.limits[1])
-        heights = Panel(Scale("Height of the step (%)", (0, 100)), upright, 2.6, 3.0)
+        heights = Panel(Scale("Spectral weight (%)", (0, 100)), upright, 2.6, 3.0)
         ends, style = [0, 100] * shares[energies > 0], {"lw": 2.5, "solid_capstyle": "butt"}
         heights.plot(ends, energies[energies > 0, None], ACCENT, **style)
         return [[diagram, heights]]
     image = Image(100 * shares[:0:-1], "Blues", (0, float(f"{100 * shares[1:].max():.2g}") or 1))
     sites, rows = counted("Site", model.n_sites), counted("Level", len(levels) - 1)
-    return [[diagram, Panel(sites, rows, 2.6, 3.0, "Height of the step (%)", image)]]
+    return [[diagram, Panel(sites, rows, 2.6, 3.0, "Spectral weight (%)", image)]]
 
 
 def _ground_state(model: Chain, states: States) -> list[Section]:
@@ -151,7 +156,7 @@ def _ground_state(model: Chain, states: States) -> list[Section]:
     facts = {"Degeneracy": str(ground.degeneracy), "Total spin": _half(ground.total_spin)}
     facts |= {"Sz": _sz(model, ground)}
     facts |= {
-        "Dimerisation, even less odd bonds": str(states.dimerisation or ""),
+        "Dimerisation, even minus odd bonds": str(states.dimerisation or ""),
         "String order": str(states.string_order or ""),
     }
     for axis, value, error in zip(
@@ -189,7 +194,7 @@ def _sketch_ground_state(model: Chain, states: States) -> Sketch:
     row = [series(across, "⟨Sᵢ·Sⱼ⟩ (ħ²)", correlations.value[bonds], correlations.error[bonds])]
     cuts = counted("Cut after site", n_sites - 1)
     row.append(
-        series(cuts, "Entanglement entropy", states.entanglement.value, states.entanglement.error)
+        series(cuts, "Entanglement (nats)", states.entanglement.value, states.entanglement.error)
     )
     apart = np.where(np.eye(n_sites), np.nan, correlations.value)
     limit = float(f"{np.nanmax(np.abs(apart)):.1g}") or 1

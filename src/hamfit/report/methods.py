@@ -1,6 +1,6 @@
 """A methods paragraph and a parameter table, as plain text or LaTeX."""
 
-from dataclasses import dataclass
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -26,6 +26,7 @@ LUPI = (
 )
 TERNES = "M. Ternes, New J. Phys. 17, 063016."
 
+_ROWS_ON_A_PAGE = 40  # LaTeX cuts a longer table off.
 _DOT = r"\mathbf{S}_i\cdot\mathbf{S}_j"
 # By the parameters that bring each term: as plain text, and as LaTeX.
 _TERMS = {
@@ -48,27 +49,22 @@ _SYMBOLS = {
     **{name: f"{name[0]}_{name[1]}" for name in ("J2", "J3", *G_AXES)},
     **{name: f"B_4^{name[2]}" for name in STEVENS},
     **{name: rf"\mathrm{{DM}}_{name[2]}" for name in DM},
-    **{name: name for name in "JDEg"},
+    **{name: name for name in ("J", "D", "E", "g", "ij")},
+    "dI/dV": r"\mathrm{d}I/\mathrm{d}V",
 }
 _ESCAPES = str.maketrans(
     {
         **{x: f"\\{x}" for x in "#$%&_{}"},
         **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
         **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "},
+        **{"µ": r"$\mu$", "σ": r"$\sigma$", "≥": r"$\geq$", "≤": r"$\leq$"},
         **{"±": r"$\pm$", "−": "$-$", "–": "--", "…": r"\ldots{}", "°": r"$^\circ$"},
     }
 )
 
 
-@dataclass(frozen=True)
-class _Math:
-    plain: str
-    latex: str
-
-
 def methods_section(result: SpinFit | JointFit) -> Section:
-    paragraph, references = _paragraph(result)
-    text = " ".join(x.plain if isinstance(x, _Math) else x for x in paragraph)
+    text, references = _paragraph(result)
     cited = " ".join(f"[{n}] {x}" for n, x in enumerate(references, 1))
     return Section("Methods", f"{text} {cited} This is also in methods.txt and methods.tex.")
 
@@ -83,7 +79,7 @@ def methods_text(result: SpinFit | JointFit) -> str:
     widths = [max(map(len, [heading, *cells])) for heading, cells in table.items()]
     rows = [table, *zip(*table.values(), strict=True)]
     blocks = [
-        " ".join(x.plain if isinstance(x, _Math) else x for x in paragraph),
+        paragraph,
         "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
         "\n".join(f"[{n}] {x}" for n, x in enumerate(references, 1)),
     ]
@@ -93,39 +89,39 @@ def methods_text(result: SpinFit | JointFit) -> str:
 def methods_latex(result: SpinFit | JointFit) -> str:
     """It needs no package."""
     paragraph, references = _paragraph(result)
-    text = " ".join(f"${x.latex}$" if isinstance(x, _Math) else _escaped(x) for x in paragraph)
+    plain, latex = _hamiltonian(result)
+    text = f"${latex}$".join(_with_symbols(_escaped(x)) for x in paragraph.split(plain))
     keys = [{LUPI: "lupi2026", TERNES: "ternes"}.get(x, "hamfit") for x in references]
     for n, key in enumerate(keys, 1):
         text = text.replace(f" [{n}]", rf"~\cite{{{key}}}")
     table = _table(result)
     rows = [
-        [_symbol(label), *(_escaped(x.replace("-", "−")) for x in cells)]
+        [
+            _with_symbols(_escaped(label.replace("-", "–"))),
+            *(_escaped(x.replace("-", "−")) for x in cells),
+        ]
         for label, *cells in zip(*table.values(), strict=True)
     ]
     head, *body = (" & ".join(row) + r" \\" for row in [list(table), *rows])
-    caption = "Fitted parameters. Errors are one standard deviation."
+    lines = [text, ""]
+    for first in range(0, len(body), _ROWS_ON_A_PAGE):
+        caption = "Continued." if first else "Fitted parameters. Errors are one standard deviation."
+        lines += [r"\begin{table*}", r"\centering\small", rf"\caption{{{caption}}}"]
+        lines += [rf"\begin{{tabular}}{{{'l' * len(table)}}}", r"\hline", head, r"\hline"]
+        lines += body[first : first + _ROWS_ON_A_PAGE]
+        lines += [r"\hline", r"\end{tabular}", r"\end{table*}", ""]
     quoted = (_escaped(x).replace(' "', " ``").replace('",', "'',") for x in references)
-    lines = [
-        *(text, "", r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"),
-        *(rf"\begin{{tabular}}{{{'l' * len(table)}}}", r"\hline", head, r"\hline", *body),
-        *(r"\hline", r"\end{tabular}", r"\end{table}", "", r"\begin{thebibliography}{9}"),
-        *(rf"\bibitem{{{key}}} {x}" for key, x in zip(keys, quoted, strict=True)),
-        r"\end{thebibliography}",
-    ]
-    return "\n".join(lines) + "\n"
+    items = (rf"\bibitem{{{key}}} {x}" for key, x in zip(keys, quoted, strict=True))
+    return "\n".join([*lines, r"\begin{thebibliography}{9}", *items, r"\end{thebibliography}", ""])
 
 
 def _escaped(text: str) -> str:
     """Characters that plain LaTeX would stop at, as in a file's name, become question marks."""
-    return "".join(
-        x if " " <= x <= "~" or "À" <= x <= "ÿ" else "?" for x in text.translate(_ESCAPES)
-    )
+    return re.sub(r"[^ -~À-ÿ]|[ÐÞðþ]", "?", text.translate(_ESCAPES))
 
 
-def _symbol(label: str) -> str:
-    name, _, places = label.partition(" ")
-    symbol = f"${_SYMBOLS[name]}$" if name in _SYMBOLS else _escaped(name)
-    return f"{symbol} {_escaped(places)}".rstrip()
+def _with_symbols(text: str) -> str:
+    return re.sub(rf"(?<!\S)({'|'.join(_SYMBOLS)})(?!\S)", lambda x: f"${_SYMBOLS[x[0]]}$", text)
 
 
 def _table(result: FittedModel) -> dict[str, list[str]]:
@@ -146,10 +142,17 @@ def _table(result: FittedModel) -> dict[str, list[str]]:
     return table
 
 
-def _hamiltonian(model: Chain, in_field: bool) -> _Math:
+def _fits(result: SpinFit | JointFit) -> tuple[SpinFit, ...]:
+    return result.fits if isinstance(result, JointFit) else (result,)
+
+
+def _hamiltonian(result: SpinFit | JointFit) -> tuple[str, str]:
+    """As plain text, and as LaTeX."""
+    model = result.model
+    in_field = any(x.model.field_vector.any() for x in _fits(result)) or model.has("tip_field")
     terms = [term for names, term in _TERMS.items() if any(map(model.has, names))]
     plain, latex = zip(*terms + [_ZEEMAN] * (in_field or not terms), strict=True)
-    return _Math(f"H = {' + '.join(plain)}.", f"H = {' + '.join(latex)}.")
+    return f"H = {' + '.join(plain)}", f"H = {' + '.join(latex)}"
 
 
 def _system(model: Chain) -> str:
@@ -158,20 +161,19 @@ def _system(model: Chain) -> str:
     return f"{shape} of {model.n_sites} spins {spins}" if model.bonds else f"a single spin {spins}"
 
 
-def _paragraph(result: SpinFit | JointFit) -> tuple[list[str | _Math], list[str]]:
-    """Sentences and formulas, and the references that they number."""
-    fits = result.fits if isinstance(result, JointFit) else (result,)
+def _paragraph(result: SpinFit | JointFit) -> tuple[str, list[str]]:
+    """The text, and the references that it numbers."""
+    fits = _fits(result)
     model, references = result.model, [f"The hamfit developers, hamfit {result.version}.", LUPI]
     if "kondo_width" in result.parameters:
         fitted = f"The dI/dV spectrum was fitted with hamfit {result.version} [1], as {RESONANCE}."
         width = "Its width is the half-width at half maximum, and its error one standard deviation."
-        return [fitted, width, *_conditions(fits), *_verdict(result)], references[:1]
-    in_field = any(fit.model.field_vector.any() for fit in fits) or model.has("tip_field")
+        return " ".join([fitted, width, *_conditions(fits), *_verdict(result)]), references[:1]
     what = f"{len(fits)} measurements were fitted jointly" if fits[1:] else "were fitted"
-    text: list[str | _Math] = [
+    text = [
         f"The dI/dV spectra {'of ' * (len(fits) > 1)}{what} with hamfit {result.version} [1], "
         f"which builds on the method of Lupi et al. [2]. The model is {_system(model)}, with",
-        _hamiltonian(model, in_field),
+        f"{_hamiltonian(result)[0]}.",
     ]
     if model.bonds:
         text.append("The sum over ij runs once over each bond, so positive J is antiferromagnetic.")
@@ -189,13 +191,13 @@ def _paragraph(result: SpinFit | JointFit) -> tuple[list[str | _Math], list[str]
         text += [
             "Each spin excitation gives a step, weighted by its matrix element for inelastic "
             f"tunnelling [3], as computed by {' and '.join(sorted(solvers))}.",
-            f"Fitted with the Hamiltonian were: {ingredients(*(fit.stm for fit in fits))}.",
+            f"The fit also included {ingredients(*(fit.stm for fit in fits))}.",
         ]
     text += _conditions(fits)
     if isinstance(result, JointFit) and np.isfinite(chance := result.alignment_probability):
         text.append(f"The chains were aligned by their couplings, with probability {chance:.0%}.")
     if len(result.labels) > 1 and sum(x.startswith("J ") for x in result.labels) > 1:
-        text.append("A prior takes the bonds to be alike, to a degree that the data decide.")
+        text.append("The couplings share a prior, whose width is learnt from the data.")
     errors = "Errors are one standard deviation"
     if fits[0].rebuilt is not None:
         errors += ", and include correlated noise and smooth departures from the model"
@@ -205,7 +207,7 @@ def _paragraph(result: SpinFit | JointFit) -> tuple[list[str | _Math], list[str]
     if np.isfinite(worst := np.max([fit.map_error for fit in fits])):
         bound = "at most " * (len(fits) > 1)
         text.append(f"The mean misfit is {bound}{worst:.1%} of a spectrum's amplitude.")
-    return [*text, *_verdict(result)], references
+    return " ".join([*text, *_verdict(result)]), references
 
 
 def _verdict(result: FittedModel) -> list[str]:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hamfit.core.parameters import Estimate
+from hamfit.core.parameters import Estimate, plus_minus
 from hamfit.spins.joint import JointFit
 from hamfit.spins.model.chain import UNITS, Chain
 from hamfit.spins.result import FittedModel
@@ -60,7 +60,7 @@ def held_fixed(result: FittedModel) -> dict[str, str]:
 def unnamed_terms(result: FittedModel) -> str:
     """Those that the errors allow for, such as "J2 = 0 ± 1.3 meV"."""
     sizes = (f"{name} = 0 ± {x.error:.2g} {x.unit}".rstrip() for name, x in result.unnamed.items())
-    return ", ".join(sizes)
+    return ", ".join(sizes).replace(" °", "°")
 
 
 def error_parts(errors: ArrayLike, by_model: ArrayLike) -> dict[str, list[str]]:
@@ -69,9 +69,16 @@ def error_parts(errors: ArrayLike, by_model: ArrayLike) -> dict[str, list[str]]:
         return {}
     measured = np.sqrt(np.maximum(np.square(errors) - np.square(by_model), 0))
     return {
-        heading: [f"{x:#.2g}".rstrip(".") if x > 0 else "0" * int(x == 0) for x in np.ravel(part)]
+        heading: list(map(two_digits, np.ravel(part)))
         for heading, part in {"Error: measurement": measured, "Error: model": by_model}.items()
     }
+
+
+def two_digits(error: float) -> str:
+    """With no exponent, and empty for NaN."""
+    if not np.isfinite(error):
+        return ""
+    return plus_minus(0, error).rpartition(" ")[2] if error > 1e-7 else "0"
 
 
 def _numbers(value: float | list[float]) -> str:

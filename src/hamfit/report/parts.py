@@ -1,5 +1,6 @@
 """What a rebuilt curve is made of."""
 
+import re
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,7 @@ from hamfit.report.content import Plot
 from hamfit.report.curves import Curves
 from hamfit.report.sketch import Panel, Scale, Sketch
 from hamfit.report.spectra_figures import bias_scale
-from hamfit.report.style import ACCENT, DATA, MODEL, SERIES
+from hamfit.report.style import ACCENT, MEASURED, MODEL, SERIES
 from hamfit.spins.excitations import Excitations
 from hamfit.spins.result import QUICK_STATES, SpinFit
 from hamfit.spins.solvers import exact
@@ -21,18 +22,20 @@ from hamfit.spins.stm.fitted import FittedSTM
 
 MEANINGS = {
     "gap": "a superconducting gap",
-    "site_width": "each site's own width",
+    "site_width": "a line width for each site",
     "overshoot": "an overshoot at each step",
     "third_order": "third-order tunnelling",
     "pumping": "spin pumping",
     "scattering": "potential scattering",
     "polarisation": "a spin-polarised tip",
-    "energy_gain": "heights that vary with energy",
+    "energy_gain": "energy-dependent step heights",
     "bias_offset": "a bias offset",
-    "pickup": "pick-up from neighbours",
+    "pickup": "tunnelling into neighbours",
+    "barrier": "a barrier that the bias lowers",
     "kondo_peak": "a zero-bias peak",
     "dip": "a zero-bias dip",
-    "foreign": "a foreign step or peak",
+    "foreign": "a non-magnetic step or peak",
+    "drift": "an energy scale for each measurement",
 }
 RESONANCE = "a Kondo resonance of Frota's shape, with a Fano phase, on a straight line"
 # Parts below this fraction of a spectrum's amplitude are not drawn.
@@ -95,14 +98,14 @@ def _sketch(fit: SpinFit, stm: FittedSTM) -> Sketch:
         for name, part in parts_of(fit, stm).items()
     }
     assert whole.model is not None
-    left = Panel(bias_scale(whole), Scale("dI/dV (normalised)"), 1.7)
-    left.plot(whole.bias, whole.data, DATA, lw=0.8, label="Data")
+    left = Panel(bias_scale(whole), Scale("Mean dI/dV (normalised)"), 1.7)
+    left.plot(whole.bias, whole.data, label="Data", **MEASURED)
     left.plot(whole.bias, whole.model, MODEL, lw=0.9, label="Model")
     steps = whole.model - sum(parts.values())
     left.plot(whole.bias, steps, ACCENT, lw=0.9, dashes=(4, 2), label="Spin steps and baseline")
     right = Panel(bias_scale(whole), Scale("Added to dI/dV (normalised)"), 1.7, 3.6)
     shown = {name: part for name, part in parts.items() if np.ptp(part) > _SMALLEST}
     for colour, (name, part) in zip(SERIES * 2, shown.items(), strict=False):
-        label = {"foreign": "Foreign feature"}.get(name, name.replace("_", " ").capitalize())
+        label = re.sub(r"^an? | at each step", "", meaning(name)).capitalize()
         right.plot(whole.bias, part, colour, lw=1.0, label=label)
     return [[left, right] if shown else [left]]

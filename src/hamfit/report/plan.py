@@ -1,6 +1,7 @@
 """The report of a plan."""
 
 from hamfit.report.content import Content, Section
+from hamfit.report.parameters import two_digits
 from hamfit.spins.planning.result import Plan, field_text, site_text
 
 
@@ -20,7 +21,7 @@ def describe(result: Plan) -> Content:
         "From it alone": best.expected_errors_alone,
     }
     errors = {"Parameter": list(result.errors)} | {
-        heading: [f"{x:.2g}" if (x := column[label]) >= 0 else "open" for label in result.errors]
+        heading: [two_digits(column[label]) or "open" for label in result.errors]
         for heading, column in columns.items()
     }
     return Content(

@@ -9,7 +9,7 @@ from hamfit.core.arrays import Array
 from hamfit.report.content import Plot
 from hamfit.report.curves import Curves
 from hamfit.report.sketch import Image, Panel, Scale, Sketch, Text, counted
-from hamfit.report.style import ACCENT, DATA, MODEL, MUTED, RULE
+from hamfit.report.style import ACCENT, DATA, INK, MEASURED, MODEL, RULE
 
 SITES_PER_FIGURE = 20
 MAX_FIGURES = 5
@@ -59,7 +59,7 @@ def bias_scale(curves: Curves) -> Scale:
 
 
 def _maps(curves: Curves) -> Sketch:
-    images = {"Data": Image(curves.data, "viridis", (0, 1))}
+    images = {"Measured dI/dV": Image(curves.data, "viridis", (0, 1))}
     if curves.model is not None:
         residual = curves.data - curves.model
         sizes = np.abs(residual[np.isfinite(residual)])
@@ -68,13 +68,7 @@ def _maps(curves: Curves) -> Sketch:
         images["Residual"] = Image(residual, "RdBu_r", (-limit, limit))
     n_sites = int(curves.sites[-1])
     height, sites = float(np.clip(0.13 * n_sites, 1, 3)), counted("Site", n_sites, downwards=True)
-    titles = {"Data": "Data, dI/dV"}
-    return [
-        [
-            Panel(bias_scale(curves), sites, height, 2.2, titles.get(name, name), image)
-            for name, image in images.items()
-        ]
-    ]
+    return [[Panel(bias_scale(curves), sites, height, 2.2, *titled) for titled in images.items()]]
 
 
 def sketch_stack(curves: Curves, rows: Array, names: list[str], steps: Sequence[Steps]) -> Sketch:
@@ -82,21 +76,27 @@ def sketch_stack(curves: Curves, rows: Array, names: list[str], steps: Sequence[
     count, bias, derivative = len(rows), bias_scale(curves), curves.derivative()
     height, offsets = float(np.clip(0.4 * count + 0.8, 2.0, 8.2)), np.arange(count)[::-1, None]
     limits, suffix = (-0.25, count + 0.3), ", offset" * (count > 1)
-    left = Panel(bias, Scale(f"dI/dV (normalised{suffix})", limits), height, 1.6)
+    # Ticks at every offset would be taken for the sites' numbers.
+    left = Panel(bias, Scale(f"dI/dV (normalised{suffix})", limits, {0: "0", 1: "1"}), height, 1.6)
     right = Panel(bias, Scale(f"d²I/dV² (arb. units{suffix})", limits), height, 1.6)
     # With both polarities the derivative is odd, and needs as much room below as above.
     zero = 0.5 if curves.bias[0] < -0.1 * np.ptp(curves.bias) else 0.0
     right.y = right.y._replace(ticks={x + zero: "0" for x in range(count)})
     for panel, shown, base, scale in (left, curves, 0, 1), (right, derivative, zero, 1.05 - zero):
         panel.plot(panel.limits[0], offsets + base, RULE, lw=0.5)
-        for values, label, colour in (shown.data, "Data", DATA), (shown.model, "Model", MODEL):
-            if values is not None:
-                raised = scale * values[rows] + offsets + base
-                panel.plot(shown.bias, raised, colour, lw=0.8, label=label * (panel is left))
+        named, raised = panel is left, offsets + base
+        look = {"color": DATA, "lw": 0.8} if shown.model is None else MEASURED
+        panel.plot(shown.bias, scale * shown.data[rows] + raised, label="Data" * named, **look)
+        if shown.model is not None:
+            model = scale * shown.model[rows] + raised
+            panel.plot(shown.bias, model, MODEL, lw=0.7, label="Model" * named)
     stop = left.limits[0][1]
     for row, offset in zip(rows, offsets[:, 0], strict=True):
         name = names[row] + ", not measured" * bool(np.isnan(curves.data[row]).all())
-        left.texts.append(Text(stop, offset + 0.13 * count / height, name, 7, MUTED, "right"))
+        # Just under the end of its own curve.
+        end = np.fmin.reduce(curves.data[row, -curves.bias.size // 4 :], initial=1)
+        above = max(end - 0.09 * count / height, 0.13 * count / height)
+        left.texts.append(Text(stop, offset + above, name, 7, INK, "right"))
     if any(steps):
         _mark(right, [steps[row] for row in rows], offsets[:, 0] + zero, height / count)
     return [[left, right]]

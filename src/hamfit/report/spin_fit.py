@@ -103,7 +103,7 @@ def headline(result: FittedModel) -> dict[str, str]:
         if np.isfinite(result.map_error):
             figures["Map error"] = f"{result.map_error:.1%}"
         if result.unequal_bonds is not None:
-            figures["Bonds"] = "unequal" if result.unequal_bonds else "uniform within errors"
+            figures["Bonds"] = "unequal" if result.unequal_bonds else "no difference resolved"
     return figures
 
 

@@ -21,6 +21,8 @@ MODEL = "#d1491f"
 ACCENT = "#1f64b4"
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#6b4c9a", "#7b8594")
 """For curves that stand side by side."""
+MEASURED: dict[str, Any] = {"color": "#a3abb7", "lw": 1.8}
+"""A measured curve under its model: wide enough to show on both sides of it."""
 
 STYLE: dict[Any, Any] = {
     "font.size": 8.5,
