@@ -129,7 +129,7 @@ from hamfit.runtime import storage
 
 def write(folder, age, names):
     files = dict.fromkeys(names, age.encode()) | {"result.json": f'{{"age": "{age}"}}'.encode()}
-    storage.store(files, Path(folder), force=True)
+    storage.Destination(Path(folder), force=True).write(files)
 """
 KILL_AT_EACH_STEP = """
 def kill_at(step):

@@ -1,6 +1,7 @@
 """The main journeys in Firefox, which Playwright cannot drive as Debian builds it."""
 
 import json
+import re
 import shutil
 import socket
 import subprocess
@@ -69,7 +70,7 @@ def firefox(tmp_path):
             process.terminate()
 
 
-def test_spectra_and_a_density(firefox, server, stand_in, chain_csv, tmp_path):
+def test_spectra_and_a_density(firefox, server, chain_csv, tmp_path):
     report = "document.querySelector('iframe')?.contentDocument?.body?.innerText"
     (file := tmp_path / "chain.csv").write_bytes(chain_csv)
     firefox.send("Navigate", url=server.url)
@@ -77,6 +78,10 @@ def test_spectra_and_a_density(firefox, server, stand_in, chain_csv, tmp_path):
     firefox.click("[aria-label='Skip site 2']")
     firefox.click("#start")
     firefox.shows(f"{report}?.includes('--skip-site 2')")
+    firefox.find("#results li:first-child .ok")
+    first = firefox.send("ExecuteScript", script=f"return {report}", args=[])
+    couplings = [float(x) for x in re.findall(r"^\d–\d\t([\d.]+)", first, re.MULTILINE)]
+    assert couplings == pytest.approx([30, 41, 38], abs=0.5)
     firefox.click("[aria-label='Raise site 2']")
     firefox.type("#option-max_bias", "80\ue007")
     firefox.shows(f"{report}?.includes('--max-bias 80 --skip-site 1 --order 2,1,3,4')")

@@ -66,6 +66,12 @@ def test_results_are_renamed_set_side_by_side_and_deleted(page, stand_in, chain_
     (left,) = (server.workspace.root / "results").iterdir()
     (left / "report.html").unlink()
     expect(page.locator("#result")).to_contain_text("Its report is missing.")
+    (run_left,) = server.runs.records()
+    upload = server.workspace.folder(run_left["form"]["inputs"][0])
+    press(page, "Delete")
+    press(page, "Delete for good")
+    expect(page.locator(".measurement")).to_have_count(0)
+    assert not upload.parent.exists()
 
 
 def test_one_press_starts_one_fit(page, stand_in, chain_csv):

@@ -154,10 +154,6 @@ class Destination:
                 scratch.write_bytes(content)
 
 
-def store(files: Files, folder: Path, *, force: bool = False) -> None:
-    Destination(folder, force).write(files)
-
-
 @contextmanager
 def _lock(folder: Path) -> Iterator[None]:
     with locked(folder / folders.LOCK, folder, _LOCK_SECONDS):

@@ -24,7 +24,7 @@ from hamfit.runtime.batch import Analysis, failure, try_render
 from hamfit.runtime.pool import Pool
 from hamfit.runtime.rendering import warm_up
 from hamfit.web.forms import Form, Task
-from hamfit.web.workspace import Missing, Workspace, new_identifier
+from hamfit.web.workspace import UPLOAD, Missing, Workspace, new_identifier
 
 MAX_NAME = 200
 Record = dict[str, Any]
@@ -60,10 +60,19 @@ class Runs:
     def rename(self, identifier: str, name: str) -> None:
         self._amend(identifier, name=name.strip()[:MAX_NAME])
 
-    def delete(self, identifier: str) -> None:
+    def delete(self, identifier: str) -> list[str]:
+        """Its uploads go with it, unless another result has them too. Returns those that went."""
         with self._lock:
             self.cancel(identifier)
+            own = self._uploads_of(identifier)
             self._workspace.delete(identifier)
+            unused = own.difference(*map(self._uploads_of, self._workspace.identifiers()))
+            for upload in unused:
+                self._workspace.delete_upload(upload)
+            return sorted(unused)
+
+    def _uploads_of(self, identifier: str) -> set[str]:
+        return set(UPLOAD.findall(json.dumps(self._stored(identifier).get("form"))))
 
     def records(self) -> list[Record]:
         """Newest first."""
@@ -121,7 +130,7 @@ class Runs:
             try:
                 summary, files = job.result()
                 if files:
-                    storage.store(files, self._workspace.result_folder(identifier))
+                    storage.Destination(self._workspace.result_folder(identifier)).write(files)
             except Exception as error:
                 summary = _summary(failure("", error))
             said = [x for text in summary.pop("said") for x in task.remarks(text)]

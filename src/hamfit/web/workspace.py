@@ -25,6 +25,7 @@ MAX_UPLOAD_BYTES = 2 * 10**9
 MAX_UPLOAD_FILES = 2000
 
 IDENTIFIER = re.compile(r"\d{8}-\d{6}-[0-9a-f]{9}")
+UPLOAD = re.compile(f"uploads/{IDENTIFIER.pattern}")
 # Separators and control codes, what Windows forbids or takes for a drive, and hidden names.
 UNSAFE_IN_NAMES = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|\ud800-\udfff]|^\.')
 _GONE = "These files are no longer in the workspace. Drop them on the page again."
@@ -173,6 +174,10 @@ class Workspace:
         if (folder := self.result_folder(identifier)).exists():
             shutil.rmtree(folder)
         self.record_file(identifier).unlink(missing_ok=True)
+
+    def delete_upload(self, reference: str) -> None:
+        with suppress(Missing):
+            shutil.rmtree(self.folder(reference).parent)
 
     def archive(self, identifier: str) -> bytes:
         content = io.BytesIO()

@@ -56,11 +56,10 @@ export const modelFileButtons = () =>
 /** Arrow keys change a menu's choice at each step, so choosing a term does not yet add it. */
 function termMenu(terms) {
   const choices = terms.map(({ name, label }) => h("option", { key: name, value: name }, label));
-  const menu = h("select", { id: "term", "aria-label": "Term to add" }, choices);
   const onclick = () => add(document.getElementById("term").value);
-  return (
-    terms.length > 0 && h("div", { class: "pair", key: "add" }, menu, button("Add term", onclick))
-  );
+  const menu = (x) =>
+    h("div", { class: "pair" }, h("select", x, choices), button("Add term", onclick));
+  return terms.length > 0 && field("term", "Term to add", menu);
 }
 
 function add(name) {

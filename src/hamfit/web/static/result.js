@@ -89,6 +89,7 @@ function tools(run, isMain) {
       () => (isAsked ? remove(run.id) : update({ deleting: run.id })),
       {
         class: isAsked && "danger",
+        title: "The copy of its data goes too, unless another result uses it",
         onblur: () => queueMicrotask(() => state.deleting && update({ deleting: null })),
       },
     ),

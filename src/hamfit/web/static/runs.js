@@ -1,5 +1,5 @@
 // Starts fits, follows them, and changes their records.
-import { changed, forms } from "./draft.js";
+import { changed, folderOf, forms, setInputs } from "./draft.js";
 import { readNow } from "./readings.js";
 import { ask } from "./server.js";
 import { go, guarded, runOf, same, state, update } from "./state.js";
@@ -68,21 +68,23 @@ export function startAgain(form) {
   return start();
 }
 
-const change = guarded(async (id, action, body = {}) => {
-  await ask(`results/${id}/${action}`, body);
+async function change(id, action, body = {}) {
+  const answer = await ask(`results/${id}/${action}`, body);
   await refresh();
-});
+  return answer;
+}
 
-export const rename = (id, name) => change(id, "rename", { name });
+export const rename = guarded((id, name) => change(id, "rename", { name }));
 
-export async function cancel(id) {
+export const cancel = guarded(async (id) => {
   await change(id, "cancel");
   focusOn("#result");
-}
+});
 
-export async function remove(id) {
-  await change(id, "delete");
-  if (runOf(id)) return;
-  go({ open: state.open === id ? state.beside : state.open, beside: null });
+/** The server deletes the files that no other result has, so the draft lets go of them. */
+export const remove = guarded(async (id) => {
+  const gone = await change(id, "delete");
+  if (state.draft.inputs.some((input) => gone.includes(folderOf(input)))) setInputs([]);
+  else go({ open: state.open === id ? state.beside : state.open, beside: null });
   focusOn("#results");
-}
+});
