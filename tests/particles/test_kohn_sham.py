@@ -74,12 +74,16 @@ def test_the_charge_is_checked_for_one_orbital():
     assert "charge of 1.00, not 2" in wrong.message
 
 
-@pytest.mark.parametrize(("functional", "limit"), [("local exchange", 0.01), ("with a bump", 0.25)])
-def test_neon_in_a_gaussian_basis(functional, limit):
+@pytest.mark.parametrize(
+    ("functional", "miss", "error"), [("local exchange", 0.01, 0.04), ("with a bump", 0.4, 0.15)]
+)
+def test_neon_in_a_gaussian_basis(functional, miss, error):
+    """A bump is also what a contracted basis leaves, so the band holds it and the value leans."""
     r, density, xc = gaussian_atom(10, functional)
     result = invert(r, density, Electrons(10, nuclear_charge=10))
     assert result.status == "ok"
-    assert np.abs(result.xc_potential - xc)[(r > 0.05) & (r < 3)].max() < limit
+    assert np.abs(result.xc_potential - xc)[(r > 0.05) & (r < 3)].max() < miss
+    assert result.typical_error < error
     weight = r**2 * density * result.reliable
     assert score(result.xc_potential, result.xc_error, xc, weight)[1] > 0.9
 

@@ -43,8 +43,6 @@ _TAILS, _TAIL_GROWTH = (0, 1, 10), 0.6
 _CONTRACTIONS, _FALSE_TERMS = (0, 0.03, 0.1), (0, 0, 5, 0, 0, 0.3)
 # The ripple's form is only roughly known, so the band weighs by the log evidence over this.
 _TEMPERING = 3
-# A contraction mimics a gradient correction, so one is shown only with this lead in log evidence.
-_LOCAL_LEAD = 3.0
 # Each kind of functional: its amounts of the five standard terms (see `_Atom`), their standard
 # deviations, and the shares of local exchange by which it may depart from them.
 _FUNCTIONALS = (
@@ -55,11 +53,15 @@ _FUNCTIONALS = (
     ((1, 1, 1, 0.6, 0), (0.05, 0.5, 0.2, 0.4, 0), (0.01, 0.03, 0.1)),  # Other gradient corrections.
     ((0.3, 0, 0, 0, 1), (0.4, 0.5, 0, 0, 0.1), (0.01, 0.1, 0.2)),  # Exact exchange.
 )
-_N_LOCAL = 2
+# A contraction mimics any but the first two, so another is shown only with this log evidence more.
+_N_LOCAL, _LOCAL_LEAD = 2, 3.0
 # A departure has detail between the shells, and a trend over several.
 _DEPARTURE_LENGTHS = (0.35, 0.9)
 # Data count from this many 1/Z, and until this share of an electron is left outside.
 _INNERMOST, _OUTERMOST = 0.05, 1e-3
+# Within this many 1/Z a basis hides the 1/r of a gradient correction. That doubt of many hartree
+# would reach every other point through the mean.
+_RESOLVED = 0.4
 # The relative noise of a density that was computed, and written with five digits or more.
 _COMPUTED = 1e-4
 # A grid that starts within this many 1/Z shows whether the nucleus has a cusp.
@@ -109,10 +111,10 @@ def invert_atom(
         return None
     columns = atom.columns(r)
     shares = r**2 * rebuilt * np.gradient(r)
-    core = r**2 * rebuilt > CORE * (r**2 * rebuilt).max()
+    seen = (charge * r >= _RESOLVED) & (r <= atom.points[-1])
+    core = seen & (r**2 * rebuilt > CORE * (r**2 * rebuilt).max())
     rows = columns - columns[core].mean(axis=0)
     error = np.sqrt(np.einsum("ik,ik->i", rows @ band, rows))
-    seen = (r >= atom.points[0]) & (r <= atom.points[-1])
     found = Inversion(
         "basis set",
         atom.reference(r) + columns @ x,

@@ -105,8 +105,9 @@ def invert_electrons(
         found, potential=found.potential + shift, level=found.level + shift, constant=constant
     )
     result = conclude(found, frame, model, data, meaning)
-    # Where the data are silent, the part with no known form is held level.
-    rest = continued((x,), xc + shift + hartree / count, reliable, sloping=False)
+    # Where the data are silent, the part with no known form is held level. A functional has one.
+    known = reliable | (x < x[reliable][0]) & bool(in_basis)
+    rest = continued((x,), xc + shift + hartree / count, known, sloping=False)
     potential = rest + outside + (1 - 1 / count) * hartree
     if charge and x[0] == 0:
         potential[0] = potential[1]
