@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING
 from hamfit.core.results import Result, Table
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from hamfit.report.sketch import Sketch
 
 
@@ -22,8 +20,7 @@ class Plot:
     """A figure, shown in the report and saved as `name`.png and `name`.pdf."""
 
     name: str
-    draw: Callable[[], "Sketch | Figure"]
-    """Called under the report's style. A `Figure` begins with `style.new_figure`."""
+    draw: Callable[[], "Sketch"]
     caption: str = ""
 
 

@@ -3,24 +3,19 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 
 from hamfit.report.glyphs import width_of
 from hamfit.report.sketch import FONT, KEY, LINE, SMALL, TICK, Placed, Sketch, lay_out, number
-from hamfit.report.style import DPI, RULE, WIDTH, add_axes, label_axes
+from hamfit.report.style import DPI, RULE
 
 
-def editable_figure(drawn: Sketch | Figure, width: float) -> Figure:
-    """`width` is in inches. A sketch is laid out anew, and any other figure is scaled."""
-    if isinstance(drawn, Figure):
-        drawn.set_size_inches(drawn.get_size_inches() * width / WIDTH)
-        for text in drawn.findobj(Text):
-            text.set_fontsize(float(text.get_fontsize()) * width / WIDTH)
-        return drawn
+def editable_figure(drawn: Sketch, width: float) -> Figure:
+    """`width` is in inches."""
     height, panels = lay_out(drawn, width)
     figure = Figure((width, height), DPI)
     for placed in panels:
-        _fill(add_axes(figure, *placed[1:4], placed.panel.height), placed)
+        box = np.divide((*placed[1:4], placed.panel.height), 2 * (width, height))
+        _fill(figure.add_axes(tuple(box)), placed)
     return figure
 
 
@@ -28,6 +23,8 @@ def _fill(axes: Axes, placed: Placed) -> None:
     panel, (x_limits, y_limits) = placed.panel, placed.panel.limits
     if panel.image:
         _draw_image(axes, placed)
+    for band in panel.bands:
+        axes.fill(band.x, band.y, **band.style)
     for line in panel.lines:
         axes.plot(line.x, line.y, **line.style)
     for x, y, text, size, colour, align in placed.texts:
@@ -35,8 +32,7 @@ def _fill(axes: Axes, placed: Placed) -> None:
     axes.set_xticks(list(placed.x_ticks), placed.x_ticks.values(), size=SMALL)
     axes.set_yticks(list(placed.y_ticks), placed.y_ticks.values(), size=SMALL)
     axes.tick_params(pad=2)
-    axes.set(xlim=x_limits, ylim=y_limits)
-    label_axes(axes, x=panel.x.label, y=panel.y.label)
+    axes.set(xlim=x_limits, ylim=y_limits, xlabel=panel.x.label, ylabel=panel.y.label)
     axes.xaxis.set_label_coords(0.5, -1.4 * LINE / panel.height)
     axes.yaxis.set_label_coords((placed.y_label_at + 0.06 - placed.left) / placed.width, 0.5)
     for label in axes.xaxis.label, axes.yaxis.label:

@@ -24,8 +24,7 @@ def figure_files(plots: Iterable[Plot], *, with_pdf: bool = True) -> dict[str, b
     files, pictures = {}, {}
     with style.context(STYLE, after_reset=True), ThreadPoolExecutor(1) as compressor:
         for plot in plots:
-            drawn = plot.draw()
-            figure = drawn if isinstance(drawn, Figure) else flat_figure(drawn)
+            figure = flat_figure(plot.draw())
             (canvas := FigureCanvasAgg(figure)).draw()
             pictures[f"{plot.name}.png"] = compressor.submit(_png, np.asarray(canvas.buffer_rgba()))
             if with_pdf:

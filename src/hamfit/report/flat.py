@@ -9,6 +9,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Polygon
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, Bbox, BboxTransform, TransformedBbox
 
@@ -118,6 +119,10 @@ def _draw_contents(canvas: _Canvas, placed: Placed) -> None:
     area = canvas.box(placed.left, placed.bottom, placed.width, panel.height)
     if panel.image:
         canvas.figure.add_artist(_Picture(panel.image, area))
+    for band in panel.bands:
+        points = to_inches.transform(np.column_stack([band.x, band.y]))
+        shape = Polygon(points, transform=canvas.inches, clip_box=area, **band.style)
+        canvas.figure.add_artist(shape)
     for line in panel.lines:
         points = to_inches.transform(np.column_stack([line.x, line.y]))
         canvas.line(*points.T, clip_box=area, **line.style)

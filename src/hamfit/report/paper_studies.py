@@ -1,17 +1,17 @@
 """The report of the spin paper's studies."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
 from hamfit.core.arrays import Array
 from hamfit.core.results import Result, Table
 from hamfit.report.content import Content, Plot, Section
-from hamfit.report.style import ACCENT, MODEL, MUTED, add_axes, label_axes, new_figure
+from hamfit.report.sketch import Panel, Scale, Sketch
+from hamfit.report.style import ACCENT, MODEL, MUTED
 
+_HEIGHT = 1.9
 COLOURS = {"ideal": ACCENT, "distorted": MODEL}
 LAYOUTS = {"dense": "Dense", "conv1d": "1D convolution", "conv2d": "2D convolution"}
 HEADINGS = {
@@ -81,81 +81,65 @@ def _formatted(table: Table) -> Table:
     }
 
 
-def _panels(height: float = 2.6) -> tuple[Figure, list[Axes]]:
-    figure = new_figure(height)
-    return figure, [add_axes(figure, left, 0.45, 2.75, height - 0.7) for left in (0.65, 4.15)]
+def _by_model(table: Table, x: Scale, y: Scale) -> Iterator[tuple[Panel, dict[str, Array], str]]:
+    """For each kind of map: its panel, its rows and its colour."""
+    for model, colour in COLOURS.items():
+        chosen = np.array(table["model"]) == model
+        rows = {name: np.array(column)[chosen] for name, column in table.items()}
+        yield Panel(x, y, _HEIGHT, title=f"{model.capitalize()} maps"), rows, colour
 
 
-def _label(axes: Axes, title: str, x: str, y: str) -> None:
-    label_axes(axes, title, x, y)
-    axes.yaxis.set_label_coords(-0.17, 0.5)
+def _predictions(table: Table) -> Sketch:
+    panels = []
+    for panel, rows, colour in _by_model(table, Scale("True J (meV)"), Scale("Predicted J (meV)")):
+        panel.dots(rows["true_meV"], rows["predicted_meV"], colour, ms=1.2, alpha=0.5)
+        ends = np.quantile(rows["true_meV"], [0, 1])
+        panel.plot(ends, ends, MUTED, linewidth=0.8)
+        panels.append(panel)
+    return [panels]
 
 
-def _rows(table: Table, model: str) -> dict[str, Array]:
-    chosen = np.array(table["model"]) == model
-    return {name: np.array(column)[chosen] for name, column in table.items()}
-
-
-def _predictions(table: Table) -> Figure:
-    figure, panels = _panels(3.3)
-    for axes, (model, colour) in zip(panels, COLOURS.items(), strict=True):
-        rows = _rows(table, model)
-        axes.plot(rows["true_meV"], rows["predicted_meV"], ".", color=colour, ms=2, alpha=0.5)
-        axes.axline((rows["true_meV"][0],) * 2, slope=1, color=MUTED, lw=0.8)
-        _label(axes, f"{model.capitalize()} maps", "True J (meV)", "Predicted J (meV)")
-    return figure
-
-
-def _learning_curves(table: Table) -> Figure:
-    figure, panels = _panels()
-    for axes, (model, colour) in zip(panels, COLOURS.items(), strict=True):
-        rows = _rows(table, model)
+def _learning_curves(table: Table) -> Sketch:
+    panels = []
+    for panel, rows, colour in _by_model(table, Scale("Epoch"), Scale("log₁₀ of the loss")):
         for member in np.unique(rows["member"]):
             own = rows["member"] == member
             for name, shade in (("training", MUTED), ("validation", colour)):
-                label = name if member == 1 else None
-                axes.semilogy(rows["epoch"][own], rows[name][own], color=shade, label=label)
-        axes.yaxis.set_major_formatter(FormatStrFormatter("%g"))
-        axes.yaxis.set_minor_formatter(NullFormatter())
-        axes.legend()
-        _label(axes, f"{model.capitalize()} maps", "Epoch", "Loss")
-    return figure
+                label = name if member == 1 else ""
+                panel.plot(rows["epoch"][own], np.log10(rows[name][own]), shade, label=label)
+        panels.append(panel)
+    return [panels]
 
 
-def _noise(table: Table) -> Figure:
-    figure, panels = _panels()
-    for axes, (model, colour) in zip(panels, COLOURS.items(), strict=True):
-        rows = _rows(table, model)
-        axes.errorbar(rows["alpha"], rows["fidelity"], rows["fidelity_spread"], fmt="o-", c=colour)
-        axes.set_ylim(min(table["fidelity"]) - 0.03, 1)
-        _label(axes, f"{model.capitalize()} maps", "Noise level α", "Fidelity")
-    return figure
+def _noise(table: Table) -> Sketch:
+    panels, fidelity = [], Scale("Fidelity", (min(table["fidelity"]) - 0.03, 1))
+    for panel, rows, colour in _by_model(table, Scale("Noise level α"), fidelity):
+        panel.plot(rows["alpha"], rows["fidelity"], colour, marker="o", ms=3.5)
+        panel.bars(rows["alpha"], rows["fidelity"], rows["fidelity_spread"], colour)
+        panels.append(panel)
+    return [panels]
 
 
-def _cutoffs(table: Table) -> Figure:
-    figure, panels = _panels()
-    columns = {
-        "Fidelity": ("fidelity", "lab_fidelity"),
-        "Mean error (meV)": ("one_network_error_meV", "lab_error_meV"),
-    }
-    for axes, (label, (own, lab)) in zip(panels, columns.items(), strict=True):
-        axes.plot(table["cutoff_mV"], table[own], "o-", c=MODEL, label="the paper's distortions")
-        axes.plot(table["cutoff_mV"], table[lab], "s-", c=MUTED, label="lab-like maps")
-        axes.set_ylim(bottom=0)
-        _label(axes, "", "Cutoff (mV)", label)
-    panels[0].legend()
-    return figure
+def _cutoffs(table: Table) -> Sketch:
+    panels, cutoffs = [], table["cutoff_mV"]
+    for label, own, lab in (
+        ("Fidelity", "fidelity", "lab_fidelity"),
+        ("Mean error (meV)", "one_network_error_meV", "lab_error_meV"),
+    ):
+        panels.append(panel := Panel(Scale("Cutoff (mV)"), Scale(label), _HEIGHT))
+        panel.plot(cutoffs, table[own], MODEL, marker="o", ms=3.5, label="the paper's distortions")
+        panel.plot(cutoffs, table[lab], MUTED, marker="s", ms=3.5, label="lab-like maps")
+    return [panels]
 
 
-def _layouts(table: Table) -> Figure:
-    figure, (left, right) = _panels(2.2)
-    names = [LAYOUTS[layout] for layout in table["layout"]]
-    left.errorbar(names, table["fidelity"], table["fidelity_spread"], fmt="o", c=MODEL)
-    right.bar(names, table["one_network_error_meV"], 0.5, color=MODEL)
-    left.margins(0.2, 0.5)
-    _label(left, "", "", "Fidelity")
-    _label(right, "", "", "Mean error (meV)")
-    return figure
+def _layouts(table: Table) -> Sketch:
+    names = dict(enumerate(LAYOUTS[layout] for layout in table["layout"]))
+    places, scale = list(names), Scale("", (-0.5, len(names) - 0.5), names)
+    left, right = (Panel(scale, Scale(y), _HEIGHT) for y in ("Fidelity", "Mean error (meV)"))
+    left.dots(places, table["fidelity"], MODEL)
+    left.bars(places, table["fidelity"], table["fidelity_spread"], MODEL)
+    right.dots(places, table["one_network_error_meV"], MODEL)
+    return [[left, right]]
 
 
 DRAWINGS = {

@@ -43,7 +43,7 @@ def describe(result: PotentialFit) -> Content:
             "The band holds 95%. A dashed line only continues the potential: the data say "
             "nothing there."
             if result.potential.ndim == 1
-            else "Blank where the data say nothing. The cuts show the 95% band."
+            else "Grey where the data say nothing. The cuts pass through the lowest point."
         )
         if figures.is_atom(result):
             caption = f"The Kohn-Sham potential times r, which is −Z at the nucleus. {caption}"

@@ -3,14 +3,14 @@
 from functools import partial
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from hamfit.papers.qpnn.result import Outcome, PaperRun
 from hamfit.report.content import Content, Plot, Section
-from hamfit.report.style import ACCENT, MODEL, MUTED, RULE, add_axes, label_axes, new_figure
+from hamfit.report.sketch import Panel, Scale, Sketch
+from hamfit.report.style import ACCENT, MODEL, MUTED, RULE
 
 _COLOURS = {"fast": ACCENT, "recipe": MODEL, "rk4": MUTED}
-_COLUMNS, _PITCH = 3, 1.75
+_COLUMNS, _HEIGHT, _WIDTH = 3, 1.15, 2.2
 
 
 def describe(result: PaperRun) -> Content:
@@ -36,19 +36,15 @@ def describe(result: PaperRun) -> Content:
     )
 
 
-def _draw(outcomes: tuple[Outcome, ...], errors: bool) -> Figure:
-    n_rows = -(-len(outcomes) // _COLUMNS)
-    figure = new_figure(_PITCH * n_rows)
-    for index, outcome in enumerate(outcomes):
-        row, column = divmod(index, _COLUMNS)
-        panel = add_axes(figure, 0.4 + 2.25 * column, _PITCH * (n_rows - 1 - row) + 0.3, 1.85, 1.15)
+def _draw(outcomes: tuple[Outcome, ...], errors: bool) -> Sketch:
+    panels = []
+    for outcome in outcomes:
+        panels.append(panel := Panel(Scale(), Scale(), _HEIGHT, _WIDTH, outcome.title))
         cut = (np.arange(len(outcome.truth)),) * outcome.truth.ndim
         x, truth = outcome.axes[0], outcome.truth[cut]
         if not errors:
-            panel.plot(x, truth, color=RULE, linewidth=4)
+            panel.plot(x, truth, RULE, linewidth=4)
         for method, values in reversed(outcome.potentials.items()):
             shown = np.log10(np.abs(values[cut] - truth) + 1e-16) if errors else values[cut]
-            panel.plot(x, shown, color=_COLOURS[method])
-        label_axes(panel, outcome.title)
-        panel.title.set_fontsize(7.5)
-    return figure
+            panel.plot(x, shown, _COLOURS[method])
+    return [panels[start : start + _COLUMNS] for start in range(0, len(panels), _COLUMNS)]

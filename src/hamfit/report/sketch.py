@@ -66,8 +66,12 @@ class Panel:
     title: str = ""
     image: Image | None = None
     has_axes: bool = True
+    widest: float = np.inf
+    """Of the plotting area, for a map that must keep its shape."""
     lines: list[Line] = field(default_factory=list)
     texts: list[Text] = field(default_factory=list)
+    bands: list[Line] = field(default_factory=list)
+    """Outlines to fill, beneath the lines."""
 
     def plot(self, x: ArrayLike, y: ArrayLike, color: str, **style: Any) -> None:
         """Rows of `x` and `y` are separate curves of one style."""
@@ -83,6 +87,15 @@ class Panel:
         ends = np.reshape(y, (-1, 1)) + np.reshape(error, (-1, 1)) * [-1, 1]
         self.plot(np.reshape(x, (-1, 1)), ends, color, solid_capstyle="butt", **style)
 
+    def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, color: str, label: str) -> None:
+        """With gaps at NaN."""
+        edges = np.array(np.broadcast_arrays(x, low, high), float)
+        for run in np.ma.clump_unmasked(np.ma.masked_invalid(edges.sum(axis=0))):
+            x, low, high = edges[:, run]
+            outline = np.r_[x, x[::-1]], np.r_[low, high[::-1]]
+            self.bands.append(Line(*outline, {"color": color, "linewidth": 0}))
+        self.plot(np.nan, np.nan, color, linewidth=5, solid_capstyle="butt", label=label)
+
     @property
     def legend(self) -> list[Line]:
         return [line for line in self.lines if line.style.get("label")]
@@ -91,7 +104,7 @@ class Panel:
     def limits(self) -> tuple[tuple[float, float], tuple[float, float]]:
         return (
             self.x.limits or _around([line.x for line in self.lines]),
-            self.y.limits or _around([line.y for line in self.lines]),
+            self.y.limits or _around([line.y for line in self.lines + self.bands]),
         )
 
 
@@ -146,13 +159,13 @@ def lay_out(sketch: Sketch, width: float) -> tuple[float, list[Placed]]:
         unit = (width - sum(margins) - 0.12 * len(row)) / sum(x.width for x in row)
         left, tops = 0.0, []
         for panel, ticks, margin in zip(row, y_ticks, margins, strict=True):
-            span, left = unit * panel.width, left + margin
+            span, left = min(unit * panel.width, panel.widest), left + margin
             x_ticks = _ticks(panel.x, panel.limits[0], span, upright=False)
             columns = _legend_columns(panel, span)
             placed.append(Placed(panel, left, bottom, span, x_ticks, ticks, columns))
             n_lines = -(-len(panel.legend) // columns) + bool(panel.title or panel.image)
             tops.append(bottom + panel.height + LINE * n_lines + 0.1)
-            left += span + 0.12
+            left += unit * panel.width + 0.12
         height = max(tops)
     order = [panel for row in sketch for panel in row]
     return height, sorted(placed, key=lambda x: order.index(x.panel))
@@ -216,8 +229,9 @@ def _ticks(
         step = steps[steps >= least][0]
         values = np.arange(np.ceil(low / step - 1e-9), high / step + 1e-9) * step
         return {value: number(value) for value in values.tolist()}
-    if len(scale.ticks) < 2:
-        return dict(scale.ticks)
-    needed = 0.11 if upright else 0.06 + max(width_of(x, SMALL) for x in scale.ticks.values())
-    spacing = np.abs(np.diff(list(scale.ticks))).min() * span / (high - low)
-    return dict(list(scale.ticks.items())[:: int(np.ceil(needed / spacing))])
+    ticks = {at: text for at, text in scale.ticks.items() if low <= at <= high}
+    if len(ticks) < 2:
+        return ticks
+    needed = 0.11 if upright else 0.06 + max(width_of(x, SMALL) for x in ticks.values())
+    spacing = np.abs(np.diff(list(ticks))).min() * span / (high - low)
+    return dict(list(ticks.items())[:: int(np.ceil(needed / spacing))])

@@ -6,9 +6,6 @@ Labels use Unicode, not mathtext, so that users' text stays text.
 
 from typing import Any
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-
 WIDTH = 7.0
 """In inches: the two columns of a journal page."""
 DPI = 160
@@ -46,25 +43,6 @@ STYLE: dict[Any, Any] = {
 }
 # Journals ask for text that stays text, and refuse the Type 3 fonts that are quicker to embed.
 JOURNAL_STYLE = STYLE | {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "hamfit"}
-
-
-def new_figure(height: float) -> Figure:
-    """A figure of the report's width, `height` inches tall."""
-    return Figure((WIDTH, height), DPI)
-
-
-def add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
-    """Axes placed in inches from the figure's lower left corner."""
-    across, up = figure.get_size_inches()
-    return figure.add_axes((left / across, bottom / up, width / across, height / up))
-
-
-def label_axes(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
-    """Labels at set distances, which spares Matplotlib from measuring the ticks again."""
-    width, height = axes.bbox.width / DPI, axes.bbox.height / DPI
-    axes.set(title=title, xlabel=x, ylabel=y)
-    axes.xaxis.set_label_coords(0.5, -0.26 / height)
-    axes.yaxis.set_label_coords(-0.32 / width, 0.5)
 
 
 def three_digits(value: float) -> str:

@@ -13,6 +13,7 @@ from itertools import product
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.linalg import block_diag, cho_factor, cho_solve
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import softmax
 
 from hamfit.core.arrays import Array
@@ -121,7 +122,7 @@ def invert_atom(
         np.where(seen, error, np.nan),
         rebuilt,
         rebuilt=rebuilt,
-        noise=np.abs(density - rebuilt),
+        noise=np.sqrt(gaussian_filter1d((density - rebuilt) ** 2, len(r) / _MIN_POINTS)),
         level=level,
         level_name="highest_level",
         constant=_CONSTANT,
