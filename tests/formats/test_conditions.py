@@ -46,6 +46,15 @@ def test_a_doubtful_field_is_pointed_out(tmp_path, header):
     assert "`field`" in spectra.warnings[0]
 
 
+@pytest.mark.parametrize("quote", ["", '"'])
+@pytest.mark.parametrize("separator", ";,")
+def test_a_header_outlasts_a_spreadsheet(tmp_path, separator, quote):
+    path = write_dat(tmp_path / "a.dat", ROW, header={"Field (T)": "5", "STM (K)": "0.4"})
+    rows = (line.split("\t") for line in path.read_text("cp1252").splitlines())
+    path.write_text("".join(separator.join(quote + x + quote for x in row) + "\n" for row in rows))
+    assert (read(path).field, read(path).temperature) == (5, 0.4)
+
+
 def test_the_field_in_a_grid_a_channel_a_column_or_a_title(tmp_path):
     more = ['Ext. VI 1>Field="4.00 T"', 'Ext. VI 1>Temperature="400 mK"']
     assert read(writers.write_3ds(tmp_path / "a.3ds", DIDV, more=more)).temperature == 0.4

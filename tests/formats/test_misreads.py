@@ -85,6 +85,55 @@ def test_named_sweeps_are_averaged(tmp_path, name, keys):
     assert_allclose(hf.read(two_maps(tmp_path / "a.csv", name, keys)).didv, DIDV)
 
 
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "bias_mV,0T,1T,2T,3T",
+        "bias_mV,B = 0 T,B = 1 T,B = 2 T,B = 3 T",
+        "bias_mV,didv_0T,didv_1p0T,didv_2T,didv_3000mT",
+        "bias_mV,dI/dV (0 T),dI/dV (1 T),dI/dV (2 T),dI/dV (3 T)",
+        "Bias,dI/dV,dI/dV,dI/dV,dI/dV\nmV,nS,nS,nS,nS\n,0 T,1 T,2 T,3 T",
+    ],
+)
+def test_a_column_per_field_is_a_series(table, heading):
+    series = hf.read_by_field(table(heading, [BIAS, *DIDV]))
+    assert [(each.field, each.warnings) for each in series] == [(x, ()) for x in range(4)]
+    assert_allclose([each.didv for each in series], DIDV[:, None])
+
+
+def test_each_field_keeps_its_sites_and_its_bias(table):
+    heading = "bias_mV,site1 Bx=5T,site2 Bx=5T,bias_mV,site1_0T,site2_0T"
+    zero, five = hf.read_by_field(table(heading, [BIAS, *DIDV[:2], 2 * BIAS, *DIDV[2:]]))
+    assert five.field == (5, 0, 0)
+    assert_allclose([*five.didv, *zero.didv], DIDV)
+    assert_allclose([five.bias, zero.bias], [BIAS, 2 * BIAS])
+
+
+@pytest.mark.parametrize("labels", ["B=0,B=1", "1.2K,4K", "T=1,T=2", "100pA,200pA", "Fe_1K,Fe_2K"])
+def test_columns_and_files_of_other_conditions_are_not_sites(table, tmp_path, labels):
+    with pytest.raises(hf.HamfitError, match="several measurements"):
+        hf.read(path := table(f"bias_mV,{labels}", [BIAS, *DIDV[:2]]))
+    path.unlink()
+    for label, row in zip(labels.split(","), DIDV, strict=False):
+        table("bias_mV,didv", [BIAS, row], f"{label}.csv")
+    with pytest.raises(hf.HamfitError, match="several measurements"):
+        hf.read(tmp_path)
+
+
+@pytest.mark.parametrize("labels", ["Experiment,Theory", "raw,smoothed"])
+def test_a_derived_curve_is_no_second_site(table, labels):
+    path = table(f"bias_mV,{labels}", [BIAS, *DIDV[:2]])
+    with pytest.raises(hf.HamfitError, match="Name one with `channel`"):
+        hf.read(path)
+    assert_allclose(hf.read(path, channel=labels.split(",")[0]).didv, DIDV[:1])
+
+
+@pytest.mark.parametrize("heading", ["eV (meV),A,B,C,D", "bias_mV,i=1,i=2,i=3,i=4"])
+def test_headings_from_a_paper_s_axes(table, heading):
+    spectra = hf.read(table(heading, [BIAS, *DIDV]))
+    assert_allclose([spectra.bias, *spectra.didv], [BIAS, *DIDV])
+
+
 def test_stacked_wide_tables(table):
     columns = [np.repeat([0.5, 1.5], BIAS.size), np.tile(BIAS, 2), *np.tile(DIDV, 2)]
     assert_allclose(hf.read(table("sweep,bias_mV,A,B,C,D", columns)).didv, DIDV)

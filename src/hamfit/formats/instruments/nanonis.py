@@ -11,15 +11,19 @@ from hamfit.formats.messages import Log, quoted
 from hamfit.formats.spectra.bias_units import millivolts_per
 from hamfit.formats.spectra.channel_names import Kind, kind_of
 from hamfit.formats.spectra.recordings import Recording, not_a_bias_sweep
+from hamfit.formats.tables import cells
 from hamfit.formats.tables.headings import name_and_unit
 from hamfit.formats.tables.parsing import parse_table
 
-DATA_MARK = "[DATA]"
+DATA_MARK = re.compile(r'"?\[DATA\]')
 
 
 def read_dat(lines: Sequence[str], mark: int, source: str, log: Log) -> Recording:
     """`mark` is the index of the line that ends the header."""
-    header = headers.key_values(lines[:mark], "\t")
+    # A spreadsheet may have saved the file again, with a separator and quotes of its own.
+    separator = cells.find_separator(lines[mark + 2 : mark + 6])
+    separator = "\t" if separator == cells.WHITESPACE else separator
+    header = headers.key_values(("\t".join(cells.split(x, separator)) for x in lines[:mark]), "\t")
     table = parse_table(lines, source, skip=mark + 1)
     log.warnings.extend(table.warnings)
     swept, *columns = table.columns

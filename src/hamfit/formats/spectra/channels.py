@@ -84,7 +84,7 @@ def choose_channel(
         best = max(scores, key=lambda name: abs(scores[name]) - _NAME_BONUS * kind_of(name))
         inverted = raw and scores[best] < 0
         log.notes.append(
-            f"dI/dV is {best}{', inverted' if inverted else ''}: it follows the derivative of "
+            f"Used {best}{', inverted' if inverted else ''}: it follows the derivative of "
             f"the current (r = {scores[best]:+.2f})."
         )
         return Channel(best, -1.0 if inverted else 1.0)
@@ -157,7 +157,7 @@ def _asked_channel(
         log.notes.append(f"dI/dV is the numerical derivative of {name}, as asked.")
         return Channel(name, _current_channel(name, sample, Log()).sign, True, alone)
     inverted = bool(current and _correlations([name], current, sample).get(name, 0) < 0)
-    log.notes.append(f"dI/dV is {name}{', inverted' if inverted else ''}, as asked.")
+    log.notes.append(f"Used {name}{', inverted' if inverted else ''}, as asked.")
     return Channel(name, -1.0 if inverted else 1.0, alone=alone)
 
 

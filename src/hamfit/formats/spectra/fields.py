@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from hamfit.formats.messages import Log, listed, quoted
-from hamfit.formats.tables.columns import Table
+from hamfit.formats.tables.columns import Column, Table, make_column
 
 Field = float | tuple[float, float, float]
 Key = TypeVar("Key")
@@ -19,7 +19,7 @@ _COLUMN_UNITS = {unit.lower(): scale for unit, scale in TESLA.items() if unit !=
 # A supply's reading scatters by a few mT. 10 mT moves a level by 1 µeV, which no STM resolves.
 _UNRESOLVED_T = 0.01
 _DRIFT = 0.005
-_AMOUNT = r"([+-]?\d{1,4}(?:[.,p]\d{1,6})?) ?(m?T)(?![A-Za-z\d/])"
+_AMOUNT = r"([+-]?\d{1,4}(?:[.,p]\d{1,6})?) ?(m?T)(?:esla)?(?![A-Za-z\d/])"
 _UNIT = rf"(?:{'|'.join(TESLA)})(?![A-Za-z\d/])"
 # B = 5 T, B_z (mT): 50, Field,5,T and the like. The unit may stand on either side, or be missing.
 _STATED = re.compile(
@@ -29,6 +29,7 @@ _STATED = re.compile(
 )
 NOT_A_READING = re.compile(r"(?i)set ?(?:point|value)|target|limit|\bmax|\bmin|\brate|\bstep")
 _IN_A_NAME = re.compile(rf"(?<![\d.])(?!(?<=[^\W_])[+-]){_AMOUNT}")
+_NAMED = re.compile(rf"(?:B_?([xyz])?[ _=]*)?{_IN_A_NAME.pattern}")
 _COLUMN = re.compile(r"(?:b|(?:magnetic |magnet |b )?field) ?(?:b ?)?([xyz])?")
 
 
@@ -70,9 +71,14 @@ def _tesla(number: str, unit: str) -> float:
 
 
 def field_in_name(name: str) -> Field | None:
-    """As in site1_5T or 2p5T/site1."""
-    found = _IN_A_NAME.findall(name)
-    return _tesla(*found[-1]) if found else None
+    """As in site1_5T, 2p5T/site1 or Bx=3T."""
+    found = _NAMED.findall(name)
+    return as_field({found[-1][0] or "z": _tesla(*found[-1][1:])}) if found else None
+
+
+def without_field(column: Column) -> Column:
+    label = re.sub(rf"[ _,(]*{_NAMED.pattern}\)?", "", column.label)
+    return make_column(label.strip(" _,") or "dI/dV", column.values)
 
 
 def speaks_of_a_field(line: str) -> bool:

@@ -78,7 +78,9 @@ def folder_recordings(
             recordings = _numbered(kept, source, own)
             refuse_unlike_repeats(recordings, source)
             recordings = recordings if request.channel else _with_one_heading(recordings, own)
-        measurements.append(([replace(each, field=field) for each in recordings], own))
+        if field is not None:
+            recordings = [replace(each, field=field) for each in recordings]
+        measurements.append((recordings, own))
     return measurements
 
 

@@ -14,7 +14,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.formats.messages import Log, check_size, listed, quoted
 from hamfit.formats.spectra.bias_units import millivolts_per
 from hamfit.formats.spectra.channel_names import Kind, is_an_input, kind_of, untagged
-from hamfit.formats.spectra.fields import field_of_table
+from hamfit.formats.spectra.fields import by_field, field_in_name, field_of_table, without_field
 from hamfit.formats.spectra.mixing import refuse_mixed_rows, refuse_unlike_repeats
 from hamfit.formats.spectra.numbering import (
     NANOMETRES,
@@ -59,13 +59,15 @@ from hamfit.formats.tables.columns import (
 from hamfit.formats.tables.headings import name_and_unit
 
 _OTHER_UNIT = re.compile(r"[pnuµμ]?m|Å|m?[KTs]|k?Hz|deg")
+# A curve that is drawn beside a measured one, and so is no second site.
+_DERIVED = re.compile(r"(?i)(?<![a-z])(?:theor|sim(?![a-z])|simul|calc|smooth|filter|norm|sym)")
 
 
 def table_recordings(table: Table, log: Log, *, one_site: bool = False) -> list[Recording]:
     """`one_site` says that the file is one of a folder, so its columns are channels."""
     log.warnings += table.warnings
     recordings = _recordings(with_telling_groups(with_headings(table)), log, one_site)
-    field = field_of_table(table, log)
+    field = field_of_table(table, log) if all(x.field is None for x in recordings) else None
     return recordings if field is None else [replace(each, field=field) for each in recordings]
 
 
@@ -83,29 +85,53 @@ def _recordings(table: Table, log: Log, one_site: bool) -> list[Recording]:
         log.notes.append("Took the sites from the titles between the rows.")
     site = site or guessed_site_column(table, biases[:1])
     biases = biases or guessed_bias_columns(table, site)
-    place = {column: index for index, column in enumerate(table.columns)}
     taken = {site, *biases}
     others = [each for each in table.columns if each not in taken and each.texts is None]
-    others = [
-        column if column.heading else replace(column, heading=f"column {place[column] + 1}")
-        for column in without_row_labels(others, table)
-    ]
-    if not others:
-        raise HamfitError(f"{table.source} has {table.describe()}, and no dI/dV. {LAYOUTS}")
+    signals = _with_biases(table, without_row_labels(others, table), biases)
     if len(biases) == 1 and (dropped := int(np.isnan(biases[0].values).sum())):
         log.warnings.append(f"{table.source}: rows left out for lack of a bias: {dropped}.")
     y = next((column for column in table.columns if column.name == "y"), None)
     if site and site.name == "x" and y and repeats(y.values):
-        return _long_in_a_plane(table, (site, y), biases[0], others, log)
+        return _long_in_a_plane(table, (site, y), biases[0], list(signals), log)
     if site:
-        return _long(table, site, biases[0], others, log)
+        return _long(table, site, biases[0], list(signals), log)
     refuse_mixed_rows(table, biases[0], [np.arange(biases[0].values.size)])
-    others = [each for each in others if not _counts_sweeps(each)] or others
-    if not _are_sites(others, one_site):
-        return [
-            Recording(table.source, biases[0].values, _channels(others), unit_of_bias(biases[0]))
-        ]
-    return _column_per_site(table, biases, others, log)
+    signals = {each: bias for each, bias in signals.items() if not _counts_sweeps(each)} or signals
+    fields = {each: field_in_name(each.label) for each in signals}
+    if one_site or len(series := by_field(fields)) < 2:
+        return _wide(table, signals, log, one_site)
+    if strays := [quoted(each.label) for each in signals if fields[each] is None]:
+        log.warnings.append(f"Left out {listed(strays)}: the other columns state a magnetic field.")
+    return [
+        replace(each, field=field)
+        for field, own in series.items()
+        for each in _wide(table, {without_field(x): signals[x] for x in own}, log, one_site)
+    ]
+
+
+def _no_signal(table: Table) -> HamfitError:
+    return HamfitError(f"{table.source} has {table.describe()}, and no dI/dV. {LAYOUTS}")
+
+
+def _with_biases(table: Table, signals: list[Column], biases: list[Column]) -> dict[Column, Column]:
+    """Each signal, named, and its bias. Several biases each stand on the same side of their own."""
+    if not signals:
+        raise _no_signal(table)
+    place = {column: index for index, column in enumerate(table.columns)}
+    places = [place[bias] for bias in biases]
+    follows = places[0] > place[signals[0]] and places[-1] > place[signals[-1]]
+    paired = {}
+    for column in signals:
+        named = replace(column, heading=column.heading or f"column {place[column] + 1}")
+        paired[named] = biases[max(bisect(places, place[column]) - (not follows), 0)]
+    return paired
+
+
+def _wide(table: Table, signals: dict[Column, Column], log: Log, one_site: bool) -> list[Recording]:
+    if _are_sites(list(signals), one_site):
+        return _column_per_site(table, signals, log)
+    bias = next(iter(signals.values()))
+    return [Recording(table.source, bias.values, _channels(list(signals)), unit_of_bias(bias))]
 
 
 def _counts_sweeps(column: Column) -> bool:
@@ -244,27 +270,19 @@ def _are_sites(columns: Sequence[Column], one_site: bool) -> bool:
     kinds = [kind_of(column.heading) for column in columns]
     if Kind.LOCK_IN in kinds and (Kind.QUADRATURE in kinds or kinds.count(Kind.CURRENT) == 1):
         return False
+    kinds = [kind for kind, name in zip(kinds, names, strict=True) if not _DERIVED.search(name)]
     return numbering is not None or max(map(kinds.count, (Kind.UNKNOWN, Kind.DIDV))) > 1
 
 
-def _column_per_site(
-    table: Table, biases: list[Column], signals: list[Column], log: Log
-) -> list[Recording]:
+def _column_per_site(table: Table, signals: dict[Column, Column], log: Log) -> list[Recording]:
     check_size(len(signals), 2 * MAX_SITES, "sites", table.source)
-    place = {id(column.values): index for index, column in enumerate(table.columns)}
+    refuse_several_series([each.label for each in signals], table.source)
     in_cells = find_cells([untagged(column.label) for column in signals], Log())
-    numeric = None if in_cells else heading_numbers(signals)
+    numeric = None if in_cells else heading_numbers(list(signals))
     units = Counter(column.unit for column in signals)
     kinds = [Kind.UNKNOWN if numeric else _site_column_kind(each, units) for each in signals]
-    places = [place[id(bias.values)] for bias in biases]
-    # With a bias column per site, each stands on the same side of its signal.
-    bias_follows = (
-        places[0] > place[id(signals[0].values)] and places[-1] > place[id(signals[-1].values)]
-    )
     likeliest, recordings = min(kinds), []
-    for column, kind in zip(signals, kinds, strict=True):
-        on_the_left = bisect(places, place[id(column.values)])
-        bias = biases[on_the_left if bias_follows else max(on_the_left - 1, 0)]
+    for (column, bias), kind in zip(signals.items(), kinds, strict=True):
         if kind == Kind.CURRENT and likeliest < Kind.CURRENT:
             continue
         if kind == Kind.NOT_A_SIGNAL:
@@ -275,7 +293,7 @@ def _column_per_site(
             Recording(column.label, bias.values, {channel: column.values[None]}, unit_of_bias(bias))
         )
     if not recordings:
-        raise HamfitError(f"{table.source} has {table.describe()}, and no dI/dV. {LAYOUTS}")
+        raise _no_signal(table)
     if texts := [quoted(column.heading) for column in table.columns if column.texts]:
         log.warnings.append(f"Left out the columns of text: {listed(texts)}.")
     if not table.has_headings:
@@ -283,7 +301,6 @@ def _column_per_site(
         return recordings
     if numeric:
         return _identified(recordings, numeric[0], Column("", "", numeric[1], numeric[0]), log)
-    refuse_several_series([each.label for each in recordings], table.source)
     recordings = named_sites(recordings, log)
     return recordings if in_cells else _told_apart(recordings)
 
@@ -309,6 +326,6 @@ def _site_column_kind(column: Column, units: Counter[str]) -> Kind:
         return Kind.DIDV if kind_of(rest) == Kind.DIDV else Kind.NOT_A_SIGNAL
     if letter == "i" and column.unit.endswith("A") and units[column.unit] == 1:
         return Kind.CURRENT
-    if len(letter) <= 1 and (letter != "i" or rest == column.heading):
+    if len(letter) <= 1 and (letter != "i" or rest == column.heading or "=" in rest):
         return Kind.UNKNOWN
     return kind_of(rest)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from os.path import commonprefix
 from pathlib import Path
@@ -16,7 +17,7 @@ from hamfit.formats.spectra.arrangement import Chain, arrange, reordered
 from hamfit.formats.spectra.bias_units import in_millivolts
 from hamfit.formats.spectra.channel_names import is_own_lock_in
 from hamfit.formats.spectra.channels import Channel, choose_channel
-from hamfit.formats.spectra.fields import field_in_name, spelt
+from hamfit.formats.spectra.fields import by_field, field_in_name, spelt
 from hamfit.formats.spectra.folders import folder_recordings, list_folder
 from hamfit.formats.spectra.recordings import Recording, Request
 from hamfit.formats.spectra.sources import file_recordings
@@ -37,7 +38,11 @@ def read_measurements(paths: Sequence[Path], request: Request) -> list[Spectra]:
     else:
         files = [file for p in paths for file in (list_folder(p) if p.is_dir() else [p])]
         found = folder_recordings(files, request, source, log)
-    chains = [(_chain(recordings, request, source, own), own) for recordings, own in found]
+    chains = []
+    for recordings, shared in found:
+        for at_one_field in [*by_field({x: x.field for x in recordings}).values()] or [recordings]:
+            own = deepcopy(shared)
+            chains.append((_chain(at_one_field, request, source, own), own))
     for chain, own in chains[1:]:
         if _direction(chain) @ _direction(chains[0][0]) < 0:
             chain.reverse()
@@ -84,7 +89,7 @@ def _spectra(chain: Chain, request: Request, origin: Path, source: str, log: Log
     elif named := field_in_name(f"{source}/{used[0].label}"):
         log.warnings.append(
             f"The name speaks of {spelt(named)}, and a field is not taken from a name alone. "
-            "Give `field`, unless you have."
+            "Give `field`."
         )
     if log.not_a_chain:
         log.warnings.append(log.not_a_chain)

@@ -14,6 +14,8 @@ _SERIES = re.compile(
     r"(?<![\d.])\d{1,3}(?:[.p]\d{1,3})? ?m?[tk](?![a-z])"
     r"|chain[ _-]?(?:[a-z](?![a-z])|[a-z\d]{1,3}(?=[ _-]?(?:site|atom)))"
 )
+# These may change from site to site, but sites do not differ in them alone.
+_SETTING = re.compile(rf"{_SERIES.pattern}|[\d.]+ ?[pn]a(?![a-z])|(?<![a-z])[bt] ?= ?-?[\d.]+")
 NANOMETRES = {"nm": 1.0, "m": 1e9, "pm": 1e-3, "å": 0.1, "a": 0.1, "angstrom": 0.1}
 _LENGTH = re.compile(r"((?:(?<![^\s_=])-)?\d{1,6}(?:[.,p]\d{1,9})?) ?(nm|pm|å)(?![a-z])")
 _DIGITS = re.compile(r"\d+")
@@ -128,8 +130,10 @@ def _matches(found: Sequence[object]) -> int:
 
 
 def refuse_several_series(names: Sequence[str], source: str, least: int = 2) -> None:
-    """Spectra of two chains, or at two fields or temperatures, must not pass for repeats."""
-    series = Counter(tuple(_SERIES.findall(name.casefold())) for name in names)
+    """Spectra of two chains, or at two fields or temperatures, must not pass for one chain."""
+    differ_in_it_alone = len({_SETTING.sub("", name.casefold()) for name in names}) == 1
+    marks, least = (_SETTING, 1) if differ_in_it_alone else (_SERIES, least)
+    series = Counter(tuple(marks.findall(name.casefold())) for name in names)
     several = [" ".join(words) for words, count in series.items() if words and count >= least]
     if len(several) > 1:
         raise HamfitError(

@@ -11,6 +11,7 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.formats.spectra.bias_units import millivolts_per
 from hamfit.formats.spectra.channel_names import Kind, kind_of, untagged
+from hamfit.formats.spectra.fields import field_in_name
 from hamfit.formats.spectra.numbering import (
     find_distances,
     find_numbering,
@@ -53,7 +54,7 @@ def is_bias(column: Column) -> bool:
 def unit_of_bias(bias: Column) -> str:
     if foreign := _FOREIGN.search(bias.heading):
         return foreign[0].rstrip(")]")
-    if bias.name in ("mv", "mev", "ev", "volt", "volts"):
+    if bias.name in ("mv", "mev", "ev", "volt", "volts") and not millivolts_per(bias.unit):
         return bias.name
     return bias.unit if untagged(bias.unit) else ""
 
@@ -173,7 +174,7 @@ def site_column_of_titles(table: Table, bias: Column) -> Column | None:
 
 
 def with_telling_groups(table: Table) -> Table:
-    """Keep a second row of headings if it gives sites or sweeps, and not dates or set points."""
+    """Keep a second row of headings if it gives sites, fields or sweeps, and not dates."""
     groups = list(dict.fromkeys(column.group for column in table.columns if column.group))
     if not groups:
         return table
@@ -181,7 +182,10 @@ def with_telling_groups(table: Table) -> Table:
         telling = counts_up(np.sort([int(group) for group in groups]))
     else:
         sited = 2 * sum(map(names_a_site, groups)) >= len(groups)
-        telling = sited or bool(find_distances(groups)) or not any(map(untagged, groups))
+        in_fields = None not in map(field_in_name, groups)
+        telling = (
+            sited or in_fields or bool(find_distances(groups)) or not any(map(untagged, groups))
+        )
     return (
         table
         if telling

@@ -42,7 +42,7 @@ def _text_recordings(path: Path, log: Log, one_site: bool) -> list[Recording]:
         raise not_a_bias_sweep(path.name, "an image")
     lines = read_lines(path)
     for index, line in enumerate(lines[:20_000]):
-        if line.startswith(nanonis.DATA_MARK):
+        if nanonis.DATA_MARK.match(line):
             return [nanonis.read_dat(lines, index, path.name, log)]
     if any(line.startswith("#") and matrix.CHANNEL_KEY in line for line in lines[:200]):
         return [matrix.read_matrix(lines, path.name, log)]

@@ -136,13 +136,15 @@ def _with_units(names: Sequence[str], units: Sequence[str]) -> list[str]:
 
 def _without_origin_roles(names: Sequence[str]) -> Sequence[str]:
     """Origin's A(X), B(Y), C(yEr±) become x, y1 and error. A name of the user's own stays."""
-    parts = [part for name in names if (part := _ORIGIN_ROLE.fullmatch(name))]
-    roles = [part[2].lower() for part in parts]
-    if len(parts) < len(names) or not {"x", "y"} <= set(roles):
+    parts = list(map(_ORIGIN_ROLE.fullmatch, names))
+    roles = [part[2].lower() if part else "" for part in parts]
+    if 2 * roles.count("") > len(names) or not {"x", "y"} <= set(roles):
         return names
     plain = []
     for at, (part, role) in enumerate(zip(parts, roles, strict=True)):
-        if role.endswith("er"):
+        if not part:
+            plain.append(names[at])
+        elif role.endswith("er"):
             plain.append("error")
         elif re.fullmatch(r"[A-Z]{1,2}\d?", part[1]):
             plain.append(
