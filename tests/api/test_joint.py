@@ -22,6 +22,11 @@ def test_a_piece_measured_backwards_shares_its_bonds():
     assert result.fits[0].labels == ("J 2-3", "J 3-4")
 
 
+def test_a_measurement_is_not_counted_twice():
+    with pytest.raises(hf.HamfitError, match="1 and 3 are the same"):
+        hf.fit_jointly([spectra(43, 36), spectra(43, 37), spectra(43, 36)])
+
+
 def test_sites_that_do_not_coincide_are_noticed():
     result = hf.fit_jointly([spectra(40), spectra(34, 40, 37)], sites=[(1, 2), (1, 2, 3, 4)])
     assert result.status == "unreliable"

@@ -80,9 +80,12 @@ def fit_jointly(
     whole = given.sized(last) if given else Chain(max(2, last))
     if last > whole.n_sites:
         raise HamfitError(f"A measurement reaches site {last}, and the model has {whole.n_sites}.")
+    if fields is not None or whole.states("field"):
+        spectra = [each.answered("field") for each in spectra]
     if fields is None:
         fields = [field_of(whole, each) for each in spectra]
     placements = list(map(Placement, covered, _one_each(fields, spectra, "field")))
+    _refuse_copies(spectra, placements)
     problem = Problem.joint(whole, spectra, placements, solver, settings.stated)
     with small_matrices(), pulsing(progress, "Fitting") as progress:
         must_align = sites is None and _needs_aligning(whole, covered)
@@ -100,6 +103,14 @@ def _one_each(values: Any, spectra: list[Spectra], noun: str) -> list[Any]:
             "for each, in the same order."
         )
     return values
+
+
+def _refuse_copies(spectra: list[Spectra], placements: list[Placement]) -> None:
+    """A measurement that is counted twice would shrink the errors."""
+    firsts: dict[tuple[bytes, str], int] = {}
+    for number, (data, placement) in enumerate(zip(spectra, placements, strict=True), 1):
+        if (first := firsts.setdefault((data.didv.tobytes(), repr(placement)), number)) < number:
+            raise HamfitError(f"Measurements {first} and {number} are the same. Leave one out.")
 
 
 def _covered(sites: Any, spectra: list[Spectra]) -> list[tuple[int, ...]]:

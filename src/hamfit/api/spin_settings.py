@@ -68,6 +68,7 @@ class SpinSettings:
         model, data = _with_default_pair(model, data)
         settings = self.suiting(model, [data])
         data = settings.prepared(data, model)
+        data = data.answered("field") if model and model.states("field") else data
         return settings, _model_for(model, data), data
 
     def problem(self, model: Chain, data: Spectra) -> Problem:
@@ -98,9 +99,9 @@ class SpinSettings:
         if model:
             data = _placed(data, model.n_sites, site_list("skip_sites", self.skip_sites))
         if self.temperature is not None:
-            data = replace(data, temperature=self.temperature)
+            data = replace(data, temperature=self.temperature).answered("temperature")
         if self.modulation is not None:
-            data = replace(data, modulation=self.modulation)
+            data = replace(data, modulation=self.modulation).answered("modulation")
         if self.max_bias is not None:
             data = data.within(number("max_bias", self.max_bias))
         return data.skipping(site_list("skip_sites", self.skip_sites))

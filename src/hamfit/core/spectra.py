@@ -85,6 +85,14 @@ class Spectra:
             warnings += (f"Site {site} is skipped: kept in the chain, unmeasured.",)
         return replace(self, didv=didv, warnings=warnings)
 
+    def answered(self, option: str) -> "Spectra":
+        """Without the reader's requests for an option that has been given since."""
+        notes, warnings = (
+            tuple(text for text in texts if f"Give `{option}`" not in text)
+            for texts in (self.notes, self.warnings)
+        )
+        return replace(self, notes=notes, warnings=warnings)
+
     def table(self) -> Table:
         """One row per point, by site and then by bias."""
         return {

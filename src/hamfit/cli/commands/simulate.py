@@ -36,4 +36,5 @@ def simulate(
             return say(content.decode().removesuffix("\n"))
         scratch.write_bytes(content)
     first, last = spectra.bias[[0, -1]]
-    return tell(f"Wrote {spectra.n_sites} sites, {first:g} to {last:g} mV, to {out}")
+    sites = f"{spectra.n_sites} site{'s' * (spectra.n_sites > 1)}"
+    return tell(f"Wrote {sites}, {first:g} to {last:g} mV, to {out}")
