@@ -18,6 +18,7 @@ from hamfit.report.parameters import (
 from hamfit.report.parts import RESONANCE, ingredients
 from hamfit.spins.joint import JointFit
 from hamfit.spins.model.chain import DM, G_AXES, STEVENS, Chain
+from hamfit.spins.planning.result import field_text
 from hamfit.spins.result import FittedModel, SpinFit
 
 LUPI = (
@@ -151,8 +152,11 @@ def _hamiltonian(result: SpinFit | JointFit) -> tuple[str, str]:
     model = result.model
     in_field = any(x.model.field_vector.any() for x in _fits(result)) or model.has("tip_field")
     terms = [term for names, term in _TERMS.items() if any(map(model.has, names))]
-    plain, latex = zip(*terms + [_ZEEMAN] * (in_field or not terms), strict=True)
-    return f"H = {' + '.join(plain)}", f"H = {' + '.join(latex)}"
+    spelt = zip(*terms + [_ZEEMAN] * (in_field or not terms), strict=True)
+    plain, latex = (f"H = {' + '.join(each)}" for each in spelt)
+    if model.n_sites == 1:  # One spin needs neither sums nor an index.
+        plain, latex = (re.sub(r"(Σ|\\sum)_i ?|_i\b", "", each) for each in (plain, latex))
+    return plain, latex
 
 
 def _system(model: Chain) -> str:
@@ -225,8 +229,9 @@ def _conditions(fits: tuple[SpinFit, ...]) -> list[str]:
             text.append(f"The {noun} was taken as {span(known)} {unit}.")
     if fits[0].solver and not any(fit.data.temperature for fit in fits):
         text.append("Only the ground level was taken to be occupied.")
-    if any(fields := [float(np.linalg.norm(fit.model.field_vector)) for fit in fits]):
-        text.append(f"The field was {span(fields)} T.")
+    if any(fit.model.field_vector.any() for fit in fits):
+        fields = dict.fromkeys(field_text(fit.model.field) for fit in fits)
+        text.append(f"The field{'s were' if len(fields) > 1 else ' was'} {', '.join(fields)}.")
     if len(fits) == 1 and (unmeasured := fits[0].data.unmeasured_sites):
         text.append(f"These sites were not measured: {', '.join(map(str, unmeasured))}.")
     return text
