@@ -19,7 +19,9 @@ from tests.web.actions import (
     drop,
     drop_chain,
     listed,
+    note,
     press,
+    report,
     run,
     site_files,
     table,
@@ -98,12 +100,17 @@ def test_a_field_series_and_what_to_measure_next(page):
     atoms = {f"{x}T.csv": hf.Chain(1, spin=1, D=-3, g=2.2, field=x) for x in (2, 7)}
     page.get_by_label("Task").select_option("joint")
     drop(page, {name: as_csv(hf.simulate(x, stm).table()) for name, x in atoms.items()})
-    drop(page, {"atom.toml": b'spin = 1\nD = "shared"\ng = "shared"'})
+    drop(page, {"atom.toml": b'spin = 1\nD = "shared"\ng = "shared"\nfield = 1'})
     expect(page.get_by_label("Spin", exact=True)).to_have_value("1")
-    for place, tesla in enumerate("27"):
-        page.get_by_label("Field, T").nth(place).fill(tesla)
+    expect(page.get_by_label("field", exact=True)).to_have_value("1")
+    page.get_by_label("Field, T").first.fill("2")
+    page.click("#start")
+    expect(note(page, "fields-1")).to_contain_text("for each measurement, or for none")
+    page.get_by_label("Field, T").last.fill("7")
     page.get_by_label("Temperature").fill("0.5")
     run(page)
+    expect(listed(page).locator(".figure")).to_have_count(2)
+    expect(report(page)).not_to_contain_text("speaks of")
     expect(command(page)).to_contain_text("--field 2 --field 7")
     assert downloaded(page)["parameters"]["g"]["value"] == pytest.approx([2.2], abs=0.05)
 

@@ -159,6 +159,8 @@ class Task:
         if option.type is Path:
             files = list(map(self._workspace.file, typed if isinstance(typed, list) else [typed]))
             return files if option.repeated else files[0]
+        if isinstance(typed, list) and not all(map(str.strip, typed)):
+            raise HamfitError(f"Fill in `{name}` for each measurement, or for none.")
         if option.repeated and option.type is str and isinstance(typed, str):
             typed = typed.replace(",", " ").split()
         value = option.parse(typed)

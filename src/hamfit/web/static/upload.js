@@ -1,5 +1,5 @@
 // From files that were dropped or chosen to the draft.
-import { changed, replaceInput, setInputs, setSide, side } from "./draft.js";
+import { optionsOf, replaceInput, setInputs, setSide, side } from "./draft.js";
 import { ask } from "./server.js";
 import { edit, guarded, state, update } from "./state.js";
 
@@ -46,8 +46,12 @@ async function receive(batches) {
 
 export async function loadModel(file) {
   const { folder } = await send([file]);
-  const { field = null, ...model } = await ask("model/read", { reference: folder });
-  edit({ model, options: changed(state.draft.options, field ? { field } : {}) }, { refusals: [] });
+  const whole = await ask("model/read", { reference: folder });
+  const { field, ...model } = whole;
+  // A task with no control for the field keeps it in the model.
+  const hasControl = field && optionsOf(state.draft.verb).some(({ name }) => name === "field");
+  const options = { ...state.draft.options, field };
+  edit(hasControl ? { model, options } : { model: whole }, { refusals: [] });
 }
 
 /** An event handler for a file input. */
