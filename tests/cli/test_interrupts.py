@@ -11,7 +11,7 @@ import xarray
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 
-RECIPE = "[[chains]]\ncount = 640\nsites = 12\nJ = [30, 45]\n"
+RECIPE = f"[[chains]]\ncount = 160\nsites = {[12] * 16}\nJ = [30, 45]\n"
 # A job that a shell runs in the background inherits deafness.
 HEARING = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
 PRELUDE = """
