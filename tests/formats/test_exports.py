@@ -152,3 +152,42 @@ def test_spectra_are_no_density(tmp_path, name):
     EXPORTS[name](tmp_path / name)
     with pytest.raises(hf.HamfitError, match="spectra, and not a density"):
         hf.read_density(tmp_path / name)
+
+
+def with_attributes(path):
+    hdf5(path, {"bias_mV": BIAS, "didv": DIDV, "operator": "A. N. Other"})
+    with h5py.File(path, "a") as file:
+        file["didv"].attrs.update(field="3 T", link=file["didv"].ref, blank=h5py.Empty("f"))
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("a.mat", lambda p: savemat(p, {"sts": {"bias_mV": BIAS, "didv": DIDV, "B_T": 3}})),
+        ("a.npz", lambda p: np.savez(p, bias_mV=BIAS, didv=DIDV, field_mT=3000.0)),
+        ("a.h5", lambda p: hdf5(p, {"bias_mV": BIAS, "didv": DIDV, "B": 3}, {"B": "T"})),
+        ("b.h5", with_attributes),
+        ("a.xlsx", lambda p: write_xlsx(p, {"B = 3 T": WIDE})),
+    ],
+)
+def test_an_export_s_field_is_used(tmp_path, name, write):
+    write(tmp_path / name)
+    spectra = hf.read(tmp_path / name)
+    assert (spectra.field, spectra.n_sites, spectra.warnings) == (3, 4, ())
+
+
+def test_an_axis_or_sheets_of_fields_are_a_series(tmp_path):
+    savemat(tmp_path / "a.mat", {"bias_mV": BIAS, "didv": DIDV.T, "B_T": [0, 1, 2, 3]})
+    sheets = {f"{n}T": [["U (mV)", "dI/dV"], *np.c_[BIAS, DIDV[n]]] for n in range(4)}
+    write_xlsx(tmp_path / "a.xlsx", sheets)
+    for series in map(hf.read_by_field, tmp_path.iterdir()):
+        assert [(each.field, each.warnings) for each in series] == [(x, ()) for x in range(4)]
+        assert_allclose([each.didv for each in series], DIDV[:, None])
+
+
+def test_an_axis_of_temperatures_is_not_one_of_sites(tmp_path):
+    savemat(path := tmp_path / "a.mat", {"bias_mV": BIAS, "didv": DIDV, "T": [1, 2, 4, 8]})
+    with pytest.raises(hf.HamfitError, match="told apart by the column 'T'"):
+        hf.read(path)
+    savemat(path, {"bias_mV": BIAS, "didv": DIDV, "T": [4.31, 4.32, 4.3, 4.35]})
+    assert hf.read(path).n_sites == 4

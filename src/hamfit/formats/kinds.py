@@ -42,6 +42,7 @@ _FOREIGN = {
     "a picture": (rb"GIF8[79]a|%PDF-", ".gif .bmp .webp .svg .pdf", _PICTURE),
     "a model or settings file": (b"", ".toml", "Give the measurement itself."),
     "a hamfit result": (rb'\{"format_version"', "", "Give its spectra.csv, or the measurement."),
+    "a JSON file": (b"", ".json", "Save it as CSV, or with numpy.savez."),
     "an archive": (rb"\x1f\x8b|7z\xbc\xaf|Rar!", ".zip .tar", "Unpack it first."),
 }
 

@@ -26,12 +26,21 @@ def read_arrays(path: Path) -> dict[str, Array]:
 
     An array with no name is arr_0, arr_1 and so on.
     """
+    return read_contents(path)[0]
+
+
+def read_contents(path: Path) -> tuple[dict[str, Array], tuple[str, ...]]:
+    """The arrays, and each single value as a remark, such as 'B (T) = 5'."""
     found: dict[str, Array] = {}
+    remarks = []
     kind, total = file_kind(path), 0
     with reading(path, kind):
         for name, stored in _READERS[kind](path):
             check_size(total := total + stored.size, MAX_VALUES, "values", path.name)
             array = np.array(stored)
+            if array.size == 1:
+                remarks.append(f"{name} = {_text(array.item())}"[:500])
+                continue
             if array.dtype.names == ("real", "imag"):
                 array = array["real"] + 1j * array["imag"]
             columns = {f"{name}/{column}": array[column] for column in array.dtype.names or ()}
@@ -40,7 +49,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
     found = {name: a for name, a in found.items() if a.size > 1 and a.dtype.kind in "iufc"}
     if not found:
         raise HamfitError(f"{path.name} holds no plain array of numbers. Save the data as one.")
-    return found
+    return found, tuple(remarks)
 
 
 def as_numbers(array: Array) -> Array:
@@ -69,20 +78,29 @@ def _hdf5(path: Path) -> Named:
     with h5py.File(path, "r", locking=False) as file:
         names: list[str] = []
         file.visit(names.append)
-        for name in names:
+        for name in ["/", *names]:
             item = file[name]
+            if not name.startswith("#"):
+                yield from _single_attributes(item)
             # External and virtual data sets would read other files than the one given.
             if not isinstance(item, h5py.Dataset) or item.external or item.is_virtual:
                 continue
             # MATLAB keeps text as integers, and the contents of its cells under #refs#.
-            if not item.shape or name[0] == "#" or _text(item.attrs.get("MATLAB_class")) == "char":
+            if not item.size or name[0] == "#" or _text(item.attrs.get("MATLAB_class")) == "char":
                 continue
-            unit = _text(item.attrs.get("units", item.attrs.get("unit")))
+            unit = _text(item.attrs.get("units", item.attrs.get("unit", "")))
             yield f"{name} ({unit})" if unit else name, item
 
 
+def _single_attributes(item: Any) -> Named:
+    for key in item.attrs:
+        with suppress(TypeError, OSError):  # HDF5 has types that NumPy lacks.
+            if item.attrs.get_id(key).shape in ((), (1,)):
+                yield key, np.array(_text(np.ravel(item.attrs[key])[0]))
+
+
 def _text(attribute: Any) -> str:
-    return attribute.decode(errors="replace") if isinstance(attribute, bytes) else attribute or ""
+    return attribute.decode(errors="replace") if isinstance(attribute, bytes) else str(attribute)
 
 
 def _matlab(path: Path) -> Named:
@@ -109,8 +127,8 @@ def _flattened(name: str, value: Any) -> Named:
     elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
         for number, item in enumerate(value, 1):
             yield from _flattened(f"{name} {number}", item)
-    elif isinstance(value, np.ndarray):
-        yield name, value
+    elif isinstance(value, np.ndarray | float | int | str):
+        yield name, np.asarray(value)
 
 
 def _fits(path: Path) -> Named:

@@ -29,7 +29,7 @@ _STATED = re.compile(
 )
 NOT_A_READING = re.compile(r"(?i)set ?(?:point|value)|target|limit|\bmax|\bmin|\brate|\bstep")
 _IN_A_NAME = re.compile(rf"(?<![\d.])(?!(?<=[^\W_])[+-]){_AMOUNT}")
-_NAMED = re.compile(rf"(?:B_?([xyz])?[ _=]*)?{_IN_A_NAME.pattern}")
+_NAMED = re.compile(rf"(?:(?:B_?|(?<![A-Za-z])(?=[xyz]\d))([xyz])?[ _=]*)?{_IN_A_NAME.pattern}")
 _COLUMN = re.compile(r"(?:b|(?:magnetic |magnet |b )?field) ?(?:b ?)?([xyz])?")
 
 
@@ -71,7 +71,7 @@ def _tesla(number: str, unit: str) -> float:
 
 
 def field_in_name(name: str) -> Field | None:
-    """As in site1_5T, 2p5T/site1 or Bx=3T."""
+    """As in site1_5T, 2p5T/site1, Bx=3T or x3T."""
     found = _NAMED.findall(name)
     return as_field({found[-1][0] or "z": _tesla(*found[-1][1:])}) if found else None
 

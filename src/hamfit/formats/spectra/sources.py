@@ -8,6 +8,7 @@ from hamfit.formats.instruments import createc, matrix, nanonis, nanonis_grid, r
 from hamfit.formats.kinds import file_kind, first_bytes
 from hamfit.formats.messages import Log
 from hamfit.formats.spectra.arrays import array_table
+from hamfit.formats.spectra.fields import by_field, field_in_name
 from hamfit.formats.spectra.layouts import named_sites, table_recordings
 from hamfit.formats.spectra.numbering import find_numbering, refuse_several_series
 from hamfit.formats.spectra.recordings import Recording, Request, not_a_bias_sweep
@@ -50,8 +51,14 @@ def _text_recordings(path: Path, log: Log, one_site: bool) -> list[Recording]:
 
 
 def _sheet_recordings(path: Path, log: Log, one_site: bool) -> list[Recording]:
-    """A workbook has one table of the chain, or a numbered sheet for each site."""
+    """A workbook has one table of the chain, or a sheet for each site or each field."""
     tables = read_tables(path)
+    if len(series := by_field({name: field_in_name(name) for name in tables})) == len(tables) > 1:
+        return [
+            replace(each, field=field)
+            for field, (name,) in series.items()
+            for each in table_recordings(replace(tables[name], remarks=()), log)
+        ]
     sheets = {name: table_recordings(t, log, one_site=one_site) for name, t in tables.items()}
     if len(sheets) == 1:
         return next(iter(sheets.values()))

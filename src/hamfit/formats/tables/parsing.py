@@ -36,7 +36,10 @@ def read_tables(path: Path) -> dict[str, Table]:
         name: parse_table(lines, f"{path.name}, sheet {name}" if len(sheets) > 1 else path.name)
         for name, lines in sheets.items()
     }
-    return {name: replace(one, warnings=one.warnings + left_out) for name, one in tables.items()}
+    return {
+        name: replace(one, warnings=one.warnings + left_out, remarks=(name, *one.remarks))
+        for name, one in tables.items()
+    }
 
 
 def read_table(path: Path) -> Table:
