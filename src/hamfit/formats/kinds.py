@@ -59,8 +59,6 @@ def first_bytes(path: Path) -> bytes:
 def file_kind(path: Path) -> str:
     """A key of `_KINDS`. A format that is known and not read is refused by its name."""
     start, suffix = first_bytes(path), path.suffix.lower()
-    if not start:
-        raise HamfitError(f"{path.name} is empty. Export it again.")
     known = _KINDS | _FOREIGN
     found = [kind for kind, (mark, *_) in known.items() if mark and re.match(mark, start, re.S)]
     found += [kind for kind, (_, names, *_) in known.items() if suffix in names.split()]

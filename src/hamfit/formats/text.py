@@ -23,6 +23,8 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         if not path.is_file() and path.exists():
             raise HamfitError(f"{path} is not a file. Give the path of a file.")
         with path.open("rb") as stream:
+            if not stream.peek(1):
+                raise HamfitError(f"{path.name} is empty. Export it again.")
             yield stream
     except OSError as error:
         raise HamfitError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
@@ -46,10 +48,7 @@ def reading(path: Path, kind: str) -> Iterator[BinaryIO]:
 
 def read_bytes(path: Path) -> bytes:
     with opened(path) as stream:
-        size = path.stat().st_size
-        check_size(-(-size // 2**20), MAX_FILE_BYTES // 2**20, "MB", path.name)
-        if size == 0:
-            raise HamfitError(f"{path.name} is empty. Export it again.")
+        check_size(-(-path.stat().st_size // 2**20), MAX_FILE_BYTES // 2**20, "MB", path.name)
         return stream.read()
 
 

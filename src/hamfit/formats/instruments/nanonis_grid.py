@@ -56,7 +56,10 @@ class _Grid:
     def _names(self, key: str) -> list[str]:
         return [name.strip() for name in self.header.get(key, "").split(";") if name.strip()]
 
-    def read(self, pixel: int, size: int) -> bytes:
+    def read(self, pixel: int) -> Array:
+        return np.frombuffer(self.start_of(pixel, self.pixel_bytes), ">f4").astype(float)
+
+    def start_of(self, pixel: int, size: int) -> bytes:
         self.stream.seek(self.start + pixel * self.pixel_bytes)
         return self.stream.read(size)
 
@@ -96,12 +99,8 @@ def read_3ds(stream: BinaryIO, source: str, request: Request, log: Log) -> list[
             log.not_a_chain = f"{source} is a grid of {size} pixels. {NEEDS_SITES}"
         shown = evenly_chosen(len(xy) if not log.not_a_chain else stored, most, log)
         found = [replace(pixel(at), number=n, placed=True) for n, at in enumerate(shown, 1)]
-    first = dict(
-        zip(
-            grid.parameters, np.frombuffer(grid.read(0, 4 * grid.n_parameters), ">f4"), strict=False
-        )
-    )
-    hold = {"Z-Ctrl hold": "FALSE"} if first.get("Z-Ctrl hold") == 0 else {}
+    first = zip(grid.parameters, grid.read(0), strict=False)
+    hold = {"Z-Ctrl hold": "FALSE"} if ("Z-Ctrl hold", 0) in first else {}
     return with_conditions(found, hold | grid.header, source, log)
 
 
@@ -114,7 +113,7 @@ def _places(grid: _Grid, stored: int, count: int) -> tuple[Array, Array]:
     size = 4 * (max(columns, default=0) + 1)
     for first in range(0, stored, 4096):
         block = range(first, min(first + 4096, stored))
-        values = np.frombuffer(b"".join([grid.read(index, size) for index in block]), ">f4")
+        values = np.frombuffer(b"".join([grid.start_of(index, size) for index in block]), ">f4")
         places[block.start : block.stop, known] = values.reshape(len(block), -1)[:, columns]
     places *= 1e9
     xy = places[:, :2]
@@ -142,7 +141,7 @@ def _last_written(xy: Array) -> int:
 def _pixel(
     grid: _Grid, index: int, label: str, scale: float, position: tuple[float, float] | None
 ) -> Recording:
-    values = np.frombuffer(grid.read(index, grid.pixel_bytes), ">f4").astype(float)
+    values = grid.read(index)
     sweeps = values[grid.n_parameters :].reshape(len(grid.channels), 1, grid.points)
     channels = dict(zip(grid.channels, sweeps, strict=True))
     bias = np.linspace(headers.as_typed(values[0]), headers.as_typed(values[1]), grid.points)

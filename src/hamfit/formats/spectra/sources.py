@@ -9,10 +9,11 @@ from hamfit.formats.kinds import file_kind, first_bytes
 from hamfit.formats.messages import Log
 from hamfit.formats.spectra.arrays import array_table
 from hamfit.formats.spectra.fields import by_field, field_in_name
-from hamfit.formats.spectra.layouts import named_sites, table_recordings
+from hamfit.formats.spectra.layouts import table_recordings
 from hamfit.formats.spectra.numbering import find_numbering, refuse_several_series
 from hamfit.formats.spectra.recordings import Recording, Request, not_a_bias_sweep
 from hamfit.formats.spectra.roles import holds_a_density
+from hamfit.formats.spectra.site_keys import named_sites
 from hamfit.formats.tables.parsing import parse_table, read_tables, several_sheets
 from hamfit.formats.text import read_bytes, read_lines, reading
 

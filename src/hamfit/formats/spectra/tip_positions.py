@@ -6,7 +6,13 @@ from hamfit.core.arrays import Array
 
 CLOSEST_SITES = 0.2
 """In nm. No two atoms on a surface are closer."""
-_WIDEST_SITE = 0.4
+# In nm: how far the tip may drift between two repeats at a site, and over all of them.
+_DRIFT, _WIDEST_SITE = 0.24, 0.4
+# Sites lie at least this many times as far apart as their repeats.
+_CLEAR_JUMP = 2.5
+# In spacings: a place may be off the chain from the first distance on, and surely from the second.
+_SUSPECT, _REMOTE = 1.6, 4.5
+_MOST_SKIPPED = 8
 
 
 def along_main_axis(xy: Array) -> tuple[Array, Array]:
@@ -29,7 +35,8 @@ def group_repeats(xy: Array) -> list[list[int]]:
 
     tree = linkage(_distances(xy)[np.triu_indices(len(xy), 1)], "single")
     lengths = tree[:, 2]
-    jumps = (lengths[1:] >= np.maximum(2.5 * lengths[:-1], CLOSEST_SITES)) & (lengths[:-1] < 0.24)
+    jumps = lengths[1:] >= np.maximum(_CLEAR_JUMP * lengths[:-1], CLOSEST_SITES)
+    jumps &= lengths[:-1] < _DRIFT
     for longest in [*lengths[:-1][jumps][::-1], 1e-3]:
         labels = fcluster(tree, longest, "distance")
         groups = [np.flatnonzero(labels == label).tolist() for label in dict.fromkeys(labels)]
@@ -45,13 +52,13 @@ def off_the_chain(xy: Array) -> Array:
         return lone
     nearest = np.sort(_distances(xy), axis=1)[:, 1]
     spacing = max(np.median(nearest), CLOSEST_SITES)
-    suspects = nearest > 1.6 * spacing
+    suspects = nearest > _SUSPECT * spacing
     chain = xy[~suspects]
     centre = chain.mean(axis=0)
     normal = np.linalg.eigh((chain - centre).T @ (chain - centre))[1][:, 0]
     aside = np.abs((xy - centre) @ normal)
     limit = max(0.75 * spacing, 2.5 * aside[~suspects].max())
-    return suspects & ((aside > limit) | (nearest > 4.5 * spacing))
+    return suspects & ((aside > limit) | (nearest > _REMOTE * spacing))
 
 
 def chain_order(xy: Array) -> list[int] | None:
@@ -80,8 +87,8 @@ def skipped_sites(steps: Array) -> Array:
     if steps.size < 2:
         return np.zeros(steps.size, dtype=int)
     ratio = steps / np.sort(steps)[(steps.size - 1) // 2]
-    whole = np.round(ratio)
-    skipped = np.where((np.abs(ratio - whole) < 0.25) & (whole > 1) & (whole < 10), whole - 1, 0)
+    skipped = np.round(ratio - 1).clip(0)
+    skipped[(np.abs(ratio - 1 - skipped) >= 0.25) | (skipped > _MOST_SKIPPED)] = 0
     # Short and long steps in turn are a dimerised chain, with nothing missing.
     alternating = steps.size > 3 and (skipped[1::2].all() or skipped[::2].all())
     return np.zeros(steps.size, dtype=int) if alternating else skipped.astype(int)
