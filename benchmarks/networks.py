@@ -12,7 +12,8 @@ import hamfit
 from benchmarks import foreign
 from benchmarks.needs import peer_program, published_data
 from hamfit import STM, Chain, Spectra
-from hamfit.api.networks import network_fit, predict
+from hamfit.api.networks import predict
+from hamfit.networks.answers import network_fit
 from hamfit.networks.datasets.paper import ideal
 from hamfit.spins.excitations import Window
 from hamfit.spins.hamiltonian import heisenberg_chain

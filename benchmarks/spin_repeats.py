@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 import hamfit as hf
 from benchmarks import foreign
 from benchmarks.spin_accuracy import SEED, each, published_file
-from hamfit.api.networks import guess_for, hints_from
+from hamfit.networks.guesses import guess_for, hints_from
 from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.dressing import dressing
 from hamfit.spins.fit.problem import Problem

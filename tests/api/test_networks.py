@@ -10,9 +10,10 @@ import pytest
 from benchmarks import foreign
 from benchmarks.networks import impostors, paper_couplings
 from hamfit import STM, Chain, Spectra, read, simulate
-from hamfit.api.networks import network_fit, predict
+from hamfit.api.networks import predict
 from hamfit.api.recipes.spins import SpinRecipe
 from hamfit.core.errors import HamfitError
+from hamfit.networks.answers import network_fit
 from hamfit.runtime.storage import as_json, render
 
 COUPLINGS = np.array([36.0, 41, 33, 38, 42, 35, 39])
@@ -131,7 +132,7 @@ def test_the_measured_chains_are_familiar(shared_data):
 
 def test_prediction_loads_neither_jax_nor_xarray():
     script = (
-        "import sys, hamfit; from hamfit.api.networks import network_fit;"
+        "import sys, hamfit; from hamfit.networks.answers import network_fit;"
         "network_fit(hamfit.read(sys.argv[1])); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script, SpinRecipe.example], text=True)

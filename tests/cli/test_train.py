@@ -7,8 +7,9 @@ import pytest
 
 from hamfit import STM, Chain, simulate
 from hamfit.api import training
-from hamfit.api.networks import network_card, network_fit, predict
+from hamfit.api.networks import network_card, predict
 from hamfit.core import progress
+from hamfit.networks.answers import network_fit
 from hamfit.papers.windows import studies
 
 RECIPE = """

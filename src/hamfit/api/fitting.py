@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from hamfit.api.networks import beside, checked_against, guess_for, hints_from, network_fit
 from hamfit.api.potentials import fit_potential
 from hamfit.api.spin_settings import SpinSettings, check_choice
 from hamfit.core.arguments import as_path, listener
@@ -15,6 +14,8 @@ from hamfit.core.pulse import pulsing
 from hamfit.core.results import Result
 from hamfit.core.spectra import Spectra
 from hamfit.core.waves import Measurement
+from hamfit.networks.answers import checked_against, network_fit
+from hamfit.networks.guesses import beside, guess_for, hints_from
 from hamfit.runtime.tuning import small_matrices
 from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.readings import best_reading

@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hamfit.api.networks import guess_for, hints_from
 from hamfit.api.spin_settings import SpinSettings, field_of
 from hamfit.core.arguments import listener
 from hamfit.core.errors import HamfitError
 from hamfit.core.progress import Progress
 from hamfit.core.pulse import pulsing
 from hamfit.core.spectra import Spectra
+from hamfit.networks.guesses import guess_for, hints_from
 from hamfit.runtime.tuning import small_matrices
 from hamfit.spins.fit.joint import fit_together
 from hamfit.spins.fit.problem import Placement, Problem
