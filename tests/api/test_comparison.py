@@ -10,7 +10,7 @@ from benchmarks.foreign import measured
     [
         ("uniform", hf.Chain(6, J=38), "support equal bonds (J"),
         ("alternating", hf.Chain(6, J=[42, 34, 42, 34, 42]), "support alternating bonds (J"),
-        ("bond by bond", hf.Chain(6, J=[42, 41, 33, 38, 31]), "support unequal bonds (J"),
+        ("bond by bond", hf.Chain(5, J=[43, 42, 31, 38]), "support unequal bonds (J"),
         ("second neighbour", hf.Chain(6, J=38, J2=7), "with a second neighbour (J"),
     ],
 )

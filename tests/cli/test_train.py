@@ -27,6 +27,16 @@ def measured(couplings, max_bias=100):
     return simulate(Chain(len(couplings) + 1, J=couplings), stm)
 
 
+@pytest.fixture(autouse=True)
+def quick_compiler():
+    """These networks take longer to compile than to train."""
+    import jax
+
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
 @pytest.fixture
 def own(hamfit, tmp_path, monkeypatch):
     monkeypatch.setitem(training.SIZES, "small", (200, 16, 1))
