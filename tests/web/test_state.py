@@ -74,6 +74,17 @@ def test_results_are_renamed_set_side_by_side_and_deleted(page, stand_in, chain_
     assert not upload.parent.exists()
 
 
+def test_deleting_an_unfinished_fit_keeps_its_data(page, stand_in, chain_csv):
+    stand_in.hold()
+    drop_chain(page, chain_csv)
+    page.click("#start")
+    press(page, "Delete")
+    press(page, "Delete for good")
+    expect(listed(page)).to_have_count(0)
+    page.reload()
+    expect(page.locator(".site")).to_have_count(4)
+
+
 def test_one_press_starts_one_fit(page, stand_in, chain_csv):
     drop_chain(page, chain_csv)
     page.get_by_label("Bias window").fill("wide")

@@ -22,16 +22,17 @@ def inspect(data: Spectra | Sequence[Spectra]) -> Inspection:
         lines[0] = f"There are {len(every)} fields. Shown is {spelt(first.field or 0)}: {lines[0]}"
     for each in others:
         order = "; ".join(each.site_labels[:MAX_LISTED_SITES])
-        lines.append(f"At {spelt(each.field or 0)}: {_described(each)} In order: {order}.")
+        lines.append(f"At {spelt(each.field or 0)}: {_described(each, first.notes)}")
+        lines += [f"In order: {order}."] * (each.n_sites > 1)
     warnings = tuple(dict.fromkeys(text for each in every for text in each.warnings))
     return Inspection(
         status="ok", message=" ".join(lines), source=first.source, warnings=warnings, data=first
     )
 
 
-def _described(data: Spectra) -> str:
+def _described(data: Spectra, said: Sequence[str] = ()) -> str:
     extent = (
         f"{data.n_sites} site{'s' * (data.n_sites != 1)}, {data.bias.size} points from "
         f"{data.bias[0]:.4g} to {data.bias[-1]:.4g} mV, channel {data.channel}."
     )
-    return " ".join([extent, *data.notes])
+    return " ".join([extent, *(note for note in data.notes if note not in said)])

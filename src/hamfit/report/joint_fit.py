@@ -1,6 +1,7 @@
 """The report of a joint fit."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -39,7 +40,8 @@ def _each_measurement(result: JointFit) -> list[Section]:
         curves, is_short = Curves.of(fit.data, fit.rebuilt), fit.data.n_sites < 4
         plots = overlay_plots(curves, visible_steps(fit)) if is_short else [maps_plot(curves)]
         plots = [replace(plot, name=f"{plot.name}-{number}") for plot in plots]
-        sections.append(Section(f"Measurement {number}: data and model", fit.source, plots))
+        title = f"Measurement {number}: data and model"
+        sections.append(Section(title, Path(fit.source).name, plots))
     return sections
 
 
@@ -57,7 +59,7 @@ def _measurements(result: JointFit) -> Section:
         )
     table = {
         "Number": [str(number) for number in range(1, len(fits) + 1)],
-        "Source": [fit.source for fit in fits],
+        "Source": [Path(fit.source).name for fit in fits],
         "Sites": list(map(site_text, result.sites)),
         "Field": [field_text(fit.model.field) for fit in fits],
         "Gap": [str(fit["gap"]) for fit in fits],

@@ -64,7 +64,9 @@ class Runs:
         """Its uploads go with it, unless another result has them too. Returns those that went."""
         with self._lock:
             self.cancel(identifier)
-            own = self._uploads_of(identifier)
+            # Whoever clears away a fit that failed is about to try its data again.
+            has_result = self._workspace.result_folder(identifier).exists()
+            own = self._uploads_of(identifier) if has_result else set()
             self._workspace.delete(identifier)
             unused = own.difference(*map(self._uploads_of, self._workspace.identifiers()))
             for upload in unused:

@@ -56,7 +56,7 @@ export function results() {
 
 function row(run, { Task, ...settings }) {
   const headline = Object.entries(run.headline ?? {})
-    .filter(([label, value]) => describe(run)[label] !== value)
+    .filter(([label, value]) => /\d/.test(value) || !(label in describe(run)))
     .slice(0, 3);
   const content = [
     h("span", { class: "name" }, nameOf(run)),

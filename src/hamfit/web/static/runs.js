@@ -4,7 +4,7 @@ import { readNow } from "./readings.js";
 import { ask } from "./server.js";
 import { go, guarded, runOf, same, state, update } from "./state.js";
 
-const POLL_MS = { busy: 400, idle: 2000 };
+const POLL_MS = { busy: 200, idle: 2000 };
 let timer;
 let asked = 0;
 
@@ -84,7 +84,8 @@ export const cancel = guarded(async (id) => {
 /** The server deletes the files that no other result has, so the draft lets go of them. */
 export const remove = guarded(async (id) => {
   const gone = await change(id, "delete");
-  if (state.draft.inputs.some((input) => gone.includes(folderOf(input)))) setInputs([]);
+  const left = state.draft.inputs.filter((input) => !gone.includes(folderOf(input)));
+  if (left.length < state.draft.inputs.length) setInputs(left);
   else go({ open: state.open === id ? state.beside : state.open, beside: null });
   focusOn("#results");
 });

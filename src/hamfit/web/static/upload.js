@@ -19,7 +19,7 @@ export async function send(files, name = sharedName(files)) {
 
 function sharedName(files) {
   const [first] = files.map(({ name }) => name).sort();
-  return `${first.slice(0, 60)} and ${files.length - 1} more`;
+  return first.slice(0, 60) + (files.length > 1 ? ` and ${files.length - 1} more` : "");
 }
 
 /** Each batch, {name, files}, is a folder or else has no name. A model file sets the controls. */
