@@ -184,6 +184,9 @@ class Trial:
         extra = np.r_[self.model.edge_sizes, _GAIN_SIZE, np.ones(self.backdrop.shape[-1]), more]
         return self.model.basis.priors(extra, thorough=thorough)
 
+    def at(self, x: Array, noise: GridNoise) -> "Trial":
+        return replace(self, fit=FieldFit(x, self.predict(x), noise))
+
     def refined(self, rounds: int, *, thorough: bool) -> "Trial":
         assert self.fit is not None
         trial, fit = self, self.fit
@@ -306,10 +309,7 @@ def _begun(scene: Scene, model: Forward, camera: Camera) -> list[Trial]:
     if len(starts) > 1 and is_computed(cloud.noise, cloud):
         # A computed density has no noise, and its smooth residuals would pass for a slow kind.
         noises = noises[:1]
-    trials = []
-    for (variant, x), noise in product(starts, noises):
-        each = replace(trial, model=copy(variant))
-        trials.append(
-            replace(each, fit=FieldFit(x, each.predict(x), noise)).refined(2, thorough=False)
-        )
-    return trials
+    return [
+        replace(trial, model=copy(variant)).at(x, noise).refined(2, thorough=False)
+        for (variant, x), noise in product(starts, noises)
+    ]

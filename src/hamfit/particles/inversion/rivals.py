@@ -7,7 +7,7 @@ import numpy as np
 from scipy.fft import fftfreq, fftn
 
 from hamfit.core.arrays import Array
-from hamfit.fitting.field_fit import FieldFit, with_noise_held
+from hamfit.fitting.field_fit import with_noise_held
 from hamfit.fitting.prior_averaging import Priors
 from hamfit.particles.imaging.camera import camera_for
 from hamfit.particles.inversion.departures import (
@@ -20,6 +20,7 @@ from hamfit.particles.inversion.departures import (
 )
 from hamfit.particles.inversion.measured import Trial, backdrop
 from hamfit.particles.numerics.basis import Basis, Harmonic
+from hamfit.particles.numerics.mesh import Line, Mesh
 from hamfit.particles.regimes.local import Departure, Gas, LocalDensity, normalised
 
 # The log evidence that a harmonic trap loses under the priors of any trap is about 3.
@@ -78,14 +79,22 @@ class Rivals:
         trap, rest = np.split(self.plain.fit.x, [self.traps.basis.size])
         x = np.r_[best.model.basis.harmonic(trap), rest]
         x[best.n_model] *= self.plain.unit / best.unit
-        again = replace(best, fit=FieldFit(x, best.predict(x), best.fit.noise))
-        return max(best, again.refined(4, thorough=True), key=lambda trial: trial.log_evidence)
+        return _likeliest(best, best.at(x, best.fit.noise).refined(4, thorough=True))
 
     def _odds(self, best: Trial) -> list[tuple[Trial, float]]:
         # A departure gets no credit for what a plain trap explains without it.
         stated = max(trial.log_evidence for trial in (best, *self.as_stated))
         odds = [(trial, trial.log_evidence - cost - stated) for trial, cost in self.fits]
         return [pair for pair in odds if np.isfinite(pair[1])]
+
+
+def _likeliest(*trials: Trial) -> Trial:
+    return max(trials, key=lambda trial: np.nan_to_num(trial.log_evidence, nan=-np.inf))
+
+
+def _descended(trial: Trial, *stages: Priors) -> Trial:
+    assert trial.fit is not None
+    return replace(trial, fit=with_noise_held(trial.problem, list(stages), trial.fit))
 
 
 def _rival(trial: Trial, log_odds: float) -> Rival:
@@ -119,11 +128,16 @@ class _Traps:
             scene.original, scene.gathers, exposure, window, scene.blur, n_nodes
         )
         self.basis = (Basis if n_waves else Harmonic)(best.model.basis.cloud, window, n_waves)
-        self.stage = replace(best.model.stage, basis=self.basis, axes=self.camera.axes)
+        mesh = Mesh(tuple(Line(*ends, n_nodes) for ends in window), scene.picture.radial)
+        self.stage = replace(best.model.stage, mesh=mesh, basis=self.basis, axes=self.camera.axes)
         self.peak = float(normalised(scene.look).max())
 
     def fitted(self, gas: Gas, like: Trial | None = None, fringes: Array | None = None) -> Trial:
-        """`like` gives the start of the background."""
+        """In a harmonic trap. `like` gives the start of the background."""
+        trial = self._begun(gas, like, fringes)
+        return _descended(trial, trial.priors())
+
+    def _begun(self, gas: Gas, like: Trial | None = None, fringes: Array | None = None) -> Trial:
         scene, stated = self.best.scene, like or self.best
         assert stated.fit is not None
         model = LocalDensity(self.stage, self.best.model.energy, self.stage.root, gas, self.peak)
@@ -135,21 +149,20 @@ class _Traps:
         if fringes is not None:
             behind, x = np.concatenate([behind, fringes], -1), np.r_[x, np.zeros(fringes.shape[-1])]
         trial = Trial(scene, model, self.camera, behind, float(unit))
-        fit = FieldFit(x, trial.predict(x), stated.fit.noise)
-        return replace(trial, fit=with_noise_held(trial.problem, [trial.priors()], fit))
+        return trial.at(x, stated.fit.noise)
 
     def freed(self, harmonic: Trial) -> Trial:
-        """The same gas in any trap."""
-        assert harmonic.fit is not None
-        trial = replace(harmonic, model=replace(harmonic.model, stage=self.stage))
+        """The same gas in any trap. One far from harmonic is only reached from the data."""
+        assert harmonic.fit is not None and isinstance(harmonic.model, LocalDensity)
+        afresh = self._begun(harmonic.model.gas)
+        quick, priors = afresh.priors(thorough=False), afresh.priors()
         trap, rest = np.split(harmonic.fit.x, [harmonic.model.basis.size])
-        x, priors = np.r_[self.basis.harmonic(trap), rest], trial.priors()
+        x = np.r_[self.basis.harmonic(trap), rest]
+        onward = replace(afresh, unit=harmonic.unit).at(x, harmonic.fit.noise)
         # Quartic terms would take the departure's place before it had found its size.
-        stiff = Priors(priors.trends[:1], trial.priors(thorough=False).shapes)
-        fit = FieldFit(x, trial.predict(x), harmonic.fit.noise)
-        return replace(
-            trial, fit=with_noise_held(trial.problem, [stiff, stiff, priors, priors], fit)
-        )
+        stiff = Priors(priors.trends[:1], quick.shapes)
+        starts = _descended(onward, stiff, stiff, priors), _descended(afresh, quick, quick, priors)
+        return _descended(_likeliest(*starts), priors)
 
     def fringed(self, plain: Trial) -> tuple[Trial, float]:
         """With the strongest slow wave in the background, and the log of the number of such."""

@@ -21,6 +21,9 @@ from hamfit.particles.regimes.law import Law, Regime
 from hamfit.particles.regimes.local import Departure, normalised
 from hamfit.particles.units import Quantity, Units
 
+# The share by which the thermal atoms' number usually differs from mean-field theory.
+_SURPLUS = 0.05
+
 
 @dataclass(frozen=True)
 class Bose(Regime):
@@ -61,6 +64,7 @@ class BoseGas(SoftEdged):
         **SoftEdged.unknowns,
         "hartree_fock": 0.5,
         "overlap": 1.0,
+        "surplus": 1.2,
     }
     thermal_energy: float
     atoms: float
@@ -71,6 +75,8 @@ class BoseGas(SoftEdged):
     """The share of the thermal atoms' mean field that acts. It is 0 in the semi-ideal model."""
     overlap: float = 0.0
     """How much earlier the condensate sets in, in units of `zero_point`."""
+    surplus: float = 0.0
+    """Of thermal atoms over the theory's. Its long tails hold a gas out of equilibrium."""
 
     @classmethod
     def of(
@@ -126,7 +132,8 @@ class BoseGas(SoftEdged):
             points, integrated(points, rest, self.hidden, self.frequency) / self.atoms
         )
         both = np.union1d(points[trusted], condensate.potentials[condensate.potentials < top])
-        return both, seen.density(both)[0], condensate
+        height = np.exp(_SURPLUS * np.sinh(self.surplus))
+        return both, height * seen.density(both)[0], condensate
 
     def checked(self, found: Inversion, picture: Picture) -> Inversion:
         look = replace(picture, values=found.density)
