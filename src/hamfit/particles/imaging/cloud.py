@@ -29,6 +29,9 @@ _SPIKE_HEIGHT, _SPIKE_CONTRAST = 0.02, 7
 _SMOOTHING_PENALTY = 1.25
 # A border is empty if it is flat and lies in this lowest share of the range.
 _LOW_BORDER = 0.2
+# In units of the noise, the offset beyond what the borders show: unless all are empty, and if so.
+# A wider prior lets a negative offset and a plateau of the cloud cancel, which flattens the trap.
+_OFFSETS = (3, 0.2)
 # The median of |noise|, in standard deviations.
 MEDIAN_DEVIATION = 0.6745
 
@@ -113,7 +116,7 @@ def survey(picture: Picture, *, pedestal: bool = True) -> Cloud:
     inside = np.isin(labels, parts[real & (masses > _SPECK * masses.max())])
     signal = np.where(inside, signal, 0)
     weight = signal**2 if picture.signed else signal / ceiling
-    background_sd = 3 * np.median(noise) + abs(background) + scatter
+    background_sd = _OFFSETS[all_round] * np.median(noise) + abs(background) + scatter
     if not picture.signed and not scatter:
         background_sd += abs(smooth.min())
     exposure = 1 if picture.exposure is None else picture.exposure
