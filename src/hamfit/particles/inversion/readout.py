@@ -8,6 +8,7 @@ from scipy import ndimage, sparse
 from hamfit.core.arrays import Array
 from hamfit.core.grids import point_volumes
 from hamfit.fitting.drift import allowing_for_drift
+from hamfit.fitting.field_fit import gap_to_wider_prior
 from hamfit.particles.imaging.camera import camera_for
 from hamfit.particles.inversion.bands import banded, within
 from hamfit.particles.inversion.measured import Scene, Trial, backdrop, is_computed
@@ -20,6 +21,10 @@ def read_off(trial: Trial, *, with_drift: bool) -> Reading:
     scene, model, fit, posterior = trial.scene, trial.model, trial.fit, trial.fit.posterior
     if with_drift and _may_drift(trial):
         posterior = allowing_for_drift(trial.problem, fit, scene.picture.axes, trial.priors)
+    if doubt := scene.law.anharmonic_doubt:
+        sizes = np.pad(model.basis.anharmonic_sizes, (0, len(fit.x) - model.basis.size))
+        gap = gap_to_wider_prior(trial.problem, fit, sizes)
+        posterior = replace(posterior, band=posterior.band + doubt * gap)
     picture, basis, n = scene.original, model.basis, trial.n_model
     axes = picture.axes
     profile = model.solve(fit.x[:n], axes)

@@ -211,6 +211,12 @@ class Basis:
             if chosen.any()
         ]
 
+    @property
+    def anharmonic_sizes(self) -> Array:
+        """Of the cubic and quartic coefficients, and zero for all others."""
+        total = self._degrees.sum(axis=1)
+        return np.pad(_DEGREE_SIZES[total] * np.isin(total, (3, 4)), (0, self.size - len(total)))
+
     def harmonic(self, coefficients: Array) -> Array:
         """From the coefficients of a `Harmonic` on the same cloud, those of the same trap here."""
         padded = np.zeros(self.size)

@@ -59,6 +59,8 @@ class Bose(Regime):
 
 @dataclass(kw_only=True)
 class BoseGas(SoftEdged):
+    # Faint wings span most of the potential, and a harmonic condensate would speak for them.
+    anharmonic_doubt = 1.0
     # The two usual theories of the thermal mean field are one standard deviation to either side.
     unknowns: ClassVar[Mapping[str, float]] = {
         **SoftEdged.unknowns,

@@ -55,6 +55,7 @@ class FermiGas(Gas):
     atoms: float
     hidden: int
     frequency: float
+    anharmonic_doubt = 0.5
 
     def curve(self, peak: float) -> Curve:
         # The Fermi energy at three times the peak. Warmth only raises the density there.
