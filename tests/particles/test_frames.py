@@ -38,6 +38,11 @@ def test_pixels_scatter_by_their_errors(camera):
     assert pulls.std() == pytest.approx(1, abs=0.08)
 
 
+def test_frames_are_never_taken_for_one_particle(frames):
+    with pytest.raises(hf.HamfitError, match="`regime`, `mass` and `pixel_size`"):
+        hf.fit(hf.Particle(), hf.absorption_image(*frames))
+
+
 def test_unlit_and_clipped_pixels_are_left_out():
     atoms, (light,), dark = shot(np.random.default_rng(1), SHADOW, aperture=70)
     light[30:35, 90:95] = 4095

@@ -207,6 +207,32 @@ def test_a_departure_in_an_anharmonic_trap(case, stated):
     assert "A plainer trap with" in " ".join([result.message, *result.warnings])
 
 
+def test_thermal_wings_in_a_double_well():
+    gas, x = BOSE[0], np.linspace(-130, 130, 161)
+    cloud = gas.cloud((x,), gas.harmonic(20, x) + 3500 * np.exp(-(x**2) / 300))
+    pure = replace(gas, kind="thomas-fermi", atoms=cloud.condensed * gas.atoms)
+    assert failed(fitted(pure, cloud, cloud.measured(0.01, 0))) == {"departure"}
+
+
+def test_a_bose_gas_with_fewer_thermal_atoms_than_in_equilibrium():
+    gas = replace(BOSE[0], temperature=170e-9)
+    cloud = trapped(replace(gas, kind="thomas-fermi", atoms=8e4), 130, (161,))
+    level = cloud.potential[cloud.density > 0].max()
+    radii = np.linspace(0, 25, 200)
+    local = si.h * (level - cloud.potential[:, None] - gas.harmonic(150, radii))
+    thermal = gas.in_volume(local)[0] @ radii
+    mixed = 0.4 * cloud.density / cloud.density.sum() + 0.6 * thermal / thermal.sum()
+    result = fitted(gas, cloud, replace(cloud, density=mixed).measured(0.01, 0))
+    assert result["chemical_potential"].value == pytest.approx(level, rel=0.15)
+
+
+def test_a_harmonic_condensate_does_not_speak_for_its_wings():
+    gas, x = BOSE[0], np.linspace(-120, 120, 161)
+    cloud = gas.cloud((x,), gas.harmonic(20, x) * (1 + (x / 110) ** 2))
+    fits = [fitted(gas, cloud, cloud.measured(0.02, seed)) for seed in range(2)]
+    assert np.mean([scored(result, cloud)[1] for result in fits]) > 0.88
+
+
 def test_a_departure_in_a_ring():
     x = np.linspace(-60, 60, 48)
     gas = Gas("fermi", "Li6", 30e-9, 3e5, 150)

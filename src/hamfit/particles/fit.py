@@ -93,6 +93,8 @@ def settled(model: Particle, data: Measurement) -> tuple[Particle, Regime]:
     """The model with its regime and units spelt out. All that it lacks is told at once."""
     length = common_length(data.length_unit, model.length_unit)
     if length == PIXELS:
+        if model.regime is None and isinstance(data, Density) and data.assumptions:
+            raise HamfitError("A camera's shots need the `regime`, `mass` and `pixel_size`.")
         # In pixels ħ = m = 1, which no mass or energy with a unit can go with.
         common_length(length, split(model.mass, "mass")[1], model.energy_unit)
         length = None

@@ -66,7 +66,7 @@ def absorption_density(
     if not region:
         data = cropped(data, surroundings(np.logical_or.reduce(clouds)))
     notes = [
-        f"Optical density from {len(atoms)} atoms, {len(light)} light and {len(dark)} dark frames."
+        f"Optical density from frames: atoms {len(atoms)}, light {len(light)}, dark {len(dark)}."
     ]
     if side > 1:
         data = replace(data, x=tuple(side * axis + (side - 1) / 2 for axis in data.axes))

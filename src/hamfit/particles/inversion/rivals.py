@@ -51,15 +51,15 @@ class Rivals:
             self.fits += [(traps.fitted(each, plain), price) for each in cameras]
         self.as_stated = [plain]
         if plain.log_evidence < best.log_evidence and not self.beat(best):
-            self._try_any_trap(best, [form for each in departures for form in each.in_any_trap()])
+            self._try_any_trap(best, gas, departures)
 
-    def _try_any_trap(self, best: Trial, departures: list[Departure]) -> None:
+    def _try_any_trap(self, best: Trial, gas: Gas, departures: list[Departure]) -> None:
         wavy = _Traps(best, _N_WAVES[len(best.scene.blur) - 1])
-        trials = [wavy.freed(self.traps.fitted(each, self.plain)) for each in departures]
+        trials = [wavy.freed(form) for each in departures for form in each.in_any_trap()]
         self.fits += [(trial, -np.log(ANHARMONIC_ODDS)) for trial in trials]
         # Their lead may be that of their start, so the stated gas is given the same.
         if any(trial.log_evidence > best.log_evidence for trial in trials):
-            self.as_stated.append(wavy.freed(self.plain))
+            self.as_stated.append(wavy.freed(gas))
 
     def beat(self, best: Trial) -> bool:
         """Whether one of them is decisive."""
@@ -128,7 +128,7 @@ class _Traps:
             scene.original, scene.gathers, exposure, window, scene.blur, n_nodes
         )
         self.basis = (Basis if n_waves else Harmonic)(best.model.basis.cloud, window, n_waves)
-        mesh = Mesh(tuple(Line(*ends, n_nodes) for ends in window), scene.picture.radial)
+        mesh = Mesh(tuple(Line(low, high, n_nodes) for low, high in window), scene.picture.radial)
         self.stage = replace(best.model.stage, mesh=mesh, basis=self.basis, axes=self.camera.axes)
         self.peak = float(normalised(scene.look).max())
 
@@ -151,18 +151,13 @@ class _Traps:
         trial = Trial(scene, model, self.camera, behind, float(unit))
         return trial.at(x, stated.fit.noise)
 
-    def freed(self, harmonic: Trial) -> Trial:
-        """The same gas in any trap. One far from harmonic is only reached from the data."""
-        assert harmonic.fit is not None and isinstance(harmonic.model, LocalDensity)
-        afresh = self._begun(harmonic.model.gas)
-        quick, priors = afresh.priors(thorough=False), afresh.priors()
-        trap, rest = np.split(harmonic.fit.x, [harmonic.model.basis.size])
-        x = np.r_[self.basis.harmonic(trap), rest]
-        onward = replace(afresh, unit=harmonic.unit).at(x, harmonic.fit.noise)
-        # Quartic terms would take the departure's place before it had found its size.
+    def freed(self, gas: Gas) -> Trial:
+        """In any trap. Quartic terms may be needed at once, or may take the departure's place."""
+        trial = self._begun(gas)
+        quick, priors = trial.priors(thorough=False), trial.priors()
         stiff = Priors(priors.trends[:1], quick.shapes)
-        starts = _descended(onward, stiff, stiff, priors), _descended(afresh, quick, quick, priors)
-        return _descended(_likeliest(*starts), priors)
+        starts = (_descended(trial, first, first) for first in (stiff, quick))
+        return _descended(_likeliest(*starts), priors, priors)
 
     def fringed(self, plain: Trial) -> tuple[Trial, float]:
         """With the strongest slow wave in the background, and the log of the number of such."""

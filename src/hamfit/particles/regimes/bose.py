@@ -181,6 +181,10 @@ class ThermalWings(Departure):
         seen = np.exp(self.log_height) * thermal + condensate.density(points)[0]
         return replace(Curve.through(points, seen), counted=condensate)
 
+    def in_any_trap(self) -> list[Departure]:
+        """From wings that begin too faint, a fit settles on a plateau of condensate instead."""
+        return [self, replace(self, log_warming=self.unknowns["log_warming"])]
+
 
 @dataclass(kw_only=True)
 class BoseDegeneracy(Departure):

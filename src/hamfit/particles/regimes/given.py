@@ -8,7 +8,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.particles.units import Units, split
 
 _EXAMPLES = {
-    "temperature": "such as 100nK. With no units it is kT itself",
+    "temperature": "such as 100nK, or kT with no units",
     "atoms": "counted within the picture",
     "scattering_length": "such as 100a0",
     "transverse_frequency": "that of the trap along the directions that were integrated over",

@@ -163,8 +163,15 @@ class LocalDensity(Forward):
         share = self.guess**2 / (self.guess**2).max()
         local, slope = self._curve.potential(self.peak * share)
         weights = np.minimum(self.energy / slope / self.peak, 1) * (share > _EMPTY)
-        beyond = local.max() - self._curve.potential(np.array(_EMPTY * self.peak))[0]
-        return np.r_[self._match(local.max() - local, weights, float(beyond)), 0 * self.edge_sizes]
+        # Beyond its edge the trap goes on rising as a harmonic one would, but that is a guess.
+        points = np.stack(np.meshgrid(*self.mesh.axes, indexing="ij"), -1).reshape(len(share), -1)
+        visible = share > _EMPTY
+        arms = points - points[visible].mean(axis=0) * (not self.mesh.radial)
+        reach = ((arms / np.abs(arms[visible]).max(axis=0)) ** 2).sum(axis=1)
+        edge = local.max() - self._curve.potential(np.array(_EMPTY * self.peak))[0]
+        potential = np.where(visible, local.max() - local, edge * np.maximum(reach, 1))
+        weights = np.where(visible, weights, self.roughness / np.maximum(reach, 1))
+        return np.r_[self._match(potential, weights, float(edge)), 0 * self.edge_sizes]
 
     def solve(self, x: Array, axes: Axes | None = None) -> Profile:
         x, steps = np.split(x, [self.basis.size])
