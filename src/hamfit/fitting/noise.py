@@ -14,6 +14,12 @@ def matern(axis: Array, length: float) -> Array:
     return (1 + distance) * np.exp(-distance)
 
 
+def scatter(curves: Array, lag: int = 1) -> float:
+    """The noise between points `lag` apart, robust against steps and missing points."""
+    bends = curves[..., 2 * lag :] - 2 * curves[..., lag:-lag] + curves[..., : -2 * lag]
+    return float(np.nanmedian(np.abs(bends)) / 0.6745 / np.sqrt(6))
+
+
 class RowNoise:
     """Independent rows whose covariance is `covariance` times each row's own scale."""
 

@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.fitting.noise import matern
+from hamfit.fitting.noise import matern, scatter
 from hamfit.spins.constants import BOLTZMANN
 from hamfit.spins.fit.conventions import Conventions
 from hamfit.spins.fit.experiment import Experiment
-from hamfit.spins.fit.gap_edges import scatter
 from hamfit.spins.fit.patterns import drawn
 from hamfit.spins.fit.scan import site_shares
 from hamfit.spins.fit.symmetrisation import Symmetrised

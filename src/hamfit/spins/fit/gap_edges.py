@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from hamfit.core.arrays import Array
+from hamfit.fitting.noise import scatter
 
 MAX_GAP = 4.0
 """The largest sum of gaps that is looked for unasked, in meV. Two of niobium have 3.1."""
@@ -119,8 +120,3 @@ def edges(bias: Array, curve: Array) -> list[Edge]:
     found = [Edge(bias, curve, float(bias[n])) for n in peaks]
     # What has all but risen long before is the overshoot of an earlier edge.
     return [x for x in found if x._risen(x.at / _BESIDE) < _RISEN - _FLAT]
-
-
-def scatter(curve: Array) -> float:
-    """The noise from point to point, robust against steps."""
-    return float(np.median(np.abs(np.diff(curve, 2))) / 0.6745 / np.sqrt(6))

@@ -15,6 +15,7 @@ from hamfit.core.progress import Progress, silent
 from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.conventions import Conventions
 from hamfit.spins.fit.even_terms import with_even_terms
+from hamfit.spins.fit.hidden_gap import with_suspected_gap
 from hamfit.spins.fit.other_spins import (
     Candidate,
     blurred_cost,
@@ -95,6 +96,7 @@ def best_reading(
 
     A free spin that is clearly wrong is only fitted in full for `every_spin`.
     """
+    hides_peak, problem = bool(problem.experiments[0].hides_gap), with_suspected_gap(problem)
     tried: tuple[float, ...] = ()
     if problem.model.has_free_spin:
         progress("Trying each spin", 0.1)
@@ -114,7 +116,7 @@ def best_reading(
             [combined(problem, [minima[n] for n in x]) for x in groups] if groups[1:] else [best]
         )
         if problem.model.is_plain_dimer and np.isnan(problem.unknowns.given).all():
-            found = _singlet_and_triplet(problem, best)
+            found = _singlet_and_triplet(problem, best, hides_peak)
     first, *others = (found[n] for n in np.argsort(-_probabilities(found)))
     return replace(first, readings=tuple(others), spins_tried=tried)
 
@@ -142,7 +144,7 @@ def _fitted(candidates: list[Candidate], scale: float) -> list[Solution]:
     ]
 
 
-def _singlet_and_triplet(problem: Problem, singlet: Solution) -> list[Solution]:
+def _singlet_and_triplet(problem: Problem, singlet: Solution, hides_peak: bool) -> list[Solution]:
     """Only the triplet has a Kondo peak, so the two are weighed on points that include it."""
     whole = singlet
     if edge := singlet.problem.experiments[0].symmetrised.start:
@@ -152,7 +154,11 @@ def _singlet_and_triplet(problem: Problem, singlet: Solution) -> list[Solution]:
             return [singlet]  # What was left out is a dip.
         whole = solve_near(problem, [singlet.state.values])
     triplet = solve_near(whole.problem, [-singlet.state.values])
-    return [singlet, replace(triplet, cost=triplet.cost - whole.cost + singlet.cost)]
+    behind = triplet.cost - whole.cost
+    return [
+        singlet,
+        replace(triplet, cost=singlet.cost + (max(behind, 0) if hides_peak else behind)),
+    ]
 
 
 def _probabilities(solutions: list[Solution]) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from hamfit.core.arrays import Array
 from hamfit.core.parameters import Estimate
 from hamfit.fitting.least_squares import Positive
+from hamfit.fitting.noise import scatter
 from hamfit.spins.fit.odd_part import OddPart, fit_odd_part
 from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.sharp_steps import blurred
@@ -136,7 +137,9 @@ def _compared(point: BlockPoint) -> Comparison:
         swept = (
             symmetrised.noise[site, 0] / rise * (np.isfinite(even[0]).sum() / known.sum()) ** 0.5
         )
-        errors[:, site] = np.nanmean(np.abs(residuals[0])), np.fmax(_noise(even[0]), swept)
+        # Differences three points apart see most of a lock-in's correlated noise.
+        noise = np.fmax(scatter(even[0, np.isfinite(even[0])], lag=3), swept)
+        errors[:, site] = np.nanmean(np.abs(residuals[0])), noise
         squares[:, site], counts[site] = np.nanmean(even**2, axis=1), np.isfinite(even[0]).sum()
     misfits = np.sqrt(np.maximum(squares[0] - errors[1] ** 2, 0))
     ratio = np.nansum(squares[0]) / max(np.nansum(squares[1]), 1e-300)
@@ -144,10 +147,3 @@ def _compared(point: BlockPoint) -> Comparison:
     least = np.sqrt(np.maximum(misfits**2 - 8 / np.sqrt(counts.clip(100)) * errors[1] ** 2, 0))
     map_error, noise = np.nanmean(errors, axis=1)
     return Comparison(point, odd, stm, rebuilt, map_error, noise, misfits, least, ratio)
-
-
-def _noise(residual: Array) -> float:
-    """From differences three points apart, which see most of a lock-in's correlated noise."""
-    known = residual[np.isfinite(residual)]
-    bends = known[6:] - 2 * known[3:-3] + known[:-6]
-    return float(np.median(np.abs(bends)) / 0.6745 / np.sqrt(6))

@@ -46,6 +46,8 @@ _ROOM, _STRONG_FIELD, _LEAST_GAP = 5.0, 1.0, 0.35
 _AS_WELL = 1.5
 # The shape of the blur is unknown, and can move the edge by this share of its width.
 _BY_BLUR = 0.1
+# Gaps that only the steps' shape can show, in meV. One or two of any usual size lie within reach.
+_UNSEEN, _UNSEEN_SPREAD = np.array([1.0, 0.4]), np.array([0.5, 0.6])
 # In undoing a gap: the penalty on a step, and on one within this share of the gap from zero, which
 # could trade against the elastic channel.
 _RIDGE, _LOW_RIDGE, _LOW = 0.5, 20.0, 0.3
@@ -85,7 +87,16 @@ def find_gap(
             found += [gap] if gap.evidence > (_POSSIBLE if is_likely else _DECISIVE) else []
     if known and not found:
         return _as_gap(Edge(bias, conductance, known / _AT_EDGE), conditions, stated)
+    if stated.suspects_gap and not found:
+        return FoundGap(_unseen(conditions), np.zeros(len(bias), dtype=bool), 0.0, True, False, 1.0)
     return max(found, key=lambda x: (not x.is_doubtful, x.evidence), default=None)
+
+
+def _unseen(conditions: Conditions) -> Values:
+    blurs = np.log(_UNSEEN.sum() * _FIRST_BLURS)
+    warmth = {} if conditions.temperature else {"gap_temperature": np.log([_FIRST_TEMPERATURE])}
+    sizes = {"gap": _UNSEEN, "gap_spread": _UNSEEN_SPREAD, "gap_doubt": np.zeros(1)}
+    return sizes | {"dynes": blurs[:1], "gap_blur": blurs[1:]} | warmth
 
 
 def _as_gap(edge: Edge, conditions: Conditions, stated: Stated) -> FoundGap:

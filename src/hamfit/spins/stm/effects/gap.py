@@ -21,6 +21,8 @@ from hamfit.spins.stm.steps import StepTransform, fermi_edge
 # How well the zero-bias feature alone fixes a gap, as a fraction, and each blur, as a logarithm.
 _GAP_SPREAD, _BLUR_SPREAD = 0.25, 1.0
 _CELLS_A_TIME = 16
+# A gap is worth stating where its error exceeds this share of it.
+_WELL_SEEN = 0.05
 
 
 def empty_states(energies: Array, gap: float, dynes: float, temperature: float) -> Array:
@@ -77,13 +79,14 @@ class Gap(Kernel):
     """The two gaps in meV, and the logarithms of Dynes' Γ, the blurs and a fitted temperature."""
 
     name, numbers = "gap", ("gap", "dynes", "gap_blur", "gap_temperature")
+    odds = 0.2
     depends_on = ("gap_doubt",)  # It has no effect but on the error of the reported sum.
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
         if (gaps := setting.found.get("gap")) is None:
             return {}
         free = np.array([x is None for x in (setting.stated.tip_gap, setting.stated.sample_gap)])
-        spread = (_GAP_SPREAD * free * gaps).clip(1e-6)
+        spread = (free * setting.found.get("gap_spread", _GAP_SPREAD * gaps)).clip(1e-6)
         return {
             name: Prior(np.full(len(mean), _BLUR_SPREAD), mean)
             for name, mean in setting.found.items()
@@ -109,9 +112,11 @@ class Gap(Kernel):
         }
 
     def note(self, estimates: dict[str, Estimate]) -> str:
+        gap = estimates["superconducting gap"]
+        advice = " If it is known, state `tip_gap`. State any `sample_gap` too."
         return (
-            f"The fit allows for a superconducting gap of {estimates['superconducting gap']}, in "
-            "tip and sample together, which moves every step outwards."
+            f"The fit allows for a superconducting gap of {gap}, in tip and sample together, which "
+            f"moves every step outwards.{advice * (gap.error > _WELL_SEEN * gap.value)}"
         )
 
 
