@@ -41,7 +41,7 @@ UNDER_GAP = hf.STM(np.linspace(3, 40, 200), temperature=1, modulation=0.2, tip_g
 
 
 def with_no_zero_bias():
-    return hf.fit(hf.simulate(hf.Chain(2, 14), UNDER_GAP))
+    return hf.fit(hf.simulate(hf.Chain(4, 14), UNDER_GAP))
 
 
 FAULTS = {

@@ -159,6 +159,23 @@ def foreign_steps(point: BlockPoint, seen: Comparison) -> Finding | None:
     )
 
 
+@rule("gap_or_step", 6.0)
+@each_measurement
+def gap_or_step(point: BlockPoint, seen: Comparison) -> Finding | None:
+    """The depth of a gap that may as well be a low step, over the height of the steps beyond it."""
+    if "gap" not in point.effects or not point.block.experiment.symmetrised.is_doubtful:
+        return None
+    levels, values = point.excitations, point.block.data.values
+    beyond = levels.weights[:, levels.energies > point.block.grid.conditions.width].sum(axis=1)
+    return Finding(
+        (np.nanmax(values) - np.nanmin(values))
+        / (np.abs(point.effects["gain"][:, 0] * beyond).max() + 1e-9),
+        f"{UNFIXED} the dip at zero bias may be a superconducting gap or a low step, and there is "
+        "little else.",
+        "State `tip_gap`, which is 0 for a normal tip. State any `sample_gap` too.",
+    )
+
+
 @rule("hidden_gap", 0.3)
 @each_measurement
 def hidden_gap(point: BlockPoint, seen: Comparison) -> Finding | None:

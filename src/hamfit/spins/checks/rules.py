@@ -8,6 +8,7 @@ RULES: tuple[Rule[Case], ...] = (
     series.alignment,
     description.no_steps,
     description.hidden_gap,
+    description.gap_or_step,
     rivals.other_system,
     readings.other_spin,
     ties.tie,

@@ -12,11 +12,13 @@ _WIDE, _NEAR, _FINE = (0.25, 51), (0.014, 15), (0.002, 11)
 _ASIDE, _SHARP = 0.04, 3.0
 # An offset must bring the odd part's square below this share of what it is with none.
 _WORTHWHILE = 0.8
+# Flanks are found on this many points, by slopes over this many.
+_CELLS, _SMOOTHED = 801, 15
 # Without a bound on unequal heights, a step on one side alone would pass for them.
 _MOST_UNEQUAL = 0.5
 
 
-def bias_offset(bias: Array, values: Array) -> float | None:
+def bias_offset(bias: Array, values: Array, *, in_field: bool = False) -> float | None:
     """The shift with the least odd part, if that is clear. `values` have no missing points."""
     overlap, reach = min(-bias[0], bias[-1]), np.abs(bias).max()
     if overlap < _LEAST_OVERLAP * reach:
@@ -27,12 +29,26 @@ def bias_offset(bias: Array, values: Array) -> float | None:
         shifts = centre + np.linspace(-1, 1, round_[1]) * round_[0] * overlap
         return float(min(shifts, key=lambda shift: odd(shift, scattering)))
 
-    best = least(least(0.0, _WIDE), _NEAR)
+    # In a field, a polarised tip's unequal steps can look more alike about another bias.
+    best = least(_by_flanks(bias, values, overlap) if in_field else least(0.0, _WIDE), _NEAR)
     # Noise, or the mere foot of a step, has a least odd part too, but no sharp one.
     if min(odd(best + sign * _ASIDE * reach) for sign in (1, -1)) <= _SHARP * odd(best):
         return None
     best = least(least(best, _NEAR, True), _FINE, True)
     return best if odd(best, True) < _WORTHWHILE * odd(0.0, True) - 1e-12 else 0.0
+
+
+def _by_flanks(bias: Array, values: Array, overlap: float) -> float:
+    """The shift that best mirrors the places of the steps. Their heights count only by a root."""
+    grid = np.linspace(-overlap, overlap, _CELLS)
+    rows = [np.interp(grid, bias, row) for row in values]
+    slopes = np.abs([np.convolve(np.diff(row), np.hanning(_SMOOTHED), "same") for row in rows])
+    noise = np.median(slopes, axis=1, keepdims=True)
+    flanks = np.sqrt(np.hypot(slopes, noise)) - np.sqrt(np.hypot(noise, noise))
+    matches = sum(np.convolve(row, row) for row in flanks)
+    shifts = np.linspace(-1, 1, 2 * len(grid) - 1)[1:-1]
+    prior = (1 - np.abs(shifts) / (2 * _WIDE[0])).clip(0)
+    return float(overlap * shifts[np.argmax(matches * prior)])
 
 
 class _OddPart:

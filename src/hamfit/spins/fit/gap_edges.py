@@ -14,7 +14,7 @@ MAX_GAP = 4.0
 _CLEAR = 4.0
 # A coherence peak is the highest point between these multiples of its bias. Blur can put it at
 # this multiple of the gap.
-_AROUND, _BLURRED_OUT = (2 / 3, 1.25), 1.4
+_AROUND, _BLURRED_OUT = (0.8, 1.25), 1.4
 # The floor ends this factor inside the edge, and the peak's tail this factor outside. The feature
 # is fitted out to the second factor, on at least this many points.
 _BESIDE, _WINDOW, _FEWEST = 2.5, 3.5, 12
@@ -93,6 +93,8 @@ class Edge:
             return False
         outside = np.quantile(beyond, _FLAT)
         lacking = np.cumsum((outside - self.curve[near]) * np.diff(self.bias[near], prepend=0))
+        if self._floor[0] < _FLAT * outside:
+            return True  # The next step may come before an empty gap has given its states back.
         share = _KEPT_IF_SHALLOW if 2 * self._floor[0] > outside else _KEPT
         return bool(lacking[-1] < share * lacking.max())
 
@@ -109,7 +111,13 @@ def edges(bias: Array, curve: Array) -> list[Edge]:
             peaks.append(n)
     # Noise splits one broad peak into several.
     peaks = [
-        n for n in peaks if all(curve[n] >= curve[m] for m in peaks if 0.5 < bias[m] / bias[n] <= 1)
+        n
+        for n in peaks
+        if all(
+            curve[n] > min(curve[m], curve[m:n].min() + 2 * clear)
+            for m in peaks
+            if bias[n] / 2 < bias[m] < bias[n]
+        )
     ]
     for n in () if peaks else np.flatnonzero(bias < MAX_GAP)[1:]:
         top = curve[bias <= _BESIDE * bias[n]].max()

@@ -88,6 +88,25 @@ def rival_candidates(solution: Solution) -> list[Candidate]:
     return _within_reach(found, own)
 
 
+def far_minima(solution: Solution, wider: Problem) -> list[State]:
+    """Those of a wider model that beat the solution, where no step from it need lead."""
+    if not few_levels.suits(wider.experiments):
+        return []
+    own = _survey(solution.problem, _SCREENED, known=solution.state.values)
+    found = _survey(wider, _SCREENED, to_beat=own.soft_cost)
+    if found.costs[0] > own.costs[0] / _FACTOR**0.5 - 1:
+        return []
+    return search_near(wider.unknowns, wider.experiments, found.near(found.costs[0]))
+
+
+def _survey(
+    problem: Problem, most: int, known: Array | None = None, to_beat: float = np.inf
+) -> few_levels.Survey:
+    """On at most this many of the measurements."""
+    experiments = problem.experiments[:: -(-len(problem.experiments) // most)]
+    return few_levels.survey(problem.unknowns, experiments, known=known, to_beat=to_beat)
+
+
 def is_isotropic_atom(state: State) -> bool:
     unknowns = state.coordinates.unknowns
     sizes = np.abs(state.values * unknowns.leverage)[np.isin(unknowns.names, ("D", "E"))]
@@ -115,10 +134,9 @@ def _surveyed(problems: list[Problem], stated: Solution | None = None) -> list[C
     surveys: list[tuple[Problem, few_levels.Survey]] = []
 
     def survey(problem: Problem) -> few_levels.Survey:
-        stride = -(-len(problem.experiments) // _SCREENED) if stated else 1
-        return few_levels.survey(
-            problem.unknowns,
-            problem.experiments[::stride],
+        return _survey(
+            problem,
+            _SCREENED if stated else len(problem.experiments),
             known=stated.state.values if stated and problem is stated.problem else None,
             to_beat=min((x.soft_cost for _, x in surveys), default=np.inf),
         )

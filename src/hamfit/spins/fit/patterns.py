@@ -99,6 +99,8 @@ def drawn(unknowns: Unknowns, count: int, lowest: float, reach: float) -> Array:
     others = unknowns.units(scale) * any_size * each_kind(0, 0.6)
     values = np.select([names == name for name in kinds_of], list(kinds_of.values()), others)
     near_start = (unknowns.given - unknowns.neutral) * rng.lognormal(0, 0.3, values.shape)
+    # A start may give no more than the sign, so every other row takes only that from it.
+    near_start[::2] = np.copysign(values - unknowns.neutral, near_start)[::2]
     return np.where(np.isnan(unknowns.given), values, unknowns.neutral + near_start)
 
 

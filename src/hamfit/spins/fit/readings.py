@@ -15,7 +15,6 @@ from hamfit.core.progress import Progress, silent
 from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.conventions import Conventions
 from hamfit.spins.fit.even_terms import with_even_terms
-from hamfit.spins.fit.hidden_gap import with_suspected_gap
 from hamfit.spins.fit.other_spins import (
     Candidate,
     blurred_cost,
@@ -26,6 +25,7 @@ from hamfit.spins.fit.other_spins import (
 from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import Solution, combined, reconsidered, refine, solve, solve_near
+from hamfit.spins.fit.suspected_gap import with_suspected_gap
 from hamfit.spins.model.chain import G_AXES, SPINS
 from hamfit.spins.stm.effects.foreign import Foreign
 
@@ -38,6 +38,8 @@ _LINE_SHAPE = 6.0
 _FERROMAGNETIC_PAIR = 4.0
 # Most g factors lie within this of 2. The tails are Cauchy's, since orbital moments do occur.
 _USUAL_G = 0.25
+# Two fits of one minimum can differ by this much in log evidence.
+_BY_IDLE_TERM = 2.0
 # In units of the energy scale.
 _LEAST_ANISOTROPY = 0.1
 
@@ -61,7 +63,11 @@ class Readings:
             # Rivals get the weak terms that this spin has needed.
             scale = answer.solution.state.coordinates.scale
             rivals = _fitted(rival_candidates(answer.solution), scale)
-            solutions += [x for x in rivals if not is_isotropic_atom(x.state)]
+            solutions += [
+                x
+                for x in rivals
+                if not is_isotropic_atom(x.state) and not _repeats(x, answer.solution)
+            ]
         return cls(solutions, _probabilities(solutions), named.spins_tried)
 
     @property
@@ -142,6 +148,12 @@ def _fitted(candidates: list[Candidate], scale: float) -> list[Solution]:
         for problem, minima in candidates
         for group in _by_sign(minima)
     ]
+
+
+def _repeats(rival: Solution, stated: Solution) -> bool:
+    """Whether it has the same spin, and a further term that gains it nothing."""
+    is_same = rival.problem.model.spins == stated.problem.model.spins
+    return is_same and rival.cost > stated.cost - _BY_IDLE_TERM
 
 
 def _singlet_and_triplet(problem: Problem, singlet: Solution, hides_peak: bool) -> list[Solution]:

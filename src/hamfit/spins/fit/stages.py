@@ -7,6 +7,7 @@ import numpy as np
 
 from hamfit.core.arrays import Array
 from hamfit.spins.excitations import Excitations
+from hamfit.spins.fit.conventions import Conventions
 from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.discrepancy import fixed_variances, point_noise, variance_model
 from hamfit.spins.fit.experiment import Experiment
@@ -40,6 +41,8 @@ _LUMPED_A_SITE = 0.001
 _MEAN_EXCITATION = 1.2
 # Up to this many states, three spins 2, third order no more than doubles the time of a fit.
 _AFFORDABLE_THEORY = 125
+# A term that the spectra see by its square starts with a splitting of this many step widths.
+_LEAST_SPLIT = 0.5
 # The likely height, in rises, of a zero-bias peak that the spins do not explain.
 _STRAY_PEAK = 0.03
 
@@ -90,7 +93,7 @@ def detailed_state(rough: State, like: State | None = None, scale: float = 0.0) 
         blocks = [_detailed_block(point, len(unknowns), scale) for point in rough.points]
     blocks = [_with_peak(block, point) for block, point in zip(blocks, rough.points, strict=True)]
     coordinates = Coordinates.around(unknowns, scale, rough.values)
-    parts = [coordinates.of(rough.values)]
+    parts = [_off_zero(coordinates, blocks, coordinates.of(rough.values))]
     for point, block in zip(rough.points, blocks, strict=True):
         start = dict(point.effects)
         start["width"] = np.append(np.log(_width(point) / scale), start["width"][1:])
@@ -99,6 +102,16 @@ def detailed_state(rough: State, like: State | None = None, scale: float = 0.0) 
             start.pop("peak_overshoot", None)
         parts.append(block.layout.starting(start))
     return State(coordinates, blocks, np.concatenate(parts))
+
+
+def _off_zero(coordinates: Coordinates, blocks: list[Block], x: Array) -> Array:
+    """Blurred spectra pull a term like E to zero, where it has no slope for a fit to leave by."""
+    if not all(block.layout.setting.few_levels for block in blocks):
+        return x
+    unknowns, width = coordinates.unknowns, min(block.grid.conditions.width for block in blocks)
+    least = _LEAST_SPLIT * width / coordinates.scale / unknowns.leverage
+    is_even = Conventions(unknowns, [block.experiment for block in blocks]).even
+    return np.where(is_even, np.copysign(np.maximum(np.abs(x), least), x), x)
 
 
 def with_found(

@@ -4,7 +4,7 @@ A gap keeps the number of states: what it takes from zero bias lies in its coher
 rival is a low spin excitation or a dip, with no more than a step's usual overshoot.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,9 +21,11 @@ from hamfit.spins.stm.steps import fermi_edge, phases
 # The sum of the gaps starts at this share of the edge. A step starts with this energy, Lorentzian
 # and Gaussian, in the same unit.
 _AT_EDGE, _FIRST_STEP = 0.8, np.array([0.7, 0.1, 0.1])
-# Dynes' Γ and the junction's two blurs start at these shares of the gap, and an unstated
-# temperature at this many K.
-_FIRST_BLURS, _FIRST_TEMPERATURE = np.array([0.03, 0.08, 0.08]), 1.5
+# So do the gaps' sum, each blur and the modulation. The sharper a peak, the nearer its gap.
+_STARTS = np.array([(_AT_EDGE, 0.035, 0.12), (0.94, 0.012, 0.04), (0.98, 0.004, 0.015)])
+_FIRST_TEMPERATURE = 1.5  # In K.
+# A small gap under a wide modulation starts so. Its edge lies no further out than this, in mV.
+_SWUNG, _WIDEST_SWING = np.array([0.45, 0.035, 0.6]), 2.0
 # The priors' spreads for the logarithm of an energy, and of a width.
 _ENERGY_SPREAD, _WIDTH_SPREAD = 0.5, 1.5
 # The larger of two gaps starts within these shares of their sum. Equal ones could not part.
@@ -42,9 +44,11 @@ _SECOND, _BY_SECOND = 1.0, 2.5
 # Only a clear gap counts where the range is less than this many edges, where the field, in T, is
 # one that few superconductors survive, or where it is smaller, in meV, than any that is used warm.
 _ROOM, _STRONG_FIELD, _LEAST_GAP = 5.0, 1.0, 0.35
+# A larger gap in one electrode, in meV, is likelier a step beyond a faint gap.
+_MOST_IN_ONE = 3.0
 # Two gaps explain a bump inside them if they fit with it within this factor as well as without.
 _AS_WELL = 1.5
-# The shape of the blur is unknown, and can move the edge by this share of its width.
+# Blur of unknown shape can move the edge by this share of its width, and so can coarse points.
 _BY_BLUR = 0.1
 # Gaps that only the steps' shape can show, in meV. One or two of any usual size lie within reach.
 _UNSEEN, _UNSEEN_SPREAD = np.array([1.0, 0.4]), np.array([0.5, 0.6])
@@ -58,16 +62,23 @@ class FoundGap:
     values: Values
     in_gap: Array
     """The points that states inside the gap occupy."""
-    evidence: float
-    is_whole: bool
+    evidence: float = 0.0
+    is_whole: bool = True
     """Whether it acts on all of the conductance."""
-    is_stated: bool
-    misfit: float
+    is_stated: bool = False
+    misfit: float = 1.0
     """The mean square, over the noise's."""
 
     @property
     def is_doubtful(self) -> bool:
-        return not (self.is_stated or (self.evidence > _DECISIVE and self.is_whole))
+        return not self.is_stated and not (
+            self.is_usual and self.evidence > _DECISIVE * max(self.misfit, 1)
+        )
+
+    @property
+    def is_usual(self) -> bool:
+        gaps = self.values["gap"]
+        return self.is_whole and _LEAST_GAP < gaps.sum() < MAX_GAP and gaps.max() < _MOST_IN_ONE
 
 
 def find_gap(
@@ -82,21 +93,32 @@ def find_gap(
         is_likely = bias[-1] > _ROOM * edge.at and tesla < _STRONG_FIELD
         if edge.keeps_states or (is_likely and not edge.has_floor):
             gap = _as_gap(edge, conditions, stated)
-            is_likely &= gap.is_whole and not gap.in_gap.any()
-            is_likely &= _LEAST_GAP < gap.values["gap"].sum() < MAX_GAP
+            is_likely &= gap.is_usual and not gap.in_gap.any()
             found += [gap] if gap.evidence > (_POSSIBLE if is_likely else _DECISIVE) else []
     if known and not found:
         return _as_gap(Edge(bias, conductance, known / _AT_EDGE), conditions, stated)
-    if stated.suspects_gap and not found:
-        return FoundGap(_unseen(conditions), np.zeros(len(bias), dtype=bool), 0.0, True, False, 1.0)
-    return max(found, key=lambda x: (not x.is_doubtful, x.evidence), default=None)
+    # A state in the gap and a step beyond it look like edges too, but fit less well.
+    if clear := [x for x in found[::-1] if not x.is_doubtful]:
+        return min(clear, key=lambda x: max(x.misfit, 1))
+    return max(found, key=lambda x: x.evidence, default=None)
 
 
-def _unseen(conditions: Conditions) -> Values:
-    blurs = np.log(_UNSEEN.sum() * _FIRST_BLURS)
-    warmth = {} if conditions.temperature else {"gap_temperature": np.log([_FIRST_TEMPERATURE])}
-    sizes = {"gap": _UNSEEN, "gap_spread": _UNSEEN_SPREAD, "gap_doubt": np.zeros(1)}
-    return sizes | {"dynes": blurs[:1], "gap_blur": blurs[1:]} | warmth
+def any_gap(temperature: float, modulation: float) -> Values:
+    """For one that only the steps' shape can show."""
+    conditions = Conditions(1.0, 1.0, 0.0, temperature, modulation)
+    _, blur, swing = _UNSEEN.sum() * _STARTS[0]
+    values = _first_values(_UNSEEN, blur, swing, conditions)
+    return values | {"gap_spread": _UNSEEN_SPREAD, "gap_doubt": np.zeros(1)}
+
+
+def _first_values(gaps: Array, blur: float, modulation: float, conditions: Conditions) -> Values:
+    """Unstated conditions are fitted, since coherence peaks are sharp enough to show them."""
+    values = {"gap": gaps, "dynes": np.log([blur]), "gap_blur": np.log([blur, blur])}
+    if not conditions.modulation:
+        values["gap_modulation"] = np.log([modulation])
+    if not conditions.temperature:
+        values["gap_temperature"] = np.log([_FIRST_TEMPERATURE])
+    return values
 
 
 def _as_gap(edge: Edge, conditions: Conditions, stated: Stated) -> FoundGap:
@@ -119,44 +141,64 @@ class _Feature:
 
     def as_gap(self, stated: Stated, difference: float | None = None) -> FoundGap:
         """`difference` is that between two gaps, where a thermal peak shows it."""
-        given = np.array([stated.tip_gap, stated.sample_gap], dtype=float)
-        is_free, rest = np.isnan(given), max(_AT_EDGE * self._edge - np.nansum(given), 0)
-        larger = np.clip((1 + (difference or 0) / (rest or 1)) / 2, *_LARGER)
-        shares = [(1, 0)] * (difference is None) + [(larger, 1 - larger)]
-        rival, fits = self._as_step(), list[tuple[float, Values]]()
-        for share in shares if is_free.all() else [(1, 1)]:
-            if not fits or fits[0][0] < _BY_SECOND * rival + _DECISIVE:
-                cost, values = self._gap_from(
-                    np.where(is_free, rest * np.array(share), given), is_free
-                )
-                fits.append((cost + _SECOND * len(fits), values))
-        (cost, values), (other_cost, other) = (f(fits, key=lambda x: x[0]) for f in (min, max))
+        rival, fits = self._as_step(), []
+        for fit in self._as_gaps(stated, difference):
+            fits.append(fit)
+            cost, values = min(fits, key=lambda x: x[0])
+            if cost > _BY_SECOND * rival + _DECISIVE:
+                break
         height, stray = self._heights(self._kernel(values), _STRAY)[0][:2]
         misfit, whole = 2 * cost / len(self._values), abs(height + stray)
         # Other steps within the window spoil both fits, and count as noise.
         doubt = max(1, min(misfit, 2 * rival / len(self._values)))
         evidence = (rival - cost) / doubt if 0 < height < _MOST_HEIGHT * whole else -np.inf
-        # One blurred gap looks like two of a larger sum.
-        apart = np.exp((cost - other_cost) / doubt / 2) * (other["gap"] - values["gap"]).sum()
-        values["gap_doubt"] = np.hypot([apart], _BY_BLUR * np.exp(values["gap_blur"]).sum())
+        # One blurred gap looks like two of a larger sum, or like a smaller one under modulation.
+        apart = max(
+            np.exp((cost - x) / doubt / 2) * abs(sum(y["gap"] - values["gap"])) for x, y in fits
+        )
+        spacing = np.diff(self._grid.bias).min()
+        blur = np.exp(values["gap_blur"]).sum() + spacing**2 / self._edge
+        values["gap_doubt"] = np.hypot([apart], _BY_BLUR * blur)
         is_whole = bool(abs(stray) < _MOST_STRAY * whole)
-        return FoundGap(values, self._in_gap, evidence, is_whole, bool(np.nansum(given)), misfit)
+        is_stated = bool(stated.tip_gap or stated.sample_gap)
+        return FoundGap(values, self._in_gap, evidence, is_whole, is_stated, misfit)
 
     def _kernel(self, values: Values) -> Array:
         return 1 + ElasticChannel().shapes(self._grid, values)["elastic"]
 
-    def _gap_from(self, gaps: Array, is_free: Array) -> tuple[float, Values]:
-        is_warmed = not self._grid.conditions.temperature
+    def _as_gaps(self, stated: Stated, difference: float | None) -> Iterator[tuple[float, Values]]:
+        """Fits as one gap and as two, with their costs."""
+        given = np.array([stated.tip_gap, stated.sample_gap], dtype=float)
+        is_free, conditions = np.isnan(given), self._grid.conditions
+        larger = np.clip((1 + (difference or 0) / (_AT_EDGE * self._edge)) / 2, *_LARGER)
+        shares = [(1, 0)] * (difference is None) + [(larger, 1 - larger)]
+
+        def start(share: Array, size: float, blur: float, modulation: float) -> Values:
+            gaps = np.where(is_free, max(size - np.nansum(given), 0) * share, given)
+            return _first_values(gaps, blur, modulation, conditions)
+
+        for n, share in enumerate(np.array(shares if is_free.all() else [(1, 1)])):
+            starts = [start(share, *row) for row in self._edge * _STARTS]
+            starts.sort(key=lambda x: np.sum(self._heights(self._kernel(x), _STRAY)[1] ** 2))
+            # Two gaps have a peak so sharp that a start can miss it.
+            for each in starts if share.all() else starts[:1]:
+                cost, values = self._gap_from(each, is_free)
+                yield cost + _SECOND * n, values
+                if cost < len(self._values):
+                    break
+            if not conditions.modulation and self._edge < _WIDEST_SWING:
+                cost, values = self._gap_from(start(share, *self._edge * _SWUNG), is_free)
+                yield cost + _SECOND * n, values
+
+    def _gap_from(self, first: Values, is_free: Array) -> tuple[float, Values]:
+        *ends, size = np.cumsum([len(x) for x in first.values()])
 
         def values(x: Array) -> Values:
-            blurs = np.log(gaps.sum() * _FIRST_BLURS) + _WIDTH_SPREAD * x[2:5]
-            return {
-                "gap": gaps * np.exp(_ENERGY_SPREAD * is_free * x[:2]),
-                "dynes": blurs[:1],
-                "gap_blur": blurs[1:],
-            } | ({"gap_temperature": np.log(_FIRST_TEMPERATURE) + x[5:]} if is_warmed else {})
+            moves = dict(zip(first, np.split(x, ends), strict=True))
+            logs = {name: first[name] + _WIDTH_SPREAD * moves[name] for name in first}
+            return logs | {"gap": first["gap"] * np.exp(_ENERGY_SPREAD * is_free * moves["gap"])}
 
-        cost, best = self._fitted(lambda x: self._kernel(values(x)), 5 + is_warmed, _STRAY)
+        cost, best = self._fitted(lambda x: self._kernel(values(x)), size, _STRAY)
         return cost, values(best)
 
     def _as_step(self) -> float:

@@ -10,7 +10,7 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.spectra import Spectra
 from hamfit.spins.fit.bias_offset import bias_offset
 from hamfit.spins.fit.sharp_steps import blurred, unresolved_spacing
-from hamfit.spins.fit.superconductor import MAX_GAP, find_gap, undone
+from hamfit.spins.fit.superconductor import MAX_GAP, FoundGap, find_gap, undone
 from hamfit.spins.stm.effect import Stated, Values
 from hamfit.spins.stm.grid import Conditions
 
@@ -119,17 +119,19 @@ class Symmetrised:
         return replace(self, bias=bias, values=values, counts=np.add.reduceat(self.counts, starts))
 
 
-def symmetrise(data: Spectra, stated: Stated | None = None, tesla: float = 0.0) -> Symmetrised:
+def symmetrise(
+    data: Spectra, stated: Stated | None = None, tesla: float = 0.0, suspected: Values | None = None
+) -> Symmetrised:
     """Averaging the polarities cancels their asymmetry and, to first order, a bias offset.
 
-    `tesla` is the size of the magnetic field.
+    `tesla` is the size of the magnetic field. A `suspected` gap is tried in place of any found.
     """
     clean, with_peaks = (without_spikes(data.didv, peaks=x) for x in (False, True))
-    symmetrised = _averaged(data, with_peaks)
-    if under_gap := _under_gap(symmetrised, data, stated or Stated(), tesla):
+    symmetrised = _averaged(data, with_peaks, tesla)
+    if under_gap := _under_gap(symmetrised, data, stated or Stated(), tesla, suspected):
         return under_gap
     if not np.array_equal(clean, with_peaks, equal_nan=True):
-        symmetrised = _averaged(data, clean)
+        symmetrised = _averaged(data, clean, tesla)
     symmetrised = symmetrised._scaled(*_scales(symmetrised.values))
     if not (
         spacing := unresolved_spacing(
@@ -148,7 +150,7 @@ def symmetrise(data: Spectra, stated: Stated | None = None, tesla: float = 0.0) 
 
 
 def _under_gap(
-    symmetrised: Symmetrised, data: Spectra, stated: Stated, tesla: float
+    symmetrised: Symmetrised, data: Spectra, stated: Stated, tesla: float, suspected: Values | None
 ) -> Symmetrised | None:
     """None for normal electrodes."""
     binned = symmetrised.binned(MAX_POINTS, min(symmetrised.bias[-1] / 3, 4 * MAX_GAP))
@@ -158,7 +160,10 @@ def _under_gap(
     sizes = np.copysign(np.abs(sites).mean(axis=1), sites.mean(axis=1))
     least = LEAST_BLUR_UNDER_GAP * np.diff(binned.bias).min()
     conditions = Conditions(1.0, 1.0, least, data.temperature or 0.0, data.modulation or 0.0)
-    gap = find_gap(binned.bias, (sites.T / sizes).mean(axis=1), conditions, stated, tesla)
+    if suspected:
+        gap: FoundGap | None = FoundGap(suspected, np.zeros(len(binned.bias), dtype=bool))
+    else:
+        gap = find_gap(binned.bias, (sites.T / sizes).mean(axis=1), conditions, stated, tesla)
     if not gap:
         return None
     measured = replace(binned._at(~gap.in_gap), found=gap.values, is_final=True)
@@ -180,9 +185,10 @@ def _under_gap(
     return replace(searched._scaled(levels, rises), measured=measured, is_doubtful=gap.is_doubtful)
 
 
-def _averaged(data: Spectra, cleaned: Array) -> Symmetrised:
+def _averaged(data: Spectra, cleaned: Array, tesla: float) -> Symmetrised:
     values, warnings = _usable(data, cleaned)
-    found = bias_offset(data.bias, _bridged(data.bias, values[np.isfinite(values).any(axis=1)]))
+    sites = _bridged(data.bias, values[np.isfinite(values).any(axis=1)])
+    found = bias_offset(data.bias, sites, in_field=tesla > 0)
     shorter, longer = sorted((-data.bias[0], data.bias[-1]))
     unknown = found is None and shorter < _LEAST_OVERLAP * longer
     if unknown and shorter > 0.02 * longer:

@@ -145,7 +145,12 @@ def _without_gap(state: State) -> list[State]:
     # A search that has left the feature out has no reading of it.
     pairs = zip(rough.blocks, experiments, strict=True)
     is_cut = any(block.experiment.symmetrised.start > x.symmetrised.start for block, x in pairs)
-    return [] if is_cut else [detailed_state(rough)]
+    if is_cut:
+        return []
+    # Of all steps, pumped ones look most like a gap's edge.
+    state = detailed_state(rough)
+    few = [n for n, block in enumerate(state.blocks) if block.layout.setting.few_levels]
+    return [state, *([_with_likeliest(state, dict.fromkeys(few, "pumping"))] if few else [])]
 
 
 def _trials(state: State) -> list[_Trial]:

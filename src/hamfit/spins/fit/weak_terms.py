@@ -15,7 +15,8 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
 from hamfit.spins.fit.dressing import COMMON, dressing
-from hamfit.spins.fit.refine import Solution
+from hamfit.spins.fit.other_spins import far_minima
+from hamfit.spins.fit.refine import Solution, refine
 from hamfit.spins.fit.widening import Widened
 from hamfit.spins.model.chain import UNITS, Chain
 
@@ -51,12 +52,13 @@ def _may_be_tilted(model: Chain) -> bool:
 
 
 SECOND_NEIGHBOUR = WeakTerm("J2", "a second neighbour", 0.05, lambda x: bool(x.places["J2"]))
+TILT = WeakTerm("theta", "a tilt of the axes", 0.2, _may_be_tilted, is_even=True)
 WEAK_TERMS = (
     SECOND_NEIGHBOUR,
     WeakTerm("beta", "a biquadratic exchange", 0.05, lambda x: bool(x.bonds) and min(x.spins) == 1),
     WeakTerm("D", "an axial anisotropy", 0.02, lambda x: min(x.spins) > 0.5, is_even=True),
     WeakTerm("E", "a rhombic anisotropy", 0.02, lambda x: x.has("D") and x.n_sites <= 3, True),
-    WeakTerm("theta", "a tilt of the axes", 0.2, _may_be_tilted, is_even=True),
+    TILT,
 )
 
 
@@ -140,6 +142,10 @@ def _weighed(
             blurred = np.hypot(error * rate, _imitated(solution, term))
             rays.append(_Ray(sign * size * _GRID, strengths, best, blurred, trade / rate))
     allowance = _averaged(term, rays)
+    if may_add and term is TILT and (minima := far_minima(solution, wide)):
+        wider = refine(wide, minima, scale=scale)
+        if wider.cost < solution.cost:
+            return _averaged(term, _secants(solution, wider, term, at, size)), wider
     if may_add and allowance.favour > _WORTH_FITTING:
         with suppress(HamfitError):
             start = allowance.likeliest if term.is_even else 0.0

@@ -59,8 +59,6 @@ class Stated:
     """Each site's share in a spectrum that is a sum over them."""
     without: tuple[str, ...] = ()
     """The names of effects that are switched off."""
-    suspects_gap: bool = False
-    """Whether a gap is tried even if no feature at zero bias shows it."""
 
     def __post_init__(self) -> None:
         for name in ("tip_gap", "sample_gap"):

@@ -5,6 +5,7 @@ So every step turns into a copy of the gap's edge, moved out by the sum of the g
 channel shows that same kernel at zero bias, which is how the data measure it.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -53,9 +54,11 @@ def _temperature(conditions: Conditions, values: Values) -> float:
     return float(np.exp(values["gap_temperature"][0])) if fitted else conditions.temperature
 
 
-def _blurs(values: Values) -> Array:
-    """The Lorentzian and the Gaussian that the junction adds, in meV."""
-    return np.exp(values.get("gap_blur", np.full(2, -np.inf)))
+def _blurs(conditions: Conditions, values: Values) -> tuple[float, Conditions]:
+    """The junction's Lorentzian, and its Gaussian and an unstated modulation as a lock-in's."""
+    lorentz, gauss = np.exp(values.get("gap_blur", [-np.inf] * 2))
+    (modulation,) = np.exp(values.get("gap_modulation", [-np.inf]))
+    return lorentz, replace(conditions, least_width=gauss, modulation=modulation)
 
 
 def tip_and_sample(conditions: Conditions, values: Values) -> list[tuple[float, float, float]]:
@@ -71,14 +74,14 @@ def edges(grid: Grid, times: Array, values: Values) -> list[Array]:
 
 
 def electrodes(grid: Grid, times: Array, values: Values) -> Array:
-    (tip, sample), (lorentz, gauss) = edges(grid, times, values), _blurs(values)
-    return tip * sample * np.exp(-lorentz * times - 0.5 * (gauss * times) ** 2)
+    (tip, sample), (lorentz, blur) = edges(grid, times, values), _blurs(grid.conditions, values)
+    return tip * sample * np.exp(-lorentz * times) * lock_in(times, blur)
 
 
 class Gap(Kernel):
-    """The two gaps in meV, and the logarithms of Dynes' Γ, the blurs and a fitted temperature."""
+    """The two gaps in meV, and the logarithms of Dynes' Γ, the blurs and unstated conditions."""
 
-    name, numbers = "gap", ("gap", "dynes", "gap_blur", "gap_temperature")
+    name, numbers = "gap", ("gap", "dynes", "gap_blur", "gap_temperature", "gap_modulation")
     odds = 0.2
     depends_on = ("gap_doubt",)  # It has no effect but on the error of the reported sum.
 
@@ -101,10 +104,10 @@ class Gap(Kernel):
 
     def decay(self, conditions: Conditions, values: Values) -> tuple[float, float]:
         # Dynes' Γ is left out: the states that it puts into the gap have a sharp Fermi edge.
-        n_normal, (lorentz, gauss) = np.sum(np.abs(values["gap"]) < 1e-4), _blurs(values)
+        n_normal, (lorentz, blur) = np.sum(np.abs(values["gap"]) < 1e-4), _blurs(conditions, values)
         thermal = np.pi * BOLTZMANN * _temperature(conditions, values)
         rate = 0.6 * thermal if n_normal else min(thermal, np.exp(values["dynes"][0]))
-        return float(rate + lorentz), float(gauss**2)
+        return float(rate + lorentz), Modulation().decay(blur, values)[1]
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
         return {

@@ -80,9 +80,12 @@ class Pumping(Process):
         return {"pumping": (np.exp(values["pumping"][0]), "")}
 
     def note(self, estimates: dict[str, Estimate]) -> str:
+        ratio = estimates["pumping"]
+        if ratio.error > ratio.value:
+            return ""  # It may as well be another theory's overshoot.
         return (
             "The current pumps the spins into excited levels, and the fit allows for it: the tip "
-            f"conducts {estimates['pumping']} times as well as the sample does to itself."
+            f"conducts {ratio} times as well as the sample does to itself."
         )
 
 
