@@ -306,5 +306,10 @@ def _even_part(bias: Array, near: Array, far: Array) -> Array:
         alone = np.isfinite(side) & ~both
         shape = (side - side[both].mean()) / (np.ptp(side[both]) or 1)
         columns = np.column_stack([np.ones(len(bias)), bias / bias[-1], shape])
-        even[alone] = columns[alone] @ np.linalg.lstsq(columns[both], even[both])[0]
+        mapped = columns @ np.linalg.lstsq(columns[both], even[both])[0]
+        # What the mapping misses nearby is carried on, or the seam would pass for a step.
+        missed = sliding_window_view(np.pad((even - mapped)[both], 2, mode="reflect"), 5).mean(
+            axis=1
+        )
+        even[alone] = mapped[alone] + np.interp(bias[alone], bias[both], missed)
     return even

@@ -14,9 +14,14 @@ class Barrier(Curve):
     """The junction's conductance grows as the square of the bias, alike at all sites."""
 
     name, numbers, odds = "barrier", ("barrier",), 0.1
+    least_detail = "rough"
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
-        return {"barrier": Prior(_spread(setting), max_step=5)} if self.is_in(setting.found) else {}
+        # Without it a search can take a tall parabola for the steps of much stronger bonds.
+        is_searched = setting.detail == "rough" and not setting.few_levels
+        if not (is_searched or self.is_in(setting.found)):
+            return {}
+        return {"barrier": Prior(_spread(setting), max_step=5)}
 
     def shapes(self, grid: Grid, values: Values) -> Values:
         return {"barrier": grid.scaled**2}
