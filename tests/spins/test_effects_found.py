@@ -8,6 +8,7 @@ import pytest
 import hamfit as hf
 from benchmarks import foreign
 from benchmarks.dense import Junction, System, spectra
+from benchmarks.spin_mixed import mixed
 from hamfit.spins.fit.discrepancy import variance_model
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import solve_near
@@ -217,3 +218,27 @@ def test_a_peak_beside_a_level_is_not_told_as_two_steps():
     result = hf.fit(hf.Spectra(bias, data.didv + 0.05 * np.exp(-0.5 * ((bias - 52) / 2.5) ** 2)))
     assert result.instrument["foreign peak at"].value == pytest.approx(52, abs=0.3)
     assert "foreign step at" not in result.instrument
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(186, id="a strong second neighbour in an odd chain"),
+        pytest.param(222, id="a step that only the wider fit finds"),
+        pytest.param(274, id="a tall peak that misleads the search"),
+        pytest.param(59, id="a parabola that the background hides"),
+    ],
+)
+def test_several_faults_at_once(seed):
+    bonds, second, data = mixed(seed)
+    result = hf.fit(data)
+    assert result.status == "ok"
+    assert covers(result["J"], bonds)
+    assert ("J2" in result.parameters) == bool(second)
+
+
+def test_the_end_of_the_shorter_polarity_leaves_no_step():
+    bias = np.linspace(-80, 100, 361)
+    didv = np.tanh((np.abs(bias) - 30) / 3) + 0.4 * (bias / 100) ** 3
+    even = symmetrise(hf.Spectra(bias, didv[None]))
+    assert np.abs(np.diff(even.values[0, even.bias > 60])).max() < 0.003

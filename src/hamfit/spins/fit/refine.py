@@ -16,7 +16,7 @@ from hamfit.spins.fit.posterior import Block, State
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.search import plain_start, search, search_near
 from hamfit.spins.fit.stages import detailed_state
-from hamfit.spins.fit.trials import extended, other_readings, unproven
+from hamfit.spins.fit.trials import extended, has_foreign, other_readings, smoother, unproven
 from hamfit.spins.fit.valleys import misfits
 from hamfit.spins.hamiltonian import Hamiltonian
 
@@ -72,7 +72,13 @@ def solve(problem: Problem, hints: Sequence[Array] = (), progress: Progress = si
     """Search for the best fit, trying `hints` first."""
     _announce(problem, hints, progress)
     minima = search(problem.unknowns, problem.experiments, hints, progress)
-    return reconsidered(problem, _finished(minima, progress, None))
+    finished = _finished(minima[:1], within(progress, 0.4, 0.6), [])
+    best, rest = _best(finished), _contenders(minima)[1:]
+    if misfits(minima[0]) and has_foreign(best):
+        # A tall feature misleads a search, but even a wrong valley shows where it is.
+        seen = list(map(_as_seen, best.blocks))
+        rest = _contenders(search(problem.unknowns, seen, [*hints, best.values], silent))
+    return reconsidered(problem, _finished(rest, within(progress, 0.6, 0.8), finished))
 
 
 def _announce(problem: Problem, hints: Sequence[Array], progress: Progress) -> None:
@@ -92,7 +98,7 @@ def _announce(problem: Problem, hints: Sequence[Array], progress: Progress) -> N
 
 def reconsidered(problem: Problem, finished: _Minima) -> Solution:
     """The best of these minima, and of other readings of its measurement."""
-    for start in other_readings(min(finished, key=lambda pair: pair[0])[1]):
+    for start in other_readings(_best(finished)):
         finished = finished + _settled(start, finished, silent)
     return combined(problem, finished)
 
@@ -113,21 +119,37 @@ def refine(
 
     Without one, `scale` can replace the minima's own energy scale.
     """
-    return combined(problem, _finished(minima, progress, like, scale))
+    share = within(progress, 0.4, 0.8)
+    return combined(problem, _finished(_contenders(minima), share, [], like, scale))
+
+
+def _contenders(minima: list[State]) -> list[State]:
+    # Where even the best misfits, a missing effect rules the rough costs and their ranking is void.
+    limit = np.inf if misfits(minima[0]) else _CLOSE_FACTOR * minima[0].cost + _CLOSE_MARGIN
+    return [minima[0], *(x for x in minima[1:] if x.cost < limit)]
 
 
 def _finished(
-    minima: list[State], progress: Progress, like: State | None, scale: float = 0.0
+    roughs: list[State],
+    progress: Progress,
+    known: _Minima,
+    like: State | None = None,
+    scale: float = 0.0,
 ) -> _Minima:
-    # Where even the best misfits, a missing effect rules the rough costs and their ranking is void.
-    limit = np.inf if misfits(minima[0]) else _CLOSE_FACTOR * minima[0].cost + _CLOSE_MARGIN
-    close = [x for x in minima[1:] if x.cost < limit]
-    finished: _Minima = []
-    for done, rough in enumerate([minima[0], *close]):
-        share = within(progress, *(0.4 + 0.4 * np.array([done, done + 1]) / (1 + len(close))))
-        start = detailed_state(rough, finished[0][1] if finished else like, scale)
+    """The `known` minima, and those of the full fit below these rough ones."""
+    finished = list(known)
+    for done, rough in enumerate(roughs):
+        start = detailed_state(rough, _best(finished) if finished else like, scale)
+        share = within(progress, done / len(roughs), (done + 1) / len(roughs))
         finished += _settled(start, finished, share)
+    if not known or _best(finished) is not _best(known):
+        for start in smoother(_best(finished)):
+            finished += _settled(start, finished, silent)
     return finished
+
+
+def _best(minima: _Minima) -> State:
+    return min(minima, key=lambda pair: pair[0])[1]
 
 
 def _settled(start: State, known: _Minima, progress: Progress) -> _Minima:

@@ -16,6 +16,7 @@ from hamfit.spins.fit.search import search
 from hamfit.spins.fit.stages import detailed_state, with_found
 from hamfit.spins.stm.effect import Candidates, Values
 from hamfit.spins.stm.effects import EFFECTS
+from hamfit.spins.stm.effects.barrier import Barrier
 from hamfit.spins.stm.effects.foreign import Foreign, ForeignStep
 
 # Residuals of this many times the noise show that a fit has missed something sharp.
@@ -103,19 +104,25 @@ def unproven(state: State) -> Array:
     return total
 
 
+def has_foreign(state: State) -> bool:
+    effects = (x for x in EFFECTS if isinstance(x, Foreign | Barrier))
+    return any(effect.is_in(point.effects) for effect in effects for point in state.points)
+
+
 def other_readings(state: State) -> list[State]:
     """Starts on the same points, with other effects than one linear step would lead to."""
-    return [*_without_gap(state), *_sharper(state), *_smoother(state)]
+    return [*_without_gap(state), *_sharper(state)]
 
 
-def _smoother(state: State) -> list[State]:
-    """A background that has outgrown its prior may be a foreign feature, and hides its evidence."""
-    rough = {
-        index: Foreign.name
+def smoother(state: State) -> list[State]:
+    """Starts with an effect for which a background stands in that has outgrown its prior."""
+    rough = [
+        index
         for index, block in enumerate(state.blocks)
         if block.layout.setting.tells_foreign and block.learnt_size("background") > 1
-    }
-    return [_with_likeliest(state, rough)] if rough else []
+    ]
+    names = [Foreign.name, Barrier.name] if rough else []
+    return [_with_likeliest(state, dict.fromkeys(rough, name)) for name in names]
 
 
 def _sharper(state: State) -> list[State]:

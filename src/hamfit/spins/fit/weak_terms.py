@@ -16,7 +16,9 @@ from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
 from hamfit.spins.fit.dressing import COMMON, dressing
 from hamfit.spins.fit.other_spins import far_minima
-from hamfit.spins.fit.refine import Solution, refine
+from hamfit.spins.fit.posterior import State
+from hamfit.spins.fit.problem import Problem
+from hamfit.spins.fit.refine import Solution, refine, unshrunk
 from hamfit.spins.fit.widening import Widened
 from hamfit.spins.model.chain import UNITS, Chain
 
@@ -28,6 +30,8 @@ _WIDTHS = np.array([0.25, 0.5, 1.0, 2.0])
 _GRID = np.geomspace(1e-4, 10, 400)
 # Bayes factors. A fit without the term has learnt to excuse some of it, so a weak hint is tried.
 _WORTH_FITTING, _NEEDED = 1.7, 20.0
+# In errors from zero: a term that is needed, and one that blurred spectra make worth trying.
+_SEEN, _SEEN_BLURRED = 2.0, 4.0
 # A dressed spin system imitates a weak term this many times the common error of its couplings.
 _MIMIC = 1.7
 # Anisotropy costs a solver its symmetries, and past this effort more time than the fit took.
@@ -109,7 +113,11 @@ def with_weak_terms(
             couplings = solution.state.values * solution.problem.unknowns.is_coupling
             allowance, wider = unweighed(couplings, term), None
         if wider and allowance.favour > _NEEDED:
-            return with_weak_terms(wider)
+            if term.is_even or _significance(wider.state, term) > _SEEN:
+                return with_weak_terms(wider)
+            # The wider fit owes its gain to a better minimum, which needs no such term.
+            solution = Widened.of(wider, solution.problem.model).refitted()
+            allowance, _ = _weighed(solution, term, may_add=False)
         allowances.append(allowance)
     return solution, allowances
 
@@ -119,7 +127,7 @@ def _weighed(
 ) -> tuple[Allowance, Solution | None]:
     model = solution.problem.model.replace(**{term.name: Free(period=1)})
     wide = solution.problem.recast(model)
-    if term.is_even and any(x.solver.effort > _MOST_EFFORT for x in wide.experiments):
+    if term.is_even and _is_costly(wide):
         raise HamfitError("The wider model is too large to try.")
     at = list(wide.unknowns.names).index(term.name)
     scale = solution.state.coordinates.scale
@@ -142,16 +150,35 @@ def _weighed(
             blurred = np.hypot(error * rate, _imitated(solution, term))
             rays.append(_Ray(sign * size * _GRID, strengths, best, blurred, trade / rate))
     allowance = _averaged(term, rays)
-    if may_add and term is TILT and (minima := far_minima(solution, wide)):
-        wider = refine(wide, minima, scale=scale)
-        if wider.cost < solution.cost:
-            return _averaged(term, _secants(solution, wider, term, at, size)), wider
-    if may_add and allowance.favour > _WORTH_FITTING:
+    if may_add:
+        widened = Widened.of(solution, model, **{term.name: allowance.likeliest * term.is_even})
         with suppress(HamfitError):
-            start = allowance.likeliest if term.is_even else 0.0
-            wider = Widened.of(solution, model, **{term.name: start}).refitted()
-            return _averaged(term, _secants(solution, wider, term, at, size)), wider
+            if wider := _refitted(solution, widened, term, allowance.favour):
+                return _averaged(term, _secants(solution, wider, term, at, size)), wider
     return allowance, None
+
+
+def _refitted(narrow: Solution, widened: Widened, term: WeakTerm, favour: float) -> Solution | None:
+    """None where nothing hints at the term. A large one is out of a linear step's sight."""
+    if term is TILT and (minima := far_minima(narrow, widened.problem)):
+        wider = refine(widened.problem, minima, scale=narrow.state.coordinates.scale)
+        if wider.cost < narrow.cost:
+            return wider
+    if term is SECOND_NEIGHBOUR and not _is_costly(widened.problem):
+        minima = widened.blurred()
+        if _significance(minima[0], term) > _SEEN_BLURRED:
+            return refine(widened.problem, minima)
+    return widened.refitted() if favour > _WORTH_FITTING else None
+
+
+def _significance(state: State, term: WeakTerm) -> float:
+    values, covariance = unshrunk(state)
+    at = list(state.coordinates.unknowns.names).index(term.name)
+    return float(abs(values[at]) / covariance[at, at] ** 0.5)
+
+
+def _is_costly(problem: Problem) -> bool:
+    return any(x.solver.effort > _MOST_EFFORT for x in problem.experiments)
 
 
 def _secants(narrow: Solution, wide: Solution, term: WeakTerm, at: int, size: float) -> list[_Ray]:

@@ -40,7 +40,7 @@ class Prior:
     spread: ArrayLike
     """The standard deviation for each number, or its ceiling if `learnt`."""
     mean: ArrayLike = 0.0
-    max_step: float = 0.5
+    max_step: ArrayLike = 0.5
     """Infinite where it is solved in closed form."""
     learnt: bool = False
     """Whether the data decide how much of `spread` is used."""

@@ -17,11 +17,7 @@ class Barrier(Curve):
     least_detail = "rough"
 
     def priors(self, setting: Setting) -> dict[str, Prior]:
-        # Without it a search can take a tall parabola for the steps of much stronger bonds.
-        is_searched = setting.detail == "rough" and not setting.few_levels
-        if not (is_searched or self.is_in(setting.found)):
-            return {}
-        return {"barrier": Prior(_spread(setting), max_step=5)}
+        return {"barrier": Prior(_spread(setting), max_step=5)} if self.is_in(setting.found) else {}
 
     def shapes(self, grid: Grid, values: Values) -> Values:
         return {"barrier": grid.scaled**2}

@@ -22,11 +22,12 @@ _CLEAR = 2.5
 class Foreign(Curve):
     """Alike at all sites, up to a learnt scatter of its height.
 
-    Its place has three numbers: the bias in step widths, the logarithm of its half-width in
-    the same unit, and the share of the long-tailed shape.
+    Its place has three numbers: the bias in mV, the logarithm of its half-width in mV, and the
+    share of the long-tailed shape.
     """
 
     name, kind, odds = "foreign", "", 0.02
+    least_detail = "rough"
 
     def __init__(self, ordinal: str = "", after: "Foreign | None" = None) -> None:
         self._label, self._after = f"{ordinal} foreign {self.kind}".strip(), after
@@ -40,15 +41,16 @@ class Foreign(Curve):
         height, own, place, _ = self.numbers
         if place not in setting.found:
             return {}
+        units = np.array([setting.grid.conditions.width, 1, 1])
         return {
             height: Prior(_SPREAD, _HEIGHT, max_step=5),
             own: Prior(0.05, max_step=np.inf, learnt=setting.detail == "full", at_each_site=True),
-            place: Prior([3, 0.5, 0.5], setting.found[place]),
+            place: Prior(units * [3, 0.5, 0.5], setting.found[place], max_step=units / 2),
         }
 
     def shapes(self, grid: Grid, values: Values) -> Values:
         centre, log_width, tails = values[self.numbers[2]]
-        curve = self._both_polarities(grid, centre, np.exp(log_width), tails)
+        curve = self._polarities(grid, centre, np.exp(log_width), tails).sum(axis=0)
         return dict.fromkeys(self.numbers[:2], curve)
 
     def odd_priors(self, signal: Signal, setting: Setting) -> dict[str, float]:
@@ -61,26 +63,26 @@ class Foreign(Curve):
         if self.numbers[3] not in values:
             return 0.0
         centre, log_width, tails = values[self.numbers[2]]
-        above, below = (sign * grid.bias / grid.conditions.width - centre for sign in (1, -1))
-        above, below = (self.profile(x / np.exp(log_width), tails) for x in (above, below))
+        above, below = self._polarities(grid, centre, np.exp(log_width), tails)
         return values[self.numbers[3]] * (above - below)
 
-    def _both_polarities(self, grid: Grid, centre: Array, width: Array, tails: float) -> Array:
-        bias = grid.bias / grid.conditions.width
-        return sum((self.profile((v - centre) / width, tails) for v in (bias, -bias)), np.zeros(1))
+    def _polarities(self, grid: Grid, centre: Array, width: Array, tails: float) -> Array:
+        return np.array(
+            [self.profile((v - centre) / width, tails) for v in (grid.bias, -grid.bias)]
+        )
 
     def candidates(self, signal: Signal, setting: Setting) -> Candidates | None:
         if not setting.tells_foreign or (
             self._after and self._after.numbers[0] not in signal.values
         ):
             return None
-        grid, unit = signal.grid, signal.grid.conditions.width
-        first = max(_LOWEST * grid.conditions.scale, grid.bias[0]) / unit
-        spacing = (grid.reach - grid.bias[0]) / len(grid.bias) / unit
+        grid = signal.grid
+        first = max(_LOWEST * grid.conditions.scale, grid.bias[0])
+        spacing = (grid.reach - grid.bias[0]) / len(grid.bias)
         places = [
             (centre, width)
-            for width in np.array(_WIDTHS) * max(1, 2 * spacing)
-            for centre in np.arange(first, grid.reach / unit - width, 0.8 * width)
+            for width in np.array(_WIDTHS) * max(grid.conditions.width, 2 * spacing)
+            for centre in np.arange(first, grid.reach - width, 0.8 * width)
         ]
         if not places:
             return None
@@ -90,15 +92,18 @@ class Foreign(Curve):
             place = np.array([centres[index, 0], np.log(widths[index, 0]), 0.5])
             return {self.numbers[0]: np.array([height]), self.numbers[2]: place}
 
-        curves = self._both_polarities(grid, centres, widths, 0.5)
+        curves = self._polarities(grid, centres, widths, 0.5).sum(axis=0)
         return Candidates(curves[None], _SPREAD, self.odds, values, _HEIGHT)
 
     def quantities(self, conditions: Conditions, values: Values) -> dict[str, tuple[float, str]]:
         height, own, place = (values[name] for name in self.numbers[:3])
+        # A second one may have taken over from the first.
+        is_second = self._after and self._after.is_in(values)
+        label = self._label if is_second else f"foreign {self.kind}"
         return {
-            f"{self._label} at": (place[0] * conditions.width, "mV"),
-            f"{self._label}'s height": (100 * (height[0] + own.mean()), "% of the amplitude"),
-            f"{self._label}'s half-width": (np.exp(place[1]) * conditions.width, "mV"),
+            f"{label} at": (place[0], "mV"),
+            f"{label}'s height": (100 * (height[0] + own.mean()), "% of the amplitude"),
+            f"{label}'s half-width": (np.exp(place[1]), "mV"),
         }
 
     def note(self, estimates: dict[str, Estimate]) -> str:
