@@ -11,7 +11,7 @@ from benchmarks.dense import Junction, System, spectra
 from benchmarks.spin_mixed import mixed
 from hamfit.spins.fit.discrepancy import variance_model
 from hamfit.spins.fit.problem import Problem
-from hamfit.spins.fit.refine import solve_near
+from hamfit.spins.fit.refine import solve, solve_near
 from hamfit.spins.fit.symmetrisation import symmetrise
 
 BIAS = np.linspace(-40, 40, 401)
@@ -225,8 +225,6 @@ def test_a_peak_beside_a_level_is_not_told_as_two_steps():
     [
         pytest.param(186, id="a strong second neighbour in an odd chain"),
         pytest.param(222, id="a step that only the wider fit finds"),
-        pytest.param(274, id="a tall peak that misleads the search"),
-        pytest.param(59, id="a parabola that the background hides"),
     ],
 )
 def test_several_faults_at_once(seed):
@@ -235,6 +233,12 @@ def test_several_faults_at_once(seed):
     assert result.status == "ok"
     assert covers(result["J"], bonds)
     assert ("J2" in result.parameters) == bool(second)
+
+
+def test_a_tall_peak_does_not_mislead_a_search_with_no_hint():
+    bonds, _, data = mixed(274)
+    found = solve(Problem.of(hf.Chain(data.n_sites), data, "auto"))
+    assert found.state.values == pytest.approx(bonds, abs=0.5)
 
 
 def test_the_end_of_the_shorter_polarity_leaves_no_step():

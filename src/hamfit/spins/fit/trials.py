@@ -105,6 +105,7 @@ def unproven(state: State) -> Array:
 
 
 def has_foreign(state: State) -> bool:
+    """Whether it has a step, a peak or a parabola that does not come from the spins."""
     effects = (x for x in EFFECTS if isinstance(x, Foreign | Barrier))
     return any(effect.is_in(point.effects) for effect in effects for point in state.points)
 
@@ -115,14 +116,13 @@ def other_readings(state: State) -> list[State]:
 
 
 def smoother(state: State) -> list[State]:
-    """Starts with an effect for which a background stands in that has outgrown its prior."""
-    rough = [
-        index
+    """A background that has outgrown its prior may be a foreign feature, and hides its evidence."""
+    rough = {
+        index: Foreign.name
         for index, block in enumerate(state.blocks)
         if block.layout.setting.tells_foreign and block.learnt_size("background") > 1
-    ]
-    names = [Foreign.name, Barrier.name] if rough else []
-    return [_with_likeliest(state, dict.fromkeys(rough, name)) for name in names]
+    }
+    return [_with_likeliest(state, rough)] if rough else []
 
 
 def _sharper(state: State) -> list[State]:
