@@ -74,6 +74,24 @@ def site_order(case: Case) -> Finding | None:
     return case.worst(list(map(_misfit_out_of_order, _each_alone(case), case.seen)))
 
 
+# A uniform chain's ground state is a product of dimers there. The prior for a weak one ends too.
+@rule("strong_second_neighbour", 0.5)
+def strong_second_neighbour(case: Case) -> Finding | None:
+    """A second neighbour that the model does not name but the data need, over the mean J."""
+    answer, unknowns = case.answer, case.solution.problem.unknowns
+    added = (unknowns.names == "J2") & ~answer.is_named
+    if not added.any():
+        return None
+    ratio = abs(answer.values[added][0]) / np.abs(unknowns.spread(answer.values)["J"]).mean()
+    return Finding(
+        ratio,
+        f"{MISFITS} they would need a second neighbour of {ratio:.0%} of J.",
+        "Check the order and number of the sites. If the sample has one, give the `model` "
+        'J2 = "shared".',
+        {"model": {"J2": "shared"}},
+    )
+
+
 def _each_alone(case: Case) -> Sequence[Answer]:
     return case.alone if len(case.seen) > 1 else [case.answer]
 

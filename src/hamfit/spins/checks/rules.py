@@ -23,6 +23,7 @@ RULES: tuple[Rule[Case], ...] = (
     precision.alternative,
     precision.drifting,
     rivals.site_order,
+    rivals.strong_second_neighbour,
     description.step_width,
     description.step_shape,
     description.pickup,
