@@ -23,8 +23,9 @@ def test_a_piece_measured_backwards_shares_its_bonds():
 
 
 def test_a_measurement_is_not_counted_twice():
-    with pytest.raises(hf.HamfitError, match="1 and 3 are the same"):
-        hf.fit_jointly([spectra(43, 36), spectra(43, 37), spectra(43, 36)])
+    once, twice = hf.fit(spectra(43, 36)), hf.fit_jointly([spectra(43, 36), spectra(43, 36)])
+    assert twice["J"].error == pytest.approx(once["J"].error, rel=0.1)
+    assert "Input 2 is a copy of input 1" in twice.warnings[0]
 
 
 def test_sites_that_do_not_coincide_are_noticed():

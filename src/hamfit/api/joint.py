@@ -85,14 +85,14 @@ def fit_jointly(
     if fields is None:
         fields = [field_of(whole, each) for each in spectra]
     placements = list(map(Placement, covered, _one_each(fields, spectra, "field")))
-    _refuse_copies(spectra, placements)
+    spectra, placements, copies = _without_copies(spectra, placements)
     problem = Problem.joint(whole, spectra, placements, solver, settings.stated)
     with small_matrices(), pulsing(progress, "Fitting") as progress:
         must_align = sites is None and _needs_aligning(whole, covered)
         result = fit_together(
             problem, lambda own: hints_from(guess_for(own), own), progress, must_align=must_align
         )
-    return replace(result, settings=settings.to_dict())
+    return replace(result, settings=settings.to_dict(), warnings=(*copies, *result.warnings))
 
 
 def _one_each(values: Any, spectra: list[Spectra], noun: str) -> list[Any]:
@@ -105,12 +105,19 @@ def _one_each(values: Any, spectra: list[Spectra], noun: str) -> list[Any]:
     return values
 
 
-def _refuse_copies(spectra: list[Spectra], placements: list[Placement]) -> None:
-    """A measurement that is counted twice would shrink the errors."""
-    firsts: dict[tuple[bytes, str], int] = {}
-    for number, (data, placement) in enumerate(zip(spectra, placements, strict=True), 1):
-        if (first := firsts.setdefault((data.didv.tobytes(), repr(placement)), number)) < number:
-            raise HamfitError(f"Measurements {first} and {number} are the same. Leave one out.")
+def _without_copies(
+    spectra: list[Spectra], placements: list[Placement]
+) -> tuple[list[Spectra], list[Placement], list[str]]:
+    """With a warning for each copy, which would shrink the errors."""
+    keys = [(x.didv.tobytes(), repr(y)) for x, y in zip(spectra, placements, strict=True)]
+    firsts = [keys.index(key) for key in keys]
+    warnings = [
+        f"Input {index + 1} is a copy of input {first + 1}, and was left out."
+        for index, first in enumerate(firsts)
+        if first < index
+    ]
+    kept = sorted(set(firsts))
+    return [spectra[n] for n in kept], [placements[n] for n in kept], warnings
 
 
 def _covered(sites: Any, spectra: list[Spectra]) -> list[tuple[int, ...]]:

@@ -37,13 +37,19 @@ def suits(unknowns: Unknowns) -> bool:
 
 def guess_for(problem: Problem, network: str | Path | None = None) -> Prediction | None:
     """The network's couplings, for a model of the kind that it knows."""
-    if suits(problem.unknowns) or (network and problem.unknowns.is_coupling.all()):
+    unknowns = problem.unknowns
+    # A free second neighbour is mostly weak, and the search moves on where it is not.
+    bare = Unknowns(unknowns.model.replace(J2=0.0)) if "J2" in unknowns.names else unknowns
+    if (len(bare) and suits(bare)) or (network and unknowns.is_coupling.all()):
         return predict_symmetrised(problem.experiments[0].symmetrised, network)
     return None
 
 
 def hints_from(guess: Prediction | None, problem: Problem) -> list[Array]:
-    return [problem.unknowns.gather({"J": guess.couplings})] if guess else []
+    unknowns = problem.unknowns
+    if not guess:
+        return []
+    return [unknowns.gather(unknowns.spread(unknowns.neutral) | {"J": guess.couplings})]
 
 
 def beside(result: SpinFit, guess: Prediction | None) -> SpinFit:

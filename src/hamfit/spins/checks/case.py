@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
+from pathlib import PurePath
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Case:
 
     def name(self, index: int) -> str:
         source = self.solution.problem.experiments[index].data.source
-        return f"Measurement {index + 1}" + (f" ({source})" if source else "")
+        return f"Measurement {index + 1}" + (f" ({PurePath(source).name})" if source else "")
 
     def worst(self, findings: Sequence[Finding | None]) -> Finding | None:
         """Of one finding for each measurement. In a joint fit it says which that is."""

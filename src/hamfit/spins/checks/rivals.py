@@ -231,6 +231,8 @@ def _likeliest_order(state: State) -> Array:
     misfits = np.zeros((n_sites, n_sites))
     for site, (values, seen) in enumerate(zip(block.data.values, block.data.observed, strict=True)):
         if seen.any():
-            misfits[:, site] = 1 - np.corrcoef(curves[:, seen], values[seen])[-1, :-1] ** 2
+            with np.errstate(invalid="ignore"):  # A chain with no level in the window is flat.
+                likeness = np.corrcoef(curves[:, seen], values[seen])[-1, :-1]
+            misfits[:, site] = 1 - np.nan_to_num(likeness) ** 2
     # Mirror sites match equally well, and then the present place wins.
     return linear_sum_assignment(misfits * (1 - 0.2 * np.eye(n_sites)))[1]

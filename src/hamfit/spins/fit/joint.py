@@ -112,7 +112,7 @@ def _result(case: Case) -> JointFit:
     is_length_series = len(set(map(len, sites))) > 1 and problem.unknowns.is_coupling.any()
     drift = series.drift(problem, case.alone) if is_length_series else None
     news = [
-        f"One Hamiltonian describes all {len(fits)} measurements, each to "
+        f"One Hamiltonian describes each measurement to "
         f"{max(fit.map_error for fit in fits):.1%} of its spectra's amplitude or better.",
         *added_terms(answer),
         *assumptions(case.readings),

@@ -16,6 +16,8 @@ from hamfit.spins.hamiltonian import Hamiltonian, Term, chain_terms
 from hamfit.spins.model.geometry import Places, checked_bonds, is_whole, line, pairs_apart, rotation
 
 MAX_SITES = 100
+# In tesla, far above any magnet: a larger number is in mT or gauss.
+_MAX_FIELD = 1000
 SPINS = (0.5, 1.0, 1.5, 2.0, 2.5)
 
 Value = float | Free | Sequence[float | Free] | Array
@@ -130,7 +132,10 @@ class Chain:
         """In the laboratory's axes."""
         along_z = _is_single(self.field)
         components = _spread("field", (0, 0, self.field) if along_z else self.field, 3, "axis")
-        return np.array(_numbers("field", components))
+        vector = np.array(_numbers("field", components))
+        if (size := np.abs(vector).max()) > _MAX_FIELD:
+            raise HamfitError(f"The field is {size:g}; it must be in tesla, up to {_MAX_FIELD}.")
+        return vector
 
     @cached_property
     def places(self) -> dict[str, Places]:
