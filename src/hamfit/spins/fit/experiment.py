@@ -1,7 +1,7 @@
 """One measurement, and how the fitted parameters act on it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -66,6 +66,11 @@ class Experiment:
         if np.all(np.nan_to_num(np.abs(at_zero)) < _LEAST_ELASTIC):
             return "the spectra have next to no conductance at zero bias"
         return ""
+
+    def without_doubtful_gap(self) -> "Experiment":
+        if not (self.symmetrised.is_doubtful and (measured := self.symmetrised.measured)):
+            return self
+        return replace(self, symmetrised=replace(measured, found={}))
 
     def solve(
         self, unknowns: Array, resolution: float, *, cold: bool = False, rough: bool = False

@@ -52,8 +52,10 @@ def with_spin(model: Chain, spin: float) -> Chain:
     return model
 
 
-def free_candidates(problem: Problem, *, every_spin: bool) -> tuple[list[Candidate], list[float]]:
-    """The spins that might fit best, and those that are too large to try."""
+def free_candidates(
+    problem: Problem, *, every_spin: bool
+) -> tuple[list[Candidate], tuple[float, ...]]:
+    """The spins that might fit best, and all that are small enough to try."""
     problems = list(_each_spin(problem, SPINS))
     quick = [x for x in problems if _effort(x) <= _AFFORDABLE] or problems[:1]
     if not quick:
@@ -64,8 +66,7 @@ def free_candidates(problem: Problem, *, every_spin: bool) -> tuple[list[Candida
             (x, search(x.unknowns, x.experiments, [], silent)) for x in group
         ]
         found += _within_reach(each)
-    tried = [x.model.spins[0] for x in quick]
-    return found, [spin for spin in SPINS if spin > max(tried)]
+    return found, tuple(spin for spin in SPINS if spin <= quick[-1].model.spins[0])
 
 
 def rival_candidates(solution: Solution) -> list[Candidate]:

@@ -26,7 +26,7 @@ from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import Solution, combined, reconsidered, refine, solve, solve_near
 from hamfit.spins.fit.suspected_gap import with_suspected_gap
-from hamfit.spins.model.chain import G_AXES, SPINS
+from hamfit.spins.model.chain import G_AXES
 from hamfit.spins.stm.effects.foreign import Foreign
 
 # The odds against a reading whose elastic tunnelling needs more than twice the conductance that
@@ -106,14 +106,13 @@ def best_reading(
     tried: tuple[float, ...] = ()
     if problem.model.has_free_spin:
         progress("Trying each spin", 0.1)
-        candidates, too_large = free_candidates(problem, every_spin=every_spin)
-        progress("Fitting", 0.4)
-        likeliest = min((minima[0] for _, minima in candidates), key=lambda state: state.cost)
-        found = _fitted(candidates, likeliest.coordinates.scale)
-        # As for a stated spin, the best fit may yet do without a gap, or need pumping.
-        lead = found.pop(int(np.argmin([x.cost for x in found])))
-        found.append(reconsidered(lead.problem, [(lead.cost, lead.state), *lead.others]))
-        tried = tuple(x for x in SPINS if x not in too_large)
+        # A false gap would mislead the choice of spins, so they are also chosen without it.
+        plain = [x.without_doubtful_gap() for x in problem.experiments]
+        problems = [problem] + [replace(problem, experiments=plain)] * (
+            plain != problem.experiments
+        )
+        each = [_of_free_spin(x, progress, every_spin) for x in problems]
+        found, tried = min(each, key=lambda pair: min(x.cost for x in pair[0]))
     else:
         best = solve(problem, hints, progress)
         minima = [(best.cost, best.state), *best.others]
@@ -125,6 +124,19 @@ def best_reading(
             found = _singlet_and_triplet(problem, best, hides_peak)
     first, *others = (found[n] for n in np.argsort(-_probabilities(found)))
     return replace(first, readings=tuple(others), spins_tried=tried)
+
+
+def _of_free_spin(
+    problem: Problem, progress: Progress, every_spin: bool
+) -> tuple[list[Solution], tuple[float, ...]]:
+    """The readings, and the spins that were tried."""
+    candidates, tried = free_candidates(problem, every_spin=every_spin)
+    progress("Fitting", 0.4)
+    likeliest = min((minima[0] for _, minima in candidates), key=lambda state: state.cost)
+    found = _fitted(candidates, likeliest.coordinates.scale)
+    # As for a stated spin, the best fit may yet need pumping.
+    lead = found.pop(int(np.argmin([x.cost for x in found])))
+    return [*found, reconsidered(lead.problem, [(lead.cost, lead.state), *lead.others])], tried
 
 
 def deciding_term(solution: Solution | State) -> tuple[str, float]:

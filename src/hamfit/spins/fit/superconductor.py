@@ -46,6 +46,8 @@ _SECOND, _BY_SECOND = 1.0, 2.5
 _ROOM, _STRONG_FIELD, _LEAST_GAP = 5.0, 1.0, 0.35
 # A larger gap in one electrode, in meV, is likelier a step beyond a faint gap.
 _MOST_IN_ONE = 3.0
+# A peak this many times the conductance beyond it is worth every start.
+_TALL_PEAK = 1.4
 # Two gaps explain a bump inside them if they fit with it within this factor as well as without.
 _AS_WELL = 1.5
 # Blur of unknown shape can move the edge by this share of its width, and so can coarse points.
@@ -136,6 +138,7 @@ class _Feature:
     def __init__(self, edge: Edge, in_gap: Array, conditions: Conditions) -> None:
         kept = (edge.bias <= edge.end) & ~in_gap
         self._edge, self._in_gap, self._values = edge.at, in_gap, edge.curve[kept]
+        self._has_peak = self._values.max() > _TALL_PEAK * self._values[-1] > 0
         self._noise = np.hypot(edge.noise, _LEAST_NOISE * np.ptp(self._values))
         self._grid = Grid(edge.bias[kept], conditions, period=6 * edge.end)
 
@@ -145,7 +148,7 @@ class _Feature:
         for fit in self._as_gaps(stated, difference):
             fits.append(fit)
             cost, values = min(fits, key=lambda x: x[0])
-            if cost > _BY_SECOND * rival + _DECISIVE:
+            if cost > _BY_SECOND * rival + _DECISIVE and not self._has_peak:
                 break
         height, stray = self._heights(self._kernel(values), _STRAY)[0][:2]
         misfit, whole = 2 * cost / len(self._values), abs(height + stray)

@@ -1,7 +1,7 @@
 """Effects that enter a fit by their evidence, and the error from those that stay unproven."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -141,13 +141,8 @@ def _sharper(state: State) -> list[State]:
 def _without_gap(state: State) -> list[State]:
     """Where the zero-bias feature alone could not tell a gap from a step."""
     experiments = [block.experiment for block in state.blocks]
-    doubted = [x.symmetrised.measured if x.symmetrised.is_doubtful else None for x in experiments]
-    if not any(doubted):
+    if (plain := [x.without_doubtful_gap() for x in experiments]) == experiments:
         return []
-    plain = [
-        replace(x, symmetrised=replace(symmetrised, found={})) if symmetrised else x
-        for x, symmetrised in zip(experiments, doubted, strict=True)
-    ]
     rough = search(state.coordinates.unknowns, plain, [], silent)[0]
     # A search that has left the feature out has no reading of it.
     pairs = zip(rough.blocks, experiments, strict=True)

@@ -111,8 +111,8 @@ class Foreign(Curve):
         if abs(height.value) < _CLEAR * height.error:
             return ""
         return (
-            f"A {self.kind} at {place}, of {height}, is alike at all sites and is no excitation of "
-            "this model. It was fitted as a vibration or a state of the tip."
+            f"A {self.kind} at {place}, of {height}, is alike at all sites, and this model's steps "
+            "lack it. It may be a vibration or a state of the tip, or one step's own overshoot."
         )
 
 
