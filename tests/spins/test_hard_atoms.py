@@ -80,6 +80,12 @@ def test_a_large_tilt_is_found_unasked():
     assert covers(result["theta"], 65) and covers(result["g"], 2.3)
 
 
+def test_a_g_factor_that_the_model_does_not_name_is_allowed_for():
+    data = measured(System([0.5, 0.5], J=1.2, g=2.25, field=(0, 0, 3.5)), 4, 0.4, U=0.2)
+    result = hf.fit(hf.Chain(2, field=3.5), data)
+    assert covers(result["J"], 1.2) and covers(result["g"], 2.25)
+
+
 def test_a_polarised_tip_is_no_bias_offset():
     atom = System([2.5], D=1.11, E=0.13, g=2.37, field=(0, 0, 4))
     junction = {"U": 0.45, "kondo": 0.04, "pumping": 0.28, "ternes": True, "cutoff": 20}

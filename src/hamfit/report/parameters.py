@@ -59,7 +59,10 @@ def held_fixed(result: FittedModel) -> dict[str, str]:
 
 def unnamed_terms(result: FittedModel) -> str:
     """Those that the errors allow for, such as "J2 = 0 ± 1.3 meV"."""
-    sizes = (f"{name} = 0 ± {x.error:.2g} {x.unit}".rstrip() for name, x in result.unnamed.items())
+    sizes = (
+        f"{name} = {x.value:g} ± {x.error:.2g} {x.unit}".rstrip()
+        for name, x in result.unnamed.items()
+    )
     return ", ".join(sizes).replace(" °", "°")
 
 

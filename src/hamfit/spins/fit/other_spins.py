@@ -36,6 +36,8 @@ _BY_SCALE = 3.0
 _SCREENED = 3
 # Blurred spectra do not show a splitting below this share of the energy scale.
 _UNRESOLVED = 0.1
+# A linear step finds a tilt of up to this many degrees.
+_SMALL_TILT = 15.0
 
 Candidate = tuple[Problem, list[State]]
 """With its rough minima, best first."""
@@ -89,13 +91,14 @@ def rival_candidates(solution: Solution) -> list[Candidate]:
     return _within_reach(found, own)
 
 
-def far_minima(solution: Solution, wider: Problem) -> list[State]:
-    """Those of a wider model that beat the solution, where no step from it need lead."""
+def tilted_minima(solution: Solution, wider: Problem) -> list[State]:
+    """Those of the model with a tilt that beat the solution, and lie beyond a step from it."""
     if not few_levels.suits(wider.experiments):
         return []
     own = _survey(solution.problem, _SCREENED, known=solution.state.values)
     found = _survey(wider, _SCREENED, to_beat=own.soft_cost)
-    if found.costs[0] > own.costs[0] / _FACTOR**0.5 - 1:
+    is_far = np.abs(found.values[0, wider.unknowns.names == "theta"]).max() > _SMALL_TILT
+    if not is_far or found.costs[0] > own.costs[0] / _FACTOR**0.5 - 1:
         return []
     return search_near(wider.unknowns, wider.experiments, found.near(found.costs[0]))
 

@@ -15,7 +15,7 @@ from hamfit.spins.checks.rules import RULES
 from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.equality import UNEQUAL_LEVEL, chance_in_words, uniformity
 from hamfit.spins.fit.weak_terms import WEAK_TERMS
-from hamfit.spins.model.chain import UNITS, Chain
+from hamfit.spins.model.chain import NEUTRAL, UNITS, Chain
 from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.planning.advice import advised
 from hamfit.spins.result import SpinFit
@@ -97,7 +97,8 @@ def fitted_fields(case: Case, part: Unknowns, solver: Solver | None = None) -> d
         "spin_probabilities": case.readings.of_each_spin(),
         "model_errors": {name: estimate.error for name, estimate in by_model.items()},
         "unnamed": {
-            x.term.name: Estimate(0.0, x.bound, UNITS[x.term.name]) for x in answer.allowances
+            x.term.name: Estimate(NEUTRAL[x.term.name], x.bound, UNITS[x.term.name])
+            for x in answer.allowances
         },
     }
 

@@ -15,12 +15,12 @@ from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
 from hamfit.spins.fit.dressing import COMMON, dressing
-from hamfit.spins.fit.other_spins import far_minima
+from hamfit.spins.fit.other_spins import tilted_minima
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import Solution, refine, unshrunk
 from hamfit.spins.fit.widening import Widened
-from hamfit.spins.model.chain import UNITS, Chain
+from hamfit.spins.model.chain import G_AXES, UNITS, Chain
 
 # The prior chance that a term is absent. Otherwise it is Gaussian, with one of these widths times
 # the term's `size`.
@@ -55,6 +55,11 @@ def _may_be_tilted(model: Chain) -> bool:
     return bool(model.field_vector.any()) and model.has("D") and model.n_sites <= 2
 
 
+def _feels_field(model: Chain) -> bool:
+    is_plain = not any(map(model.states, G_AXES))
+    return bool(model.field_vector.any()) and is_plain and model.n_sites <= 2
+
+
 SECOND_NEIGHBOUR = WeakTerm("J2", "a second neighbour", 0.05, lambda x: bool(x.places["J2"]))
 TILT = WeakTerm("theta", "a tilt of the axes", 0.2, _may_be_tilted, is_even=True)
 WEAK_TERMS = (
@@ -63,6 +68,7 @@ WEAK_TERMS = (
     WeakTerm("D", "an axial anisotropy", 0.02, lambda x: min(x.spins) > 0.5, is_even=True),
     WeakTerm("E", "a rhombic anisotropy", 0.02, lambda x: x.has("D") and x.n_sites <= 3, True),
     TILT,
+    WeakTerm("g", "a g factor other than 2", 0.1, _feels_field),
 )
 
 
@@ -138,20 +144,21 @@ def _weighed(
         )
     size = term.size * wide.unknowns.units(scale)[at]
     size /= wide.unknowns.leverage[at]
-    rays = []
+    rays, neutral = [], wide.unknowns.neutral[at]
     for probe in (0.5 * size, -0.5 * size) if term.is_even else (0.0,):
-        values, covariance = Widened.of(solution, model, **{term.name: probe}).step()
+        values, covariance = Widened.of(solution, model, **{term.name: neutral + probe}).step()
         error, trade = covariance[at, at] ** 0.5, np.delete(covariance[at] / covariance[at, at], at)
         # The strength and its rate of change, at the probe.
         strength, rate = ((probe / size) ** 2, 2 * probe / size**2) if probe else (0, 1 / size)
-        best = strength + rate * (values[at] - probe)
+        best = strength + rate * (values[at] - neutral - probe)
         for sign in [np.sign(probe)] if probe else (1, -1):
             strengths = _GRID**2 if probe else sign * _GRID
             blurred = np.hypot(error * rate, _imitated(solution, term))
             rays.append(_Ray(sign * size * _GRID, strengths, best, blurred, trade / rate))
     allowance = _averaged(term, rays)
     if may_add:
-        widened = Widened.of(solution, model, **{term.name: allowance.likeliest * term.is_even})
+        start = neutral + allowance.likeliest * term.is_even
+        widened = Widened.of(solution, model, **{term.name: start})
         with suppress(HamfitError):
             if wider := _refitted(solution, widened, term, allowance.favour):
                 return _averaged(term, _secants(solution, wider, term, at, size)), wider
@@ -160,7 +167,7 @@ def _weighed(
 
 def _refitted(narrow: Solution, widened: Widened, term: WeakTerm, favour: float) -> Solution | None:
     """None where nothing hints at the term. A large one is out of a linear step's sight."""
-    if term is TILT and (minima := far_minima(narrow, widened.problem)):
+    if term is TILT and (minima := tilted_minima(narrow, widened.problem)):
         wider = refine(widened.problem, minima, scale=narrow.state.coordinates.scale)
         if wider.cost < narrow.cost:
             return wider
@@ -174,7 +181,7 @@ def _refitted(narrow: Solution, widened: Widened, term: WeakTerm, favour: float)
 def _significance(state: State, term: WeakTerm) -> float:
     values, covariance = unshrunk(state)
     at = list(state.coordinates.unknowns.names).index(term.name)
-    return float(abs(values[at]) / covariance[at, at] ** 0.5)
+    return float(abs(values - state.coordinates.unknowns.neutral)[at] / covariance[at, at] ** 0.5)
 
 
 def _is_costly(problem: Problem) -> bool:
@@ -183,7 +190,7 @@ def _is_costly(problem: Problem) -> bool:
 
 def _secants(narrow: Solution, wide: Solution, term: WeakTerm, at: int, size: float) -> list[_Ray]:
     """The rays through both fits, which have the two fits' own ratio of evidence."""
-    value, power = wide.state.values[at], 1 + term.is_even
+    value, power = (wide.state.values - wide.problem.unknowns.neutral)[at], 1 + term.is_even
     occam = 0.5 * np.log(wide.state.coordinates.units[at] ** 2 / wide.data_covariance[at, at])
     significance = np.sqrt(2 * max(narrow.cost - wide.cost + occam, 0.5))
     best = (value / size) ** power

@@ -12,7 +12,7 @@ from hamfit.spins.fit.answer import Answer
 from hamfit.spins.fit.readings import Readings
 from hamfit.spins.fit.refine import Solution
 from hamfit.spins.fit.weak_terms import WEAK_TERMS
-from hamfit.spins.model.chain import G_AXES, UNITS, Chain
+from hamfit.spins.model.chain import G_AXES, NEUTRAL, UNITS, Chain
 from hamfit.spins.model.unknowns import Unknowns
 from hamfit.spins.planning.forecast import Knowledge
 from hamfit.spins.result import FittedModel
@@ -49,10 +49,10 @@ def freed(result: FittedModel) -> tuple[Chain, np.ndarray]:
         frees = [Free(period=1) for _ in incidence.T]
         pairs = zip(incidence, model.entries[name], strict=True)
         changes[name] = [frees[row.argmax()] if row.any() else fixed for row, fixed in pairs]
-    # A weak term that got no allowance was stated, if only as zero.
+    # A weak term that got no allowance was stated, if only as its neutral value.
     for term in WEAK_TERMS if result.model_errors else ():
         if term.applies(model) and not model.has(term.name) and term.name not in result.unnamed:
-            changes.setdefault(term.name, 0.0)
+            changes.setdefault(term.name, NEUTRAL[term.name])
     free = model.replace(**changes)
     return free, Unknowns(free).gather({k: np.array(x, float) for k, x in model.entries.items()})
 
