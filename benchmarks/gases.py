@@ -132,24 +132,28 @@ CAMERAS = {
 }
 
 
-def departures(n_seeds=6):
-    """Profiles of harmonic traps, stated as a classical gas or as a pure condensate."""
+def departures(n_seeds=6, anharmonic=False):
+    """Profiles that are stated as a classical gas or as a pure condensate."""
     cases = {name: (*pair, None) for name, pair in GASES.items()}
     cases |= {name: (*CLASSICAL, camera) for name, camera in CAMERAS.items()}
     rows = []
     for name, (gas, reach, camera) in cases.items():
-        cloud, scores = trapped(gas, reach, (241,)), []
-        stated = replace(gas, kind="classical")
-        if cloud.condensed > 0.2:
-            stated = replace(gas, kind="thomas-fermi", atoms=cloud.condensed * gas.atoms)
+        is_condensed, scores = trapped(gas, reach, (241,)).condensed > 0.2, []
         for seed in range(FIRST_SEED, FIRST_SEED + n_seeds):
-            seen = cloud
+            seen = cloud = trapped(gas, reach, (241,), seed if anharmonic else None)
+            stated = replace(gas, kind="classical")
+            if is_condensed:
+                stated = replace(gas, kind="thomas-fermi", atoms=cloud.condensed * gas.atoms)
             if camera:
                 share, rng = cloud.density / cloud.density.max(), np.random.default_rng(seed)
                 seen = replace(cloud, density=camera(share, cloud.axes[0], rng))
             scores.append(scored(fitted(stated, cloud, seen.measured(0.01, seed)), cloud))
         rows.append(_row(f"{name}, as {regime(stated).name}", scores))
     return rows
+
+
+def anharmonic_departures():
+    return departures(anharmonic=True)
 
 
 def own_model(n_seeds=10):

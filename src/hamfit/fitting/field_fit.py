@@ -170,17 +170,15 @@ def held_spread(fit: FieldFit) -> Array:
     return solve_triangular(lower, factor.T, lower=True, check_finite=False).T
 
 
-def gap_to_wider_prior(problem: Problem, fit: FieldFit, sizes: Array) -> Array:
-    """The mean square error that is added if each parameter may also stray by these sizes."""
+def loosened(problem: Problem, fit: FieldFit, sizes: Array) -> tuple[Array, Array]:
+    """What the mean and the covariance gain if each parameter may also stray by these sizes."""
     assert fit.posterior is not None
     residual = whitened_residual(problem, fit.prediction, fit.noise)
-    pull = fit.prediction.curvature(fit.noise) @ fit.x - fit.prediction.gradient(
-        fit.noise, residual
-    )
+    gradient = fit.prediction.gradient(fit.noise, residual)
+    pull = fit.prediction.curvature(fit.noise) @ fit.x - gradient
     wider = replace(fit.posterior, prior=fit.posterior.prior + np.diag(sizes**2))
     held, freed = held_spread(fit), held_spread(replace(fit, posterior=wider))
-    shift = freed @ (pull @ freed) - held @ (pull @ held)
-    return freed @ freed.T - held @ held.T + np.outer(shift, shift)
+    return freed @ (pull @ freed) - held @ (pull @ held), freed @ freed.T - held @ held.T
 
 
 def _learnt_noise(problem: Problem, fit: FieldFit) -> GridNoise:

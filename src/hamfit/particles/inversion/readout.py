@@ -8,12 +8,14 @@ from scipy import ndimage, sparse
 from hamfit.core.arrays import Array
 from hamfit.core.grids import point_volumes
 from hamfit.fitting.drift import allowing_for_drift
-from hamfit.fitting.field_fit import gap_to_wider_prior
+from hamfit.fitting.field_fit import loosened
+from hamfit.fitting.prior_averaging import Posterior
 from hamfit.particles.imaging.camera import camera_for
 from hamfit.particles.inversion.bands import banded, within
 from hamfit.particles.inversion.measured import Scene, Trial, backdrop, is_computed
 from hamfit.particles.inversion.regions import core_of, resampled
 from hamfit.particles.regimes.law import Reading
+from hamfit.particles.regimes.local import LocalDensity
 
 
 def read_off(trial: Trial, *, with_drift: bool) -> Reading:
@@ -21,10 +23,8 @@ def read_off(trial: Trial, *, with_drift: bool) -> Reading:
     scene, model, fit, posterior = trial.scene, trial.model, trial.fit, trial.fit.posterior
     if with_drift and _may_drift(trial):
         posterior = allowing_for_drift(trial.problem, fit, scene.picture.axes, trial.priors)
-    if doubt := scene.law.anharmonic_doubt:
-        sizes = np.pad(model.basis.anharmonic_sizes, (0, len(fit.x) - model.basis.size))
-        gap = gap_to_wider_prior(trial.problem, fit, sizes)
-        posterior = replace(posterior, band=posterior.band + doubt * gap)
+    if isinstance(model, LocalDensity):
+        posterior = _with_quartic_terms(trial, posterior, model.gas.anharmonicity)
     picture, basis, n = scene.original, model.basis, trial.n_model
     axes = picture.axes
     profile = model.solve(fit.x[:n], axes)
@@ -57,6 +57,24 @@ def read_off(trial: Trial, *, with_drift: bool) -> Reading:
         warnings=_noise_warnings(trial),
     )
     return Reading(model, posterior.mean, model.completed(found, fit.x[:n], posterior))
+
+
+def _with_quartic_terms(trial: Trial, posterior: Posterior, unseen: float) -> Posterior:
+    """The evidence prefers waves to cubic and quartic terms, and waves fall short in faint wings.
+
+    So terms as large as all that is not harmonic get even odds. `unseen` ones only widen the band.
+    """
+    assert trial.fit is not None
+    degrees = trial.model.basis.degrees
+    seen = np.linalg.norm(posterior.mean[: len(degrees)][degrees > 2])
+    terms = np.pad(np.isin(degrees, (3, 4)), (0, len(posterior.mean) - len(degrees)))
+    shift, spread = loosened(trial.problem, trial.fit, seen * terms)
+    mean, band = posterior.mean + shift / 2, spread / 2 + np.outer(shift, shift) / 4
+    if unseen:
+        shift, spread = loosened(trial.problem, trial.fit, unseen * terms)
+        miss = posterior.mean + shift - mean
+        band = spread + np.outer(miss, miss)
+    return replace(posterior, mean=mean, band=posterior.band + band)
 
 
 def _may_drift(trial: Trial) -> bool:

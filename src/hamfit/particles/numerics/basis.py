@@ -62,6 +62,11 @@ class Basis:
         return every[np.linalg.norm(every - 1, axis=1) < self.n_waves]
 
     @property
+    def degrees(self) -> Array:
+        """Of each polynomial, and infinite for the other functions."""
+        return np.r_[self._degrees.sum(axis=1), np.full(self.size - len(self._degrees), np.inf)]
+
+    @property
     def coulomb_reach(self) -> float:
         """The last function is this over r."""
         return self.cloud[0][1] / 4
@@ -211,16 +216,10 @@ class Basis:
             if chosen.any()
         ]
 
-    @property
-    def anharmonic_sizes(self) -> Array:
-        """Of the cubic and quartic coefficients, and zero for all others."""
-        total = self._degrees.sum(axis=1)
-        return np.pad(_DEGREE_SIZES[total] * np.isin(total, (3, 4)), (0, self.size - len(total)))
-
     def harmonic(self, coefficients: Array) -> Array:
         """From the coefficients of a `Harmonic` on the same cloud, those of the same trap here."""
         padded = np.zeros(self.size)
-        padded[np.flatnonzero(self._degrees.sum(axis=1) <= 2)] = coefficients
+        padded[self.degrees <= 2] = coefficients
         return padded
 
     def unresolved(self, x: Array, coefficients: Array) -> Array:

@@ -60,7 +60,7 @@ class Bose(Regime):
 @dataclass(kw_only=True)
 class BoseGas(SoftEdged):
     # Faint wings span most of the potential, and a harmonic condensate would speak for them.
-    anharmonic_doubt = 1.0
+    anharmonicity = 3.0
     # The two usual theories of the thermal mean field are one standard deviation to either side.
     unknowns: ClassVar[Mapping[str, float]] = {
         **SoftEdged.unknowns,
@@ -179,7 +179,10 @@ class ThermalWings(Departure):
         gas = replace(self.gas, thermal_energy=kt, widening=self.widening)
         points, thermal, condensate = gas.parts(3 * peak)
         seen = np.exp(self.log_height) * thermal + condensate.density(points)[0]
-        return replace(Curve.through(points, seen), counted=condensate)
+        # A pure condensate's chemical potential leaves out the unseen axes' zero-point energy.
+        zero = gas.hidden * gas.frequency / 2
+        counted = replace(condensate, potentials=condensate.potentials - zero)
+        return replace(Curve.through(points - zero, seen), counted=counted)
 
     def in_any_trap(self) -> list[Departure]:
         """From wings that begin too faint, a fit settles on a plateau of condensate instead."""

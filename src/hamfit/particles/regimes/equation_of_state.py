@@ -69,7 +69,6 @@ class _Tabulated(Gas):
     thermal_energy: float
     hidden: int
     frequency: float
-    anharmonic_doubt = 0.5
 
     def curve(self, peak: float) -> Curve:
         for top in self.thermal_energy * np.r_[0, 2.0 ** np.arange(-4, _MAX_DOUBLINGS)]:

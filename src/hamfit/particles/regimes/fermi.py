@@ -55,7 +55,7 @@ class FermiGas(Gas):
     atoms: float
     hidden: int
     frequency: float
-    anharmonic_doubt = 0.5
+    anharmonicity = 1.0
 
     def curve(self, peak: float) -> Curve:
         # The Fermi energy at three times the peak. Warmth only raises the density there.

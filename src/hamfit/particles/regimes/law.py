@@ -54,8 +54,6 @@ class Law:
     """Whether the solver's domain stops at the window. Otherwise it must hold all the states."""
     extra_nodes = 0
     """For a solver of many levels, whose highest have more nodes than the density shows."""
-    anharmonic_doubt = 0.0
-    """How far the band allows for cubic and quartic terms that the evidence has dropped."""
 
     def density(self, trap: Trap, axes: Axes) -> Array:
         """What a known trap holds, normalised to 1."""

@@ -35,6 +35,8 @@ class Gas(Law):
     odds: ClassVar[float] = 1.0
     """Against the stated regime, before the data are seen."""
     has_kinetic_energy = False
+    anharmonicity = 0.0
+    """The band allows for cubic and quartic terms this large, even where none is seen."""
     unknowns: ClassVar[Mapping[str, float]] = {}
     """Fields that are fitted with the potential, and the standard deviations of their priors."""
 
