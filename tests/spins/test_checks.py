@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import hamfit as hf
+from benchmarks import foreign
 from benchmarks.spin_faults import IMPOSTORS
 from hamfit.core.checks import run_checks
 from hamfit.spins.checks.case import Case
@@ -55,7 +56,6 @@ FAULTS = {
     "step_share": lambda: hf.fit(with_second_site(CHAIN.didv[1] + 0.03 * BIAS)),
     "step_shape": lambda: hf.fit(hf.Spectra(BIAS, CHAIN.didv + ECHO)),
     "step_width": lambda: hf.fit(hf.simulate(hf.Chain(2, 30), hf.STM(BIAS, width=22, noise=5e-4))),
-    "site_order": lambda: hf.fit(hf.Chain(6, J2=0), shuffled()),
     "strong_second_neighbour": lambda: hf.fit(shuffled()),
     "few_steps": lambda: hf.fit(CHAIN, max_bias=33),
     "loose": lambda: hf.fit(hf.simulate(hf.Chain(3, [30, 42]), STM), skip_sites=[1, 3]),
@@ -68,6 +68,14 @@ def test_a_fault_fails_its_check(code):
     result = FAULTS[code]()
     assert result.status == "unreliable"
     assert code in failed(result.checks)
+
+
+def test_shuffled_sites_are_told_their_true_order():
+    data = foreign.realistic(np.array([44.5, 32.4, 41.1, 37.9, 31.8]), np.random.default_rng(0))
+    rows = np.array([2, 0, 4, 5, 3, 1])
+    result = hf.fit(replace(data, didv=data.didv[rows]))
+    (check,) = (x for x in result.checks if x.code == "other_system")
+    assert np.all(np.abs(np.diff(rows[np.array(check.remedy["order"]) - 1])) == 1)
 
 
 @pytest.fixture(scope="module")

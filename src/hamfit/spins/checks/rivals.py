@@ -1,6 +1,7 @@
 """Other systems that an open S = 1/2 chain imitates rather well, each tried against the data."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,14 +10,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hamfit.core.arrays import Array
-from hamfit.core.checks import Finding, listed, rule
+from hamfit.core.checks import Finding, rule
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
 from hamfit.core.spectra import Spectra
 from hamfit.spins.checks.case import MISFITS, Case
 from hamfit.spins.checks.description import USUAL_MISFIT, typical_misfit
-from hamfit.spins.excitations import Window
 from hamfit.spins.fit.answer import Answer
+from hamfit.spins.fit.ordering import likeliest_order
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.problem import Problem, posed
 from hamfit.spins.fit.rebuild import Comparison
@@ -24,10 +25,7 @@ from hamfit.spins.fit.refine import Solution, refine
 from hamfit.spins.fit.search import plain_start
 from hamfit.spins.fit.stages import rough_blocks, rough_state
 from hamfit.spins.fit.valleys import descended
-from hamfit.spins.hamiltonian import heisenberg_chain
 from hamfit.spins.model.chain import Chain
-from hamfit.spins.solvers.exact import solve
-from hamfit.spins.stm.signal import Signal
 
 # Beyond these numbers of sites a rival would take longer than the fit.
 _MAX_REORDERED, _MAX_PADDED, _MAX_RING, _MAX_SPIN_ONE = 16, 14, 12, 8
@@ -52,6 +50,8 @@ class _Rival:
     finding: str
     advice: str
     remedy: dict[str, Any] = field(default_factory=dict)
+    surprise: float = 0.0
+    """The logarithm of the number of such rivals, among which the data have picked this one."""
 
 
 _Outcome = tuple[float, float, _Rival | None]
@@ -64,14 +64,8 @@ _tried: WeakKeyDictionary[Spectra, dict[bool, _Outcome]] = WeakKeyDictionary()
 @rule("other_system", 3.0)
 def other_system(case: Case) -> Finding | None:
     """The log evidence by which another order or number of sites, a ring or spins 1 do better."""
-    return case.worst(list(map(_best_rival, _each_alone(case), case.seen)))
-
-
-# The measured chains miss by up to 1%.
-@rule("site_order", 0.016)
-def site_order(case: Case) -> Finding | None:
-    """The misfit, where the spectra resemble other sites than their own."""
-    return case.worst(list(map(_misfit_out_of_order, _each_alone(case), case.seen)))
+    alone = case.alone if len(case.seen) > 1 else [case.answer]
+    return case.worst(list(map(_best_rival, alone, case.seen)))
 
 
 # A uniform chain's ground state is a product of dimers there. The prior for a weak one ends too.
@@ -89,24 +83,6 @@ def strong_second_neighbour(case: Case) -> Finding | None:
         "Check the order and number of the sites. If the sample has one, give the `model` "
         'J2 = "shared".',
         {"model": {"J2": "shared"}},
-    )
-
-
-def _each_alone(case: Case) -> Sequence[Answer]:
-    return case.alone if len(case.seen) > 1 else [case.answer]
-
-
-def _misfit_out_of_order(answer: Answer, seen: Comparison) -> Finding | None:
-    """The likeliest order is often not quite the true one, and then does not win as a rival."""
-    model, misfit = answer.named.problem.parts[0].model, typical_misfit(seen)
-    if misfit < USUAL_MISFIT or model.n_sites > _MAX_REORDERED or not _is_plain_chain(model):
-        return None
-    moved = np.flatnonzero(np.abs(_likeliest_order(answer.named.state) - range(model.n_sites)) > 1)
-    return Finding(
-        misfit * bool(len(moved)),
-        f"{MISFITS} it misses them by {misfit:.1%} of their amplitude, and sites "
-        f"{listed([str(site + 1) for site in moved])} look like others.",
-        "Check the order of the sites.",
     )
 
 
@@ -163,7 +139,7 @@ def _tried_on(solution: Solution, is_suspect: bool) -> _Outcome:
     for other, rough, rival in sorted(roughs, key=lambda x: x[1].cost)[:_MOST_FITTED]:
         if rough.cost < _WORTH_FITTING * present.cost:
             with suppress(HamfitError):
-                fitted.append((refine(other, [rough]).cost, rival))
+                fitted.append((refine(other, [rough]).cost + rival.surprise, rival))
     if not fitted:
         return np.inf, np.inf, None
     is_plain = np.sum(part.acting & part.is_coupling) == np.sum(part.acting) == len(bonds)
@@ -202,10 +178,11 @@ def _other_hamiltonians(n_sites: int) -> Iterator[_Rival]:
 def _other_sites(state: State) -> Iterator[_Rival]:
     n_sites = state.blocks[0].experiment.model.n_sites
     sites = np.arange(n_sites)
-    if not np.array_equal(order := _likeliest_order(state), sites):
+    if not np.array_equal(order := likeliest_order(state), sites):
         finding = f"the sites are in another order, such as {', '.join(map(str, order + 1))}"
         remedies = {"order": (order + 1).tolist()}
-        yield _Rival(Chain(n_sites), order, finding, "Check their numbering.", remedies)
+        surprise = math.log(math.perm(n_sites, int(np.sum(order != sites))) / 2)
+        yield _Rival(Chain(n_sites), order, finding, "Check their numbering.", remedies, surprise)
     for count in range(1, min(2, _MAX_PADDED - n_sites) + 1):
         more = f"{count} more site{'s' if count > 1 else ''}"
         for where, ends in (("before the first", (count, 0)), ("after the last", (0, count))):
@@ -213,26 +190,3 @@ def _other_sites(state: State) -> Iterator[_Rival]:
             finding = f"the chain has {more} {where} spectrum"
             advice = f"Add the spectra. Or pass `order={','.join(map(str, rows + 1))}`."
             yield _Rival(Chain(len(rows)), rows, finding, advice, {"order": (rows + 1).tolist()})
-
-
-def _likeliest_order(state: State) -> Array:
-    """The spectra matched one to one with the sites of a uniform chain."""
-    from scipy.optimize import linear_sum_assignment
-
-    point, block = state.points[0], state.blocks[0]
-    n_sites = block.experiment.model.n_sites
-    typical = np.median(np.abs(state.coordinates.unknowns.spread(state.values)["J"]))
-    uniform = solve(
-        heisenberg_chain(np.full(n_sites - 1, typical)),
-        Window(block.data.bias[-1], block.resolution),
-    )
-    shape = {name: point.effects[name] for name in ("width", "lorentz")}
-    curves = Signal(block.grid, block.layout, shape, uniform).linear["gain"]
-    misfits = np.zeros((n_sites, n_sites))
-    for site, (values, seen) in enumerate(zip(block.data.values, block.data.observed, strict=True)):
-        if seen.any():
-            with np.errstate(invalid="ignore"):  # A chain with no level in the window is flat.
-                likeness = np.corrcoef(curves[:, seen], values[seen])[-1, :-1]
-            misfits[:, site] = 1 - np.nan_to_num(likeness) ** 2
-    # Mirror sites match equally well, and then the present place wins.
-    return linear_sum_assignment(misfits * (1 - 0.2 * np.eye(n_sites)))[1]

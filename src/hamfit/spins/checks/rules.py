@@ -22,7 +22,6 @@ RULES: tuple[Rule[Case], ...] = (
     precision.few_steps,
     precision.alternative,
     precision.drifting,
-    rivals.site_order,
     rivals.strong_second_neighbour,
     description.step_width,
     description.step_shape,

@@ -62,6 +62,10 @@ class Symmetrised:
     def observed(self) -> Array:
         return np.isfinite(self.values)
 
+    @property
+    def bridged(self) -> Array:
+        return _bridged(self.bias, self.values)
+
     def beyond(self, start: float) -> "Symmetrised":
         """Without the points below `start`, and scaled to the amplitude of what is left."""
         kept = self.bias >= start
@@ -110,7 +114,7 @@ class Symmetrised:
     def _merged(self, starts: Array) -> "Symmetrised":
         sizes = np.diff(starts, append=len(self.bias))
         # A bin that is partly empty would sit at another bias than its neighbours' do.
-        filled = _bridged(self.bias, self.values)
+        filled = self.bridged
         seen = np.add.reduceat(self.observed.astype(int), starts, axis=1)
         values = np.where(
             2 * seen >= sizes, np.add.reduceat(filled, starts, axis=1) / sizes, np.nan
@@ -133,11 +137,7 @@ def symmetrise(
     if not np.array_equal(clean, with_peaks, equal_nan=True):
         symmetrised = _averaged(data, clean, tesla)
     symmetrised = symmetrised._scaled(*_scales(symmetrised.values))
-    if not (
-        spacing := unresolved_spacing(
-            symmetrised.bias, _bridged(symmetrised.bias, symmetrised.values)
-        )
-    ):
+    if not (spacing := unresolved_spacing(symmetrised.bias, symmetrised.bridged)):
         return symmetrised
     warning = (
         f"The steps are sharper than the {spacing:.2g} mV between points, which limits the "
@@ -154,7 +154,7 @@ def _under_gap(
 ) -> Symmetrised | None:
     """None for normal electrodes."""
     binned = symmetrised.binned(MAX_POINTS, min(symmetrised.bias[-1] / 3, 4 * MAX_GAP))
-    filled = _bridged(binned.bias, binned.values)
+    filled = binned.bridged
     sites = filled[binned.observed.any(axis=1)]
     # Each site counts by its own conductance, whichever sign its lock-in had.
     sizes = np.copysign(np.abs(sites).mean(axis=1), sites.mean(axis=1))
