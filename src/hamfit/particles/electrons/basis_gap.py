@@ -1,10 +1,10 @@
 """The marks that a Gaussian basis leaves on the potential of one orbital."""
 
 import numpy as np
-import scipy
 from scipy import ndimage
 
 from hamfit.core.arrays import Array
+from hamfit.fitting.least_squares import least_squares
 from hamfit.particles.imaging.cloud import Picture
 from hamfit.particles.inversion.problem import Inversion
 
@@ -15,6 +15,8 @@ _COULOMBIC = 0.4
 # The charge within a radius, r²V′, turns this often or more where a basis ripples.
 _TURNS = 4
 _FITTED_POINTS = 3000
+# The range of the screening's exponent, over the cloud's radius, and a basis's weighted swing.
+_EXPONENTS, _SWING = (0.5, 4), 0.03
 
 
 def basis_gap(found: Inversion, picture: Picture, core: Array) -> Array | float:
@@ -47,11 +49,14 @@ def basis_gap(found: Inversion, picture: Picture, core: Array) -> Array | float:
     sample, values = points.reshape(-1, len(grids))[used], potential.flat[used]
     weights = 1 / (found.error.flat[used] + np.median(np.abs(values)) / 10)
 
+    size = 1 / np.median(np.linalg.norm(sample - nuclei.mean(axis=0), axis=1))
+
     def terms(x: Array, at: Array) -> Array:
         """A constant, and for each nucleus its pull and the push of a 1s cloud round it."""
-        centres = x[1:].reshape(nuclei.shape) * (not picture.radial)
+        exponent = size * np.clip(np.exp(x[0]), *_EXPONENTS)
+        centres = nuclei + x[1:].reshape(nuclei.shape) / size * (not picture.radial)
         r = np.linalg.norm(at[..., None, :] - centres, axis=-1) + 1e-9
-        push = (1 - (1 + x[0] * r) * np.exp(-2 * x[0] * r)) / r
+        push = (1 - (1 + exponent * r) * np.exp(-2 * exponent * r)) / r
         return np.concatenate([np.ones_like(r[..., :1]), -1 / r, push], axis=-1)
 
     def amounts(x: Array) -> Array:
@@ -60,11 +65,7 @@ def basis_gap(found: Inversion, picture: Picture, core: Array) -> Array | float:
     def misses(x: Array) -> Array:
         return weights * (terms(x, sample) @ amounts(x) - values)
 
-    size = 1 / np.median(np.linalg.norm(sample - nuclei.mean(axis=0), axis=1))
-    limits = np.r_[size / 2, np.full(nuclei.size, -np.inf)], np.r_[4 * size, [np.inf] * nuclei.size]
-    x = scipy.optimize.least_squares(
-        misses, np.r_[size, nuclei.ravel()], bounds=limits, max_nfev=20
-    ).x
+    x = least_squares(lambda x: np.r_[misses(x) / _SWING, x], np.zeros(1 + nuclei.size))[1]
     charges, screens = amounts(x)[1:].reshape(2, -1)
     spread = np.linalg.norm(weights * (values - np.average(values, weights=weights**2)))
     attracts = (charges > 0).all() and screens.sum() > -0.2 * charges.sum()

@@ -244,7 +244,7 @@ class Harmonic(Basis):
     """With no waves: a harmonic trap, of any place, size and orientation."""
 
     def priors(self, extra: Array, *, thorough: bool = True) -> Priors:
-        sizes = np.r_[_DEGREE_SIZES[self._degrees.sum(axis=1)], extra]
+        sizes = np.r_[np.full(self.size, _DEGREE_SIZES[0]), extra]
         return Priors([np.diag(sizes)], [Shapes(np.zeros((1, len(sizes), 1)), 1)])
 
 

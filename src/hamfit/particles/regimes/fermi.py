@@ -104,7 +104,6 @@ class FermiDegeneracy(Departure):
 
 
 class _HeldFugacity(FermiDegeneracy):
-    odds = FermiDegeneracy.odds
     unknowns: ClassVar[Mapping[str, float]] = {}
 
 
