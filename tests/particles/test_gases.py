@@ -214,16 +214,22 @@ def test_thermal_wings_in_a_double_well():
     assert failed(fitted(pure, cloud, cloud.measured(0.01, 0))) == {"departure"}
 
 
-def test_a_bose_gas_with_fewer_thermal_atoms_than_in_equilibrium():
-    gas = replace(BOSE[0], temperature=170e-9)
+def _with_thermal_atoms(n_thermal):
+    """A fit of 80,000 condensed atoms at 170 nK, where equilibrium has 170,000 thermal ones."""
+    gas = replace(BOSE[0], temperature=170e-9, atoms=8e4 + n_thermal)
     cloud = trapped(replace(gas, kind="thomas-fermi", atoms=8e4), 130, (161,))
-    level = cloud.potential[cloud.density > 0].max()
-    radii = np.linspace(0, 25, 200)
+    level, radii = cloud.potential[cloud.density > 0].max(), np.linspace(0, 25, 200)
     local = si.h * (level - cloud.potential[:, None] - gas.harmonic(150, radii))
     thermal = gas.in_volume(local)[0] @ radii
-    mixed = 0.4 * cloud.density / cloud.density.sum() + 0.6 * thermal / thermal.sum()
-    result = fitted(gas, cloud, replace(cloud, density=mixed).measured(0.01, 0))
+    mixed = 8e4 * cloud.density / cloud.density.sum() + n_thermal * thermal / thermal.sum()
+    return fitted(gas, cloud, replace(cloud, density=mixed).measured(0.005, 0)), level
+
+
+def test_a_bose_gas_with_fewer_thermal_atoms_than_in_equilibrium():
+    result, level = _with_thermal_atoms(1.1e5)
     assert result["chemical_potential"].value == pytest.approx(level, rel=0.15)
+    assert "times the thermal atoms" in " ".join(result.warnings)
+    assert "thermal_atoms" in failed(_with_thermal_atoms(5e4)[0])
 
 
 def test_a_harmonic_condensate_does_not_speak_for_its_wings():

@@ -256,8 +256,8 @@ def _read_off(point: _Point, converged: bool) -> Inversion:
     # Errors of one sign reach every point, through the mean that is removed.
     variance += (np.sqrt(np.abs(variance))[point.density > CORE * model.peak].mean()) ** 2
     fringes = _fringes(point) / (model.gain * np.maximum(point.slope, 0.02 * point.slope.max()))
-    error, own = np.zeros(model.mask.shape), model.gas.moved(point.steps).own_error
-    error[model.mask] = np.sqrt(np.maximum(variance, 0) + fringes**2 + own**2)
+    error, gas = np.zeros(model.mask.shape), model.gas.moved(point.steps)
+    error[model.mask] = np.sqrt(np.maximum(variance, 0) + fringes**2 + gas.own_error**2)
 
     widths = scene.blur / [np.ptp(x) / (len(x) - 1) for x in axes]
     seen = ndimage.gaussian_filter(density, widths) * (
@@ -267,7 +267,7 @@ def _read_off(point: _Point, converged: bool) -> Inversion:
     fit = FieldFit(
         point.x, point.prediction, GridNoise(model.sd, memories(residuals)), converged=converged
     )
-    return Inversion(
+    found = Inversion(
         method="local density",
         potential=np.where(inside, -local, np.nan),
         error=np.where(density > _SEEN * density.max(), resampled(binned, error, axes), np.nan),
@@ -278,7 +278,8 @@ def _read_off(point: _Point, converged: bool) -> Inversion:
         scale=model.energy,
         project=project,
         checks=misfit(fit, model.problem, scene.cloud.noise),
-    ).widened(own, model.energy * splines.combine(axes, bias))
+    )
+    return gas.judged(found.widened(gas.own_error, model.energy * splines.combine(axes, bias)))
 
 
 def _fringes(point: _Point) -> float:

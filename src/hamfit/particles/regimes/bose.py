@@ -21,8 +21,13 @@ from hamfit.particles.regimes.law import Law, Regime
 from hamfit.particles.regimes.local import Departure, normalised
 from hamfit.particles.units import Quantity, Units
 
-# The share by which the thermal atoms' number usually differs from mean-field theory.
-_SURPLUS = 0.05
+# The share by which the thermal atoms' number usually differs from mean-field theory, and the
+# factor that is worth a warning.
+_SURPLUS, _NOTABLE = 0.05, 1.3
+# Of gases that are about 90%, 60% and 30% condensed.
+_LOG_WARMINGS = (0, 0.7, 1.4)
+_STRAYS = "The gas has {:.2g} times the thermal atoms that it would have in equilibrium."
+_RECHECK = "Check `temperature` and `atoms`, since the potential scales with them."
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,10 @@ class BoseGas(SoftEdged):
         return min(self.hidden * self.frequency / 2, 0.1 * self.thermal_energy)
 
     @property
+    def thermal_factor(self) -> float:
+        return float(np.exp(_SURPLUS * np.sinh(self.surplus)))
+
+    @property
     def own_error(self) -> float:
         return float(np.hypot(super().own_error, self.zero_point / 4))
 
@@ -134,8 +143,14 @@ class BoseGas(SoftEdged):
             points, integrated(points, rest, self.hidden, self.frequency) / self.atoms
         )
         both = np.union1d(points[trusted], condensate.potentials[condensate.potentials < top])
-        height = np.exp(_SURPLUS * np.sinh(self.surplus))
-        return both, height * seen.density(both)[0], condensate
+        return both, self.thermal_factor * seen.density(both)[0], condensate
+
+    def judged(self, found: Inversion) -> Inversion:
+        found = found.checked([thermal_atoms], self.thermal_factor)
+        last = found.checks[-1]
+        if not (last.passed and last.statistic > _NOTABLE):
+            return found
+        return found.warned(f"{_STRAYS.format(self.thermal_factor)} {_RECHECK}")
 
     def checked(self, found: Inversion, picture: Picture) -> Inversion:
         look = replace(picture, values=found.density)
@@ -144,6 +159,12 @@ class BoseGas(SoftEdged):
         condensed = gas.parts(density.max())[2].density(gas.local(look))[0]
         thermal = 1 - np.vdot(condensed, point_volumes(look.axes, look.radial))
         return found.checked([transverse_levels], thermal * self.frequency / self.thermal_energy)
+
+
+@rule("thermal_atoms", 3)
+def thermal_atoms(factor: float) -> Finding:
+    """The factor between a Bose gas's thermal atoms and those that its stated values imply."""
+    return Finding(max(factor, 1 / factor), _STRAYS.format(factor), _RECHECK)
 
 
 @rule("transverse_levels", 0.3)
@@ -186,7 +207,7 @@ class ThermalWings(Departure):
 
     def in_any_trap(self) -> list[Departure]:
         """From wings that begin too faint, a fit settles on a plateau of condensate instead."""
-        return [self, replace(self, log_warming=self.unknowns["log_warming"])]
+        return [replace(self, log_warming=each) for each in _LOG_WARMINGS]
 
 
 @dataclass(kw_only=True)

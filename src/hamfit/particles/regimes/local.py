@@ -53,6 +53,10 @@ class Gas(Law):
         """Of the local density approximation itself, as an energy."""
         return 0.0
 
+    def judged(self, found: Inversion) -> Inversion:
+        """With what the fitted unknowns say about the stated gas."""
+        return found
+
     def adapted(self, look: Picture) -> "Gas":
         return self
 
@@ -199,5 +203,6 @@ class LocalDensity(Forward):
         return Profile(density, derive, level)
 
     def completed(self, found: Inversion, x: Array, posterior: Posterior) -> Inversion:
-        own = self.gas.moved(x[self.basis.size :]).own_error
-        return replace(found, error=np.hypot(found.error, own)).widened(own)
+        gas = self.gas.moved(x[self.basis.size :])
+        found = replace(found, error=np.hypot(found.error, gas.own_error))
+        return gas.judged(found.widened(gas.own_error))
