@@ -120,5 +120,7 @@ def _correlations(result: FittedModel) -> Panel:
         image = Image(result.correlation, "RdBu_r", (-1, 1))
     count = len(result.labels)
     names = {n: label.split(",")[0].replace("-", "–") for n, label in enumerate(result.labels, 1)}
-    across = Scale("Parameter", (0.5, count + 0.5), names)
+    # A name that is centred on the right edge would be cut off.
+    inner = {n: name for n, name in names.items() if n <= count - count // 16}
+    across = Scale("Parameter", (0.5, count + 0.5), inner)
     return Panel(across, Scale("", (count + 0.5, 0.5), names), 1.8, 2.1, "Correlation", image)

@@ -132,6 +132,6 @@ def _couplings(result: FittedModel, unmeasured: tuple[int, ...]) -> Section:
     table |= error_parts(errors, result.coupling_model_errors[shown])
     if network is not None and len(network.value) == len(shown):
         table["Network (meV)"] = list(map(plus_minus, network.value, network.error))
-    caption = "The width of a bond shows its strength, and the number above it is J in meV."
+    caption = "The width of a bond shows its strength, and any number above it is J in meV."
     sketch = partial(sketch_couplings, result, unmeasured, network.value if network else None)
     return Section("Couplings", text, [Plot("couplings", sketch, caption)], table)
