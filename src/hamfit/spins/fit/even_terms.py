@@ -36,11 +36,12 @@ def with_even_terms(solution: Solution, even: Array) -> Solution:
         return solution
     rates = state.coordinates.rates(state.unknown)
     trade = through(covariance, at) * np.outer(rates, rates)
-    return replace(
-        solution,
-        covariance=solution.covariance - through(solution.covariance, at) + trade,
-        data_covariance=solution.data_covariance - through(solution.data_covariance, at) + trade,
+    # Only the linear part is at fault. Other minima keep their pull.
+    covariance, data_covariance = (
+        x - through(x - solution.disagreement, at) + trade
+        for x in (solution.covariance, solution.data_covariance)
     )
+    return replace(solution, covariance=covariance, data_covariance=data_covariance)
 
 
 def through(covariance: Array, at: Array) -> Array:

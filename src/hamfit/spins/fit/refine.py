@@ -54,6 +54,8 @@ class Solution:
     data_values: Array
     data_covariance: Array
     """The same from the data alone, without the prior that bonds are alike."""
+    disagreement: Array
+    """The part of both covariances that comes from other minima and unproven effects."""
     others: _Minima
     readings: tuple["Solution", ...] = ()
     """Other readings of the model, such as the other sign of an atom's D."""
@@ -237,6 +239,7 @@ def combined(problem: Problem, finished: _Minima) -> Solution:
         _covariance(best) + disagreement,
         values,
         alone + disagreement,
+        disagreement,
         finished[1:],
     )
 

@@ -35,6 +35,8 @@ _OVERSHOOT, _DECAY = 0.1, 10.0
 # A gap acts on all of the conductance but for stray signal, which is likely to be the first share
 # and at most the second. Beyond the third factor, it would stand on a negative conductance.
 _STRAY, _MOST_STRAY, _MOST_HEIGHT = 0.1, 0.4, 3.0
+# The log odds against a lock-in whose zero is lost, which leaves any stray signal.
+_LOST_ZERO = 5.0
 # The tails of later steps add a parabola of about this share, and no shape is truer than this one.
 _FOOT, _LEAST_NOISE = 0.05, 0.003
 # Of the log evidence for a gap: the least at which both readings are fitted, and what settles it.
@@ -233,12 +235,16 @@ class _Feature:
 
     def _heights(self, curve: Array, stray: float) -> tuple[Array, Array]:
         """Of the curve, a constant and the foot of later steps, and the weighted residuals."""
+        fits = [self._heights_within(curve, *x) for x in ((stray, 0.0), (np.inf, _LOST_ZERO))]
+        return min(fits, key=lambda fit: fit[1] @ fit[1])
+
+    def _heights_within(self, curve: Array, stray: float, surprise: float) -> tuple[Array, Array]:
         foot = np.vander((self._grid.bias / self._grid.reach) ** 2, 3, increasing=True)
         prior = np.array([0, 1 / stray, 1 / _FOOT, 0]) / np.abs(self._values).max()
         basis = np.vstack([np.column_stack([curve, foot]) / self._noise, np.diag(prior)])
         values = np.append(self._values / self._noise, 0 * prior)
         heights = np.linalg.lstsq(basis, values)[0]
-        return heights, values - basis @ heights
+        return heights, np.append(values - basis @ heights, np.sqrt(2 * surprise))
 
 
 def undone(known: Array, values: Array, bias: Array, conditions: Conditions, gap: Values) -> Array:
