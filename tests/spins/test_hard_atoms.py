@@ -1,5 +1,7 @@
 """Atoms and gaps whose simplest reading is wrong, from a simulator that shares no code."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -53,8 +55,8 @@ def test_a_zeeman_step_is_no_part_of_the_gap():
 
 
 def test_a_lone_pumped_step_is_not_ok_as_a_gap():
-    junction = {"U": 0.3, "kondo": 0.045, "pumping": 1.3, "modulation": 0.15, "ternes": True}
-    data = measured(System([1], D=-0.7, E=0.13), 15, 1.8, **junction)
+    junction = {"U": 0.3, "kondo": 0.045, "pumping": 1.3, "modulation": 0.12, "ternes": True}
+    data = measured(System([1], D=-0.7, E=0.13), 15, 1.8, cutoff=20, noise=0.007, **junction)
     result = hf.fit(hf.Chain(1, spin=1, D=hf.Free(-0.7), E=hf.Free()), data)
     assert "gap_or_step" in [check.code for check in result.checks if not check.passed]
 
@@ -84,6 +86,23 @@ def test_a_g_factor_that_the_model_does_not_name_is_allowed_for():
     data = measured(System([0.5, 0.5], J=1.2, g=2.25, field=(0, 0, 3.5)), 4, 0.4, U=0.2)
     result = hf.fit(hf.Chain(2, field=3.5), data)
     assert covers(result["J"], 1.2) and covers(result["g"], 2.25)
+
+
+def test_a_gap_is_found_though_the_lock_in_has_lost_its_zero():
+    data = measured(
+        System([0.5, 0.5], J=20), 40, 1.2, tip_gap=1.4, dynes=0.1, modulation=0.3, U=0.3
+    )
+    found = symmetrise(replace(data, didv=data.didv + 0.4)).found
+    assert found["gap"].sum() == pytest.approx(1.4, abs=0.1)
+
+
+def test_a_trimers_weak_anisotropy_is_tried_with_both_signs():
+    bias, junction = np.linspace(-18, 18, 401), Junction(0.6, 0.1, U=0.5, kondo=0.01, noise=0.002)
+    data = hf.Spectra(
+        bias, spectra(System([1] * 3, J=4.3, D=0.19), bias, junction), temperature=0.6
+    )
+    result = hf.fit(hf.Chain(3, spin=1, J=hf.Free(period=1), D=hf.Free(period=1)), data)
+    assert covers(result["D"], 0.19)
 
 
 def test_a_polarised_tip_is_no_bias_offset():

@@ -60,7 +60,7 @@ def test_a_field_pins_the_axes():
 
 
 def test_a_rhombic_term_of_zero_gets_a_bound():
-    result = fitted(Chain(1, spin=1, D=3, field=7, theta=0), {"D": Free(), "E": Free()}, 10)
+    result = fitted(Chain(1, spin=1, D=3, field=7, theta=0, g=2), {"D": Free(), "E": Free()}, 10)
     assert_finds(result, D=3, E=0)
     assert result["E"].error < 0.2
 

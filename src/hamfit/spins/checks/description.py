@@ -169,7 +169,7 @@ def gap_or_step(point: BlockPoint, seen: Comparison) -> Finding | None:
     beyond = levels.weights[:, levels.energies > point.block.grid.conditions.width].sum(axis=1)
     return Finding(
         (np.nanmax(values) - np.nanmin(values))
-        / (np.abs(point.effects["gain"][:, 0] * beyond).max() + 1e-9),
+        / (np.abs(point.effects["gain"][:, 0] * beyond).max() + 1e-3),
         f"{UNFIXED} the dip at zero bias may be a superconducting gap or a low step, and there is "
         "little else.",
         "State `tip_gap`, which is 0 for a normal tip. State any `sample_gap` too.",

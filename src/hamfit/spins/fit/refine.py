@@ -55,7 +55,7 @@ class Solution:
     data_covariance: Array
     """The same from the data alone, without the prior that bonds are alike."""
     disagreement: Array
-    """The part of both covariances that comes from other minima and unproven effects."""
+    """The part of both covariances that comes from other minima."""
     others: _Minima
     readings: tuple["Solution", ...] = ()
     """Other readings of the model, such as the other sign of an atom's D."""
@@ -230,15 +230,16 @@ def combined(problem: Problem, finished: _Minima) -> Solution:
     finished = sorted(finished, key=lambda pair: pair[0] + _ODD_SIGN * _odd_signs(pair[1]))
     least, best = finished[0]
     apart = np.array([state.values - best.values for _, state in finished])
-    disagreement = (apart.T * _shares(finished)) @ apart + unproven(best)
+    disagreement = (apart.T * _shares(finished)) @ apart
+    doubt = disagreement + unproven(best)
     values, alone = unshrunk(best)
     return Solution(
         replace(problem, experiments=list(map(_as_seen, best.blocks))),
         best,
         least,
-        _covariance(best) + disagreement,
+        _covariance(best) + doubt,
         values,
-        alone + disagreement,
+        alone + doubt,
         disagreement,
         finished[1:],
     )

@@ -207,7 +207,8 @@ def _layout(experiment: Experiment, grid: Grid, detail: Detail) -> Layout:
     # On one or two sites a foreign step would excuse any level that the model lacks.
     tells_foreign = symmetrised.observed.any(axis=1).sum() > (1 if model.is_heisenberg_chain else 2)
     few_levels = model.n_sites <= 2 and count_states(model.spins) <= FEW_LEVELS
-    uneven = min(model.spins) > 1 and count_states(model.spins) <= _AFFORDABLE_THEORY
+    affordable = _AFFORDABLE_THEORY if min(model.spins) > 1 else FEW_LEVELS
+    uneven = min(model.spins) > 0.5 and count_states(model.spins) <= affordable
     # An unseen gap moves all steps as an offset does, and it takes several steps to show either.
     shifted = symmetrised.offset_unknown or (model.n_sites > 2 and bool(experiment.hides_gap))
     shown = float(elastic), shifted, tells_foreign, few_levels, uneven, symmetrised.found

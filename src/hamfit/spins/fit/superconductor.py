@@ -33,8 +33,8 @@ _LARGER = (0.55, 0.9)
 # A step's usual overshoot, and the energy over which it decays, in edges.
 _OVERSHOOT, _DECAY = 0.1, 10.0
 # A gap acts on all of the conductance but for stray signal, which is likely to be the first share
-# and at most the second. Beyond the third factor, it would stand on a negative conductance.
-_STRAY, _MOST_STRAY, _MOST_HEIGHT = 0.1, 0.4, 3.0
+# and at most the second.
+_STRAY, _MOST_STRAY = 0.1, 0.4
 # The log odds against a lock-in whose zero is lost, which leaves any stray signal.
 _LOST_ZERO = 5.0
 # The tails of later steps add a parabola of about this share, and no shape is truer than this one.
@@ -75,14 +75,13 @@ class FoundGap:
 
     @property
     def is_doubtful(self) -> bool:
-        return not self.is_stated and not (
-            self.is_usual and self.evidence > _DECISIVE * max(self.misfit, 1)
-        )
+        is_clear = self.evidence > _DECISIVE * max(self.misfit, 1)
+        return not (self.is_stated or (is_clear and self.is_whole and self.has_usual_size))
 
     @property
-    def is_usual(self) -> bool:
+    def has_usual_size(self) -> bool:
         gaps = self.values["gap"]
-        return self.is_whole and _LEAST_GAP < gaps.sum() < MAX_GAP and gaps.max() < _MOST_IN_ONE
+        return _LEAST_GAP < gaps.sum() < MAX_GAP and gaps.max() < _MOST_IN_ONE
 
 
 def find_gap(
@@ -97,8 +96,9 @@ def find_gap(
         is_likely = bias[-1] > _ROOM * edge.at and tesla < _STRONG_FIELD
         if edge.keeps_states or (is_likely and not edge.has_floor):
             gap = _as_gap(edge, conditions, stated)
-            is_likely &= gap.is_usual and not gap.in_gap.any()
-            found += [gap] if gap.evidence > (_POSSIBLE if is_likely else _DECISIVE) else []
+            is_likely &= gap.has_usual_size and not gap.in_gap.any()
+            least = (_POSSIBLE if gap.is_whole else 0) if is_likely else _DECISIVE
+            found += [gap] if gap.evidence > least else []
     if known and not found:
         return _as_gap(Edge(bias, conductance, known / _AT_EDGE), conditions, stated)
     # A state in the gap and a step beyond it look like edges too, but fit less well.
@@ -156,7 +156,7 @@ class _Feature:
         misfit, whole = 2 * cost / len(self._values), abs(height + stray)
         # Other steps within the window spoil both fits, and count as noise.
         doubt = max(1, min(misfit, 2 * rival / len(self._values)))
-        evidence = (rival - cost) / doubt if 0 < height < _MOST_HEIGHT * whole else -np.inf
+        evidence = (rival - cost) / doubt if height > 0 else -np.inf
         # One blurred gap looks like two of a larger sum, or like a smaller one under modulation.
         apart = max(
             np.exp((cost - x) / doubt / 2) * abs(sum(y["gap"] - values["gap"])) for x, y in fits

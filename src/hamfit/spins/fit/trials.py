@@ -23,6 +23,8 @@ from hamfit.spins.stm.effects.foreign import Foreign, ForeignStep
 _SMEARED = 2.5
 # An effect whose size lies within this many errors of zero has no evidence.
 _NEEDLESS = 2.0
+# Below this share of the couplings, D only splits their levels.
+_WEAK = 0.2
 _STEPS = {name for effect in EFFECTS if isinstance(effect, ForeignStep) for name in effect.numbers}
 
 
@@ -112,7 +114,19 @@ def has_foreign(state: State) -> bool:
 
 def other_readings(state: State) -> list[State]:
     """Starts on the same points, with other effects than one linear step would lead to."""
-    return [*_without_gap(state), *_sharper(state)]
+    return [*_without_gap(state), *_sharper(state), *_other_sign(state)]
+
+
+def _other_sign(state: State) -> list[State]:
+    """A weak D splits a cluster's levels alike with either sign, which blurred spectra misjudge."""
+    unknowns = state.coordinates.unknowns
+    is_axial = (unknowns.names == "D") & np.isnan(unknowns.given)
+    is_weak = np.abs(state.values[is_axial]).max(initial=0) < _WEAK * np.abs(state.values).max()
+    is_cluster = unknowns.model.n_sites > 1 and state.blocks[0].layout.setting.has_third_order
+    if not (is_cluster and is_axial.any() and is_weak):
+        return []
+    x = np.append(np.where(is_axial, -state.unknown, state.unknown), state.x[len(is_axial) :])
+    return [State(state.coordinates, state.blocks, x)]
 
 
 def smoother(state: State) -> list[State]:
