@@ -5,7 +5,7 @@ rival is a low spin excitation or a dip, with no more than a step's usual oversh
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -126,10 +126,14 @@ def _first_values(gaps: Array, blur: float, modulation: float, conditions: Condi
 
 
 def _as_gap(edge: Edge, conditions: Conditions, stated: Stated) -> FoundGap:
-    """Two warm superconductors have a peak of their own, at the difference of their gaps."""
     gap = _Feature(edge, edge.in_gap, conditions).as_gap(stated)
+    if gap.misfit > _AS_WELL or not gap.is_whole:
+        lost = _Feature(edge, edge.in_gap, conditions, stray=np.inf).as_gap(stated)
+        lost = replace(lost, evidence=lost.evidence - _LOST_ZERO / max(lost.misfit, 1))
+        gap = lost if lost.evidence > gap.evidence and not lost.is_whole else gap
     if not edge.in_gap.any():
         return gap
+    # Two warm superconductors have a peak of their own, at the difference of their gaps.
     warm = _Feature(edge, np.zeros_like(edge.in_gap), conditions).as_gap(stated, edge.bump)
     return warm if warm.misfit < _AS_WELL * max(gap.misfit, 1) else gap
 
@@ -137,7 +141,10 @@ def _as_gap(edge: Edge, conditions: Conditions, stated: Stated) -> FoundGap:
 class _Feature:
     """The spectrum around one edge, without the points `in_gap`."""
 
-    def __init__(self, edge: Edge, in_gap: Array, conditions: Conditions) -> None:
+    def __init__(
+        self, edge: Edge, in_gap: Array, conditions: Conditions, stray: float = _STRAY
+    ) -> None:
+        self._stray = stray
         kept = (edge.bias <= edge.end) & ~in_gap
         self._edge, self._in_gap, self._values = edge.at, in_gap, edge.curve[kept]
         self._has_peak = self._values.max() > _TALL_PEAK * self._values[-1] > 0
@@ -152,7 +159,7 @@ class _Feature:
             cost, values = min(fits, key=lambda x: x[0])
             if cost > _BY_SECOND * rival + _DECISIVE and not self._has_peak:
                 break
-        height, stray = self._heights(self._kernel(values), _STRAY)[0][:2]
+        height, stray = self._heights(self._kernel(values), self._stray)[0][:2]
         misfit, whole = 2 * cost / len(self._values), abs(height + stray)
         # Other steps within the window spoil both fits, and count as noise.
         doubt = max(1, min(misfit, 2 * rival / len(self._values)))
@@ -184,7 +191,7 @@ class _Feature:
 
         for n, share in enumerate(np.array(shares if is_free.all() else [(1, 1)])):
             starts = [start(share, *row) for row in self._edge * _STARTS]
-            starts.sort(key=lambda x: np.sum(self._heights(self._kernel(x), _STRAY)[1] ** 2))
+            starts.sort(key=lambda x: np.sum(self._heights(self._kernel(x), self._stray)[1] ** 2))
             # Two gaps have a peak so sharp that a start can miss it.
             for each in starts if share.all() else starts[:1]:
                 cost, values = self._gap_from(each, is_free)
@@ -203,7 +210,7 @@ class _Feature:
             logs = {name: first[name] + _WIDTH_SPREAD * moves[name] for name in first}
             return logs | {"gap": first["gap"] * np.exp(_ENERGY_SPREAD * is_free * moves["gap"])}
 
-        cost, best = self._fitted(lambda x: self._kernel(values(x)), size, _STRAY)
+        cost, best = self._fitted(lambda x: self._kernel(values(x)), size, self._stray)
         return cost, values(best)
 
     def _as_step(self) -> float:
@@ -235,16 +242,12 @@ class _Feature:
 
     def _heights(self, curve: Array, stray: float) -> tuple[Array, Array]:
         """Of the curve, a constant and the foot of later steps, and the weighted residuals."""
-        fits = [self._heights_within(curve, *x) for x in ((stray, 0.0), (np.inf, _LOST_ZERO))]
-        return min(fits, key=lambda fit: fit[1] @ fit[1])
-
-    def _heights_within(self, curve: Array, stray: float, surprise: float) -> tuple[Array, Array]:
         foot = np.vander((self._grid.bias / self._grid.reach) ** 2, 3, increasing=True)
         prior = np.array([0, 1 / stray, 1 / _FOOT, 0]) / np.abs(self._values).max()
         basis = np.vstack([np.column_stack([curve, foot]) / self._noise, np.diag(prior)])
         values = np.append(self._values / self._noise, 0 * prior)
         heights = np.linalg.lstsq(basis, values)[0]
-        return heights, np.append(values - basis @ heights, np.sqrt(2 * surprise))
+        return heights, values - basis @ heights
 
 
 def undone(known: Array, values: Array, bias: Array, conditions: Conditions, gap: Values) -> Array:
