@@ -127,7 +127,7 @@ def _first_values(gaps: Array, blur: float, modulation: float, conditions: Condi
 
 def _as_gap(edge: Edge, conditions: Conditions, stated: Stated) -> FoundGap:
     gap = _Feature(edge, edge.in_gap, conditions).as_gap(stated)
-    if gap.misfit > _AS_WELL or not gap.is_whole:
+    if gap.misfit > _AS_WELL or not (gap.is_whole and gap.has_usual_size):
         lost = _Feature(edge, edge.in_gap, conditions, stray=np.inf).as_gap(stated)
         lost = replace(lost, evidence=lost.evidence - _LOST_ZERO / max(lost.misfit, 1))
         gap = lost if lost.evidence > gap.evidence and not lost.is_whole else gap
