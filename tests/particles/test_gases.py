@@ -127,9 +127,10 @@ def test_a_blurred_ring_with_errors_and_holes():
     assert np.isfinite(result.potential).all()
 
 
-def test_thermal_wings_are_not_taken_for_a_trap():
-    cloud = trapped(*BOSE, (161,))
-    pure = replace(BOSE[0], kind="thomas-fermi", atoms=cloud.condensed * BOSE[0].atoms)
+@pytest.mark.parametrize("case", [BOSE, GASES["Bose, 30% condensed, Hartree-Fock"]])
+def test_thermal_wings_are_not_taken_for_a_trap(case):
+    cloud = trapped(*case, (161,))
+    pure = replace(case[0], kind="thomas-fermi", atoms=cloud.condensed * case[0].atoms)
     result = fitted(pure, cloud, cloud.measured(0.01, 0))
     assert failed(result) == {"departure"}
     assert "`regime=bose`" in result.message

@@ -41,7 +41,8 @@ class Rivals:
         curve = gas.moved(plain.fit.x[traps.basis.size : plain.n_model]).curve(traps.peak)
         held = traps.fitted(Fringed(stated=curve), plain)
         # Rivals that hold the gas's unknowns where the plain trap put them still pay for them.
-        price = held.log_evidence - held.model.log_odds - plain.log_evidence
+        # A held fit that ends worse earns them nothing.
+        price = max(held.log_evidence - held.model.log_odds - plain.log_evidence, 0)
         fringed, log_choices = traps.fringed(held)
         departures = gas.departures(traps.peak)
         self.fits = [(traps.fitted(each, plain), 0.0) for each in departures]
