@@ -26,6 +26,7 @@ from hamfit.spins.fit.posterior import BlockPoint, State
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import Solution, combined, reconsidered, refine, solve, solve_near
 from hamfit.spins.fit.suspected_gap import with_suspected_gap
+from hamfit.spins.fit.weak_terms import SECOND_NEIGHBOUR
 from hamfit.spins.model.chain import G_AXES
 from hamfit.spins.stm.effects.foreign import Foreign
 
@@ -60,9 +61,10 @@ class Readings:
         is_tested = len(set(model.spins)) == 1 and (model.spins[0] > 0.5 or model.n_sites == 1)
         # A free term with no effect, such as g with no field, is a likelier fault than the spin.
         if is_tested and not named.spins_tried and not answer.unfixable:
-            # Rivals get the weak terms that this spin has needed.
+            # Rivals get the weak terms that this spin has needed, but J2 may stand in for the spin.
+            has_second = answer.solution.problem.model.has("J2") and not model.has("J2")
             scale = answer.solution.state.coordinates.scale
-            rivals = _fitted(rival_candidates(answer.solution), scale)
+            rivals = _fitted(rival_candidates(named if has_second else answer.solution), scale)
             solutions += [
                 x
                 for x in rivals
@@ -209,6 +211,9 @@ def _prior_cost(solution: Solution) -> float:
     unknowns = solution.problem.unknowns
     from_two = (solution.state.values - unknowns.neutral)[np.isin(unknowns.names, ("g", *G_AXES))]
     unusual = np.log1p(np.max(from_two**2, initial=0) / _USUAL_G**2)
+    first, second = (np.abs(solution.state.values[unknowns.names == x]) for x in ("J", "J2"))
+    if len(first) and len(second):
+        unusual += 2 * np.log1p((second.max() / first.max() / SECOND_NEIGHBOUR.size) ** 2)
     return np.log(_BELOW_FLOOR) * is_low + np.log(_FERROMAGNETIC_PAIR) * is_parallel + unusual
 
 
