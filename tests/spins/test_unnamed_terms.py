@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import hamfit as hf
-from benchmarks import foreign, spin_drift, spin_repeats
+from benchmarks import foreign
+from benchmarks.dense import Junction, System, spectra, spin_drift, spin_repeats
 
 BIAS = np.linspace(0, 100, 120)
 QUIET = hf.STM(BIAS, temperature=4.5, width=1, noise=0.001)
@@ -61,3 +62,13 @@ def test_measured_bonds_agree_between_lengths(shared_data):
         np.abs(short.value - long.value[-3:]) < 2 * np.hypot(short.error, long.error[-3:])
     )
     assert np.median(long.error) < 2.2
+
+
+def test_an_anisotropy_that_splits_the_steps_is_not_taken_for_other_terms():
+    bias, conditions = np.linspace(-45, 45, 301), {"temperature": 1.2, "modulation": 0.4}
+    junction = Junction(**conditions, U=0.2, kondo=0.03, noise=0.004)
+    didv = spectra(System([1] * 3, J=[9.3, 9.1], D=1.15), bias, junction)
+    result = hf.fit(hf.Chain(3, spin=1), hf.Spectra(bias, didv), **conditions)
+    assert result.status == "ok"
+    assert set(result.parameters) == {"J", "D", "gap"}
+    assert result["D"].value == pytest.approx(1.15, abs=0.1)

@@ -14,11 +14,13 @@ from scipy.special import logsumexp, softmax
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
+from hamfit.core.progress import silent
 from hamfit.spins.fit.dressing import COMMON, dressing
 from hamfit.spins.fit.other_spins import tilted_minima
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import Solution, refine, unshrunk
+from hamfit.spins.fit.search import search
 from hamfit.spins.fit.widening import Widened
 from hamfit.spins.model.chain import G_AXES, UNITS, Chain
 
@@ -36,6 +38,8 @@ _SEEN, _SEEN_BLURRED = 2.0, 4.0
 _MIMIC = 1.7
 # Anisotropy costs a solver its symmetries, and past this effort more time than the fit took.
 _MOST_EFFORT = 2000
+# Below this one, a search for a strong anisotropy takes under a second.
+_SEARCHABLE = 100
 # A term that only widens the steps moves the couplings by this share of its own size.
 _SECOND_ORDER = 0.1
 
@@ -62,10 +66,12 @@ def _feels_field(model: Chain) -> bool:
 
 SECOND_NEIGHBOUR = WeakTerm("J2", "a second neighbour", 0.05, lambda x: bool(x.places["J2"]))
 TILT = WeakTerm("theta", "a tilt of the axes", 0.2, _may_be_tilted, is_even=True)
+AXIAL = WeakTerm("D", "an axial anisotropy", 0.02, lambda x: min(x.spins) > 0.5, is_even=True)
+# A term that is needed is fitted before the next is weighed. The others can imitate an anisotropy.
 WEAK_TERMS = (
+    AXIAL,
     SECOND_NEIGHBOUR,
     WeakTerm("beta", "a biquadratic exchange", 0.05, lambda x: bool(x.bonds) and min(x.spins) == 1),
-    WeakTerm("D", "an axial anisotropy", 0.02, lambda x: min(x.spins) > 0.5, is_even=True),
     WeakTerm("E", "a rhombic anisotropy", 0.02, lambda x: x.has("D") and x.n_sites <= 3, True),
     TILT,
     WeakTerm("g", "a g factor other than 2", 0.1, _feels_field),
@@ -171,6 +177,13 @@ def _refitted(narrow: Solution, widened: Widened, term: WeakTerm, favour: float)
         wider = refine(widened.problem, minima, scale=narrow.state.coordinates.scale)
         if wider.cost < narrow.cost:
             return wider
+    if term is AXIAL and max(x.solver.effort for x in widened.problem.experiments) < _SEARCHABLE:
+        unknowns = widened.problem.unknowns
+        minima = search(unknowns, widened.problem.experiments, [], silent)
+        # Where the anisotropy outweighs the bonds, it is another system and no weak term.
+        minima = [x for x in minima if unknowns.names[np.abs(x.values).argmax()] != term.name]
+        if minima and _significance(minima[0], term) > _SEEN_BLURRED:
+            return refine(widened.problem, minima, scale=narrow.state.coordinates.scale)
     if term is SECOND_NEIGHBOUR and not _is_costly(widened.problem):
         minima = widened.blurred()
         if _significance(minima[0], term) > _SEEN_BLURRED:
