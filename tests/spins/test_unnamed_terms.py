@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import hamfit as hf
-from benchmarks import foreign
-from benchmarks.dense import Junction, System, spectra, spin_drift, spin_repeats
+from benchmarks import foreign, spin_drift, spin_repeats
+from benchmarks.dense import Junction, System, spectra
 
 BIAS = np.linspace(0, 100, 120)
 QUIET = hf.STM(BIAS, temperature=4.5, width=1, noise=0.001)
