@@ -127,7 +127,7 @@ POTENTIALS = {
             hf.Particle(regime=hf.Electrons(10, nuclear_charge=10)), hf.read_density(x)
         ),
         lambda x: ["potential", x, "--electrons=10", "--nuclear-charge=10"],
-        {"verb": "potential", "electrons": "10", "nuclear_charge": "10"},
+        {"verb": "potential", "options": {"electrons": "10", "nuclear_charge": "10"}},
     ),
 }
 
@@ -145,14 +145,15 @@ def web_client(folder):
 
 
 def through_the_page(client, form, path):
-    upload = client.post("/uploads", json={"name": path.name}).json()["upload"]
+    upload = client.post("/uploads", json={"name": path.name}).json()
     for file in path.iterdir() if path.is_dir() else [path]:
-        client.put(f"/uploads/{upload}", params={"name": file.name}, content=file.read_bytes())
+        sent = client.put(f"/{upload}", params={"name": file.name}, content=file.read_bytes())
+    files = {"inputs": [upload if path.is_dir() else sent.json()]}
     if not form:
-        client.post("/preview", json={"verb": "fit", "upload": upload}).raise_for_status()
+        client.post("/preview", json={"verb": "fit"} | files).raise_for_status()
         return
-    client.post("/results", json=form | {"upload": upload}).raise_for_status()
-    while (entry := client.get("/results").json()[0])["status"] == "running":
+    client.post("/results", json=form | files).raise_for_status()
+    while (entry := client.get("/results").json()[0])["status"] in ("queued", "running"):
         time.sleep(0.05)
     if entry["status"] == "error":
         raise RuntimeError(entry["message"])

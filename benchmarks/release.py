@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -108,7 +107,7 @@ def _beside(jobs):
     if archive.returncode:
         raise Skipped(f"the repository has no commit {RELEASE}")
     rows = []
-    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(2) as both:
+    with tempfile.TemporaryDirectory() as name:
         with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
             files.extractall(name, filter="data")
         subprocess.run([sys.executable, "-m", "compileall", "-q", name, ROOT / "src"], check=True)
@@ -118,8 +117,7 @@ def _beside(jobs):
             commands = [[*_hamfit(ROOT / "src"), *words]]
             if label not in _NEW_ONLY:
                 commands.append([*_hamfit(Path(name, "src")), *words, *_COVERS * (job is _series)])
-            # Spin fits use one core, so the two versions run at once. Potentials use both.
-            new, *old = (map if words[0] == "potential" else both.map)(run_command, commands)
+            new, *old = map(run_command, commands)
             rows.append({"Job": label, "Now": "{:.1f} s, {:.0f} MB".format(*new)})
             for seconds, memory in old:
                 rows[-1] |= {

@@ -59,7 +59,7 @@ def free_candidates(
 ) -> tuple[list[Candidate], tuple[float, ...]]:
     """The spins that might fit best, and all that are small enough to try."""
     problems = list(_each_spin(problem, SPINS))
-    quick = [x for x in problems if _effort(x) <= _AFFORDABLE] or problems[:1]
+    quick = [x for x in problems if x.effort <= _AFFORDABLE] or problems[:1]
     if not quick:
         raise HamfitError("No solver takes this model with any spin. Use fewer sites.")
     found: list[Candidate] = []
@@ -83,8 +83,8 @@ def rival_candidates(solution: Solution) -> list[Candidate]:
     if is_small and not found:
         return []
     own = search_near(problem.unknowns, problem.experiments, [solution.state.values])[0]
-    limit = max(_AFFORDABLE if misfits(own) else _QUICK, _effort(problem))
-    for other in [] if is_small else [x for x in others if _effort(x) <= limit]:
+    limit = max(_AFFORDABLE if misfits(own) else _QUICK, problem.effort)
+    for other in [] if is_small else [x for x in others if x.effort <= limit]:
         with suppress(HamfitError):  # It may have more occupied levels than the solver takes.
             starts = _starts(other, solution)
             found.append((other, search_near(other.unknowns, other.experiments, starts)))
@@ -124,10 +124,6 @@ def _each_spin(problem: Problem, spins: list[float] | tuple[float, ...]) -> Iter
         if spin > 0.5 or problem.model.n_sites > 1 or in_field:
             with suppress(HamfitError):  # No solver takes it.
                 yield problem.recast(with_spin(problem.model, spin))
-
-
-def _effort(problem: Problem) -> int:
-    return max(experiment.solver.effort for experiment in problem.experiments)
 
 
 def _surveyed(problems: list[Problem], stated: Solution | None = None) -> list[Candidate]:

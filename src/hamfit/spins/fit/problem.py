@@ -62,6 +62,11 @@ class Problem:
     def model(self) -> Chain:
         return self.unknowns.model
 
+    @property
+    def effort(self) -> float:
+        """Of the costliest measurement's solver."""
+        return max(x.solver.effort for x in self.experiments)
+
     def recast(self, model: Chain) -> "Problem":
         """The same measurements under another model."""
         return posed(model, self.experiments, self.placements, self.solver)

@@ -85,7 +85,7 @@ def solve(problem: Problem, hints: Sequence[Array] = (), progress: Progress = si
 
 def _announce(problem: Problem, hints: Sequence[Array], progress: Progress) -> None:
     """The temperature's cost depends on the couplings, so they are guessed first."""
-    if max(x.solver.effort for x in problem.experiments) < _QUICK_EFFORT:
+    if problem.effort < _QUICK_EFFORT:
         return
     values = hints[0] if hints else plain_start(problem.unknowns, problem.experiments)
     costs = []

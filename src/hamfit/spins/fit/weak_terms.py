@@ -14,13 +14,9 @@ from scipy.special import logsumexp, softmax
 from hamfit.core.arrays import Array
 from hamfit.core.errors import HamfitError
 from hamfit.core.parameters import Free
-from hamfit.core.progress import silent
+from hamfit.spins.fit import strong_terms
 from hamfit.spins.fit.dressing import COMMON, dressing
-from hamfit.spins.fit.other_spins import tilted_minima
-from hamfit.spins.fit.posterior import State
-from hamfit.spins.fit.problem import Problem
-from hamfit.spins.fit.refine import Solution, refine, unshrunk
-from hamfit.spins.fit.search import search
+from hamfit.spins.fit.refine import Solution
 from hamfit.spins.fit.widening import Widened
 from hamfit.spins.model.chain import G_AXES, UNITS, Chain
 
@@ -32,14 +28,12 @@ _WIDTHS = np.array([0.25, 0.5, 1.0, 2.0])
 _GRID = np.geomspace(1e-4, 10, 400)
 # Bayes factors. A fit without the term has learnt to excuse some of it, so a weak hint is tried.
 _WORTH_FITTING, _NEEDED = 1.7, 20.0
-# In errors from zero: a term that is needed, and one that blurred spectra make worth trying.
-_SEEN, _SEEN_BLURRED = 2.0, 4.0
+# A term that is needed lies this many errors from zero.
+_SEEN = 2.0
 # A dressed spin system imitates a weak term this many times the common error of its couplings.
 _MIMIC = 1.7
 # Anisotropy costs a solver its symmetries, and past this effort more time than the fit took.
 _MOST_EFFORT = 2000
-# Below this one, a search for a strong anisotropy takes under a second.
-_SEARCHABLE = 100
 # A term that only widens the steps moves the couplings by this share of its own size.
 _SECOND_ORDER = 0.1
 
@@ -53,6 +47,11 @@ class WeakTerm:
     applies: Callable[[Chain], bool]
     is_even: bool = False
     """Whether a small one only widens the steps, so that the spectra see its square."""
+    if_strong: Callable[[Solution, Widened], Solution | None] | None = None
+
+
+def _has_large_spins(model: Chain) -> bool:
+    return min(model.spins) > 0.5
 
 
 def _may_be_tilted(model: Chain) -> bool:
@@ -64,16 +63,21 @@ def _feels_field(model: Chain) -> bool:
     return bool(model.field_vector.any()) and is_plain and model.n_sites <= 2
 
 
-SECOND_NEIGHBOUR = WeakTerm("J2", "a second neighbour", 0.05, lambda x: bool(x.places["J2"]))
-TILT = WeakTerm("theta", "a tilt of the axes", 0.2, _may_be_tilted, is_even=True)
-AXIAL = WeakTerm("D", "an axial anisotropy", 0.02, lambda x: min(x.spins) > 0.5, is_even=True)
+SECOND_NEIGHBOUR = WeakTerm(
+    "J2",
+    "a second neighbour",
+    0.05,
+    lambda x: bool(x.places["J2"]),
+    False,
+    strong_terms.second_neighbour,
+)
 # A term that is needed is fitted before the next is weighed. The others can imitate an anisotropy.
 WEAK_TERMS = (
-    AXIAL,
+    WeakTerm("D", "an axial anisotropy", 0.02, _has_large_spins, True, strong_terms.anisotropy),
     SECOND_NEIGHBOUR,
     WeakTerm("beta", "a biquadratic exchange", 0.05, lambda x: bool(x.bonds) and min(x.spins) == 1),
     WeakTerm("E", "a rhombic anisotropy", 0.02, lambda x: x.has("D") and x.n_sites <= 3, True),
-    TILT,
+    WeakTerm("theta", "a tilt of the axes", 0.2, _may_be_tilted, True, strong_terms.tilt),
     WeakTerm("g", "a g factor other than 2", 0.1, _feels_field),
 )
 
@@ -125,7 +129,7 @@ def with_weak_terms(
             couplings = solution.state.values * solution.problem.unknowns.is_coupling
             allowance, wider = unweighed(couplings, term), None
         if wider and allowance.favour > _NEEDED:
-            if term.is_even or _significance(wider.state, term) > _SEEN:
+            if term.is_even or strong_terms.significance(wider.state, term.name) > _SEEN:
                 return with_weak_terms(wider)
             # The wider fit owes its gain to a better minimum, which needs no such term.
             solution = Widened.of(wider, solution.problem.model).refitted()
@@ -139,7 +143,7 @@ def _weighed(
 ) -> tuple[Allowance, Solution | None]:
     model = solution.problem.model.replace(**{term.name: Free(period=1)})
     wide = solution.problem.recast(model)
-    if term.is_even and _is_costly(wide):
+    if term.is_even and wide.effort > _MOST_EFFORT:
         raise HamfitError("The wider model is too large to try.")
     at = list(wide.unknowns.names).index(term.name)
     scale = solution.state.coordinates.scale
@@ -166,39 +170,12 @@ def _weighed(
         start = neutral + allowance.likeliest * term.is_even
         widened = Widened.of(solution, model, **{term.name: start})
         with suppress(HamfitError):
-            if wider := _refitted(solution, widened, term, allowance.favour):
+            wider = term.if_strong and term.if_strong(solution, widened)
+            if not wider and allowance.favour > _WORTH_FITTING:
+                wider = widened.refitted()
+            if wider:
                 return _averaged(term, _secants(solution, wider, term, at, size)), wider
     return allowance, None
-
-
-def _refitted(narrow: Solution, widened: Widened, term: WeakTerm, favour: float) -> Solution | None:
-    """None where nothing hints at the term. A large one is out of a linear step's sight."""
-    if term is TILT and (minima := tilted_minima(narrow, widened.problem)):
-        wider = refine(widened.problem, minima, scale=narrow.state.coordinates.scale)
-        if wider.cost < narrow.cost:
-            return wider
-    if term is AXIAL and max(x.solver.effort for x in widened.problem.experiments) < _SEARCHABLE:
-        unknowns = widened.problem.unknowns
-        minima = search(unknowns, widened.problem.experiments, [], silent)
-        # Where the anisotropy outweighs the bonds, it is another system and no weak term.
-        minima = [x for x in minima if unknowns.names[np.abs(x.values).argmax()] != term.name]
-        if minima and _significance(minima[0], term) > _SEEN_BLURRED:
-            return refine(widened.problem, minima, scale=narrow.state.coordinates.scale)
-    if term is SECOND_NEIGHBOUR and not _is_costly(widened.problem):
-        minima = widened.blurred()
-        if _significance(minima[0], term) > _SEEN_BLURRED:
-            return refine(widened.problem, minima)
-    return widened.refitted() if favour > _WORTH_FITTING else None
-
-
-def _significance(state: State, term: WeakTerm) -> float:
-    values, covariance = unshrunk(state)
-    at = list(state.coordinates.unknowns.names).index(term.name)
-    return float(abs(values - state.coordinates.unknowns.neutral)[at] / covariance[at, at] ** 0.5)
-
-
-def _is_costly(problem: Problem) -> bool:
-    return any(x.solver.effort > _MOST_EFFORT for x in problem.experiments)
 
 
 def _secants(narrow: Solution, wide: Solution, term: WeakTerm, at: int, size: float) -> list[_Ray]:

@@ -9,8 +9,6 @@ from hamfit.spins.fit.coordinates import Coordinates
 from hamfit.spins.fit.posterior import State
 from hamfit.spins.fit.problem import Problem
 from hamfit.spins.fit.refine import Solution, refine, unshrunk
-from hamfit.spins.fit.search import plain_start, search_near
-from hamfit.spins.fit.valleys import misfits
 from hamfit.spins.model.chain import Chain
 
 
@@ -39,13 +37,3 @@ class Widened:
 
     def refitted(self) -> Solution:
         return refine(self.problem, [self.state])
-
-    def blurred(self) -> list[State]:
-        """The minima on blurred spectra, where nothing has learnt to stand in for the new terms."""
-        unknowns, experiments = self.problem.unknowns, self.problem.experiments
-        minima = search_near(unknowns, experiments, [self.state.values])
-        if not misfits(minima[0]):
-            return minima
-        # A whole search would also reach strong terms, which excuse any other fault of the model.
-        starts = [minima[0].values, plain_start(unknowns, experiments)]
-        return search_near(unknowns, experiments, starts)
