@@ -37,6 +37,8 @@ _LEAST_BLUR, _FINEST = 0.3, 4e-4
 _QUIET = 1e-3
 # A long chain's upper levels are too dense to resolve: the MPS solver lumps this much a site.
 _LUMPED_A_SITE = 0.001
+# Steps that are this many times sharper than that are blurred to match.
+_TOO_SHARP = 3.0
 # A Heisenberg chain's mean excitation energy, over J.
 _MEAN_EXCITATION = 1.2
 # Up to this many states, three spins 2, third order no more than doubles the time of a fit.
@@ -183,16 +185,19 @@ def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     width = float(
         np.hypot(_width(point), blur_width(experiment.temperature, experiment.modulation))
     )
-    data = (experiment.symmetrised.measured or experiment.symmetrised).resolving(
-        width, _KNEE * scale
-    )
-    grid = _grid(experiment, data, scale, width, least=0.0)
-    layout = _layout(experiment, grid, "full")
+    given = experiment.symmetrised.measured or experiment.symmetrised
+    data = given.resolving(width, _KNEE * scale)
     # The rough stage cannot see how much sharper than its own blur the steps are.
     resolution = width if width > 1.4 * _ROUGH_BLUR * scale else width / 3
     resolution *= min(1, point_noise(data) / _QUIET + 0.5)
     if not experiment.solver.is_exact:
-        resolution = max(resolution, _LUMPED_A_SITE * experiment.model.n_sites * scale)
+        lumped = _LUMPED_A_SITE * experiment.model.n_sites * scale
+        if _TOO_SHARP * resolution < lumped and not given.is_final:
+            # The solver's lumps would pass for foreign features and weak terms.
+            data, width = data.smoothed(lumped), float(np.hypot(width, lumped))
+        resolution = max(resolution, lumped)
+    grid = _grid(experiment, data, scale, width, least=0.0)
+    layout = _layout(experiment, grid, "full")
     variances = variance_model(data, layout, n_unknowns, scale)
     return Block(experiment, data, grid, layout, *variances, resolution)
 

@@ -102,6 +102,14 @@ class Symmetrised:
         starts = np.unique(np.searchsorted(stretched, edges))
         return self._merged(starts)
 
+    def smoothed(self, width: float) -> "Symmetrised":
+        """By a Gaussian of this standard deviation in mV, and without the end that it overhangs."""
+        bias, mirror = self.bias, np.array([1, -1])[:, None, None]
+        kernel = np.exp(-0.5 * ((bias[:, None] - mirror * bias) / width) ** 2).sum(axis=0)
+        kernel *= np.gradient(bias)[:, None] * np.where(bias > 0, 1, 0.5)[:, None]
+        values = np.where(self.observed, self.bridged @ kernel / kernel.sum(axis=0), np.nan)
+        return replace(self, values=values)._at(bias < bias[-1] - 2 * width)
+
     def resolving(self, width: float, knee: float) -> "Symmetrised":
         """With no more points than steps of this width need, and final."""
         if self.is_final:
