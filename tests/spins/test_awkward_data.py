@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import erf
 
 import hamfit as hf
 from benchmarks import foreign
@@ -143,3 +144,12 @@ def test_smooth_curves_are_not_taken_for_wide_steps(curve, n_sites):
     bias, rng = np.linspace(0, 100, 200), np.random.default_rng(n_sites)
     didv = curve(bias / 100) * rng.uniform(0.7, 1.3, (n_sites, 1))
     assert hf.fit(hf.Spectra(bias, didv + rng.normal(1, 0.002, didv.shape))).status == "unreliable"
+
+
+def test_a_step_that_is_blurred_for_the_solver_becomes_an_error_function():
+    bias = np.linspace(0, 50, 201)
+    sharp = symmetrise(hf.Spectra(bias, 1 + erf((bias[None] - 20) / np.sqrt(2))))
+    wide = sharp.smoothed(2.0)
+    assert wide.bias[-1] < 46
+    shape = 2 * (wide.values[0] - wide.values[0, 0]) / np.ptp(wide.values) - 1
+    assert shape == pytest.approx(erf((wide.bias - 20) / np.sqrt(2 * 5)), abs=1e-3)

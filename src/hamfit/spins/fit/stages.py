@@ -37,6 +37,8 @@ _LEAST_BLUR, _FINEST = 0.3, 4e-4
 _QUIET = 1e-3
 # A long chain's upper levels are too dense to resolve: the MPS solver lumps this much a site.
 _LUMPED_A_SITE = 0.001
+# Quiet data would show those lumps, and up to this many sites finer ones are affordable.
+_FINE_A_SITE, _FINE_UP_TO = 0.0004, 32
 # Steps that are this many times sharper than that are blurred to match.
 _TOO_SHARP = 3.0
 # A Heisenberg chain's mean excitation energy, over J.
@@ -191,7 +193,9 @@ def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
     resolution = width if width > 1.4 * _ROUGH_BLUR * scale else width / 3
     resolution *= min(1, point_noise(data) / _QUIET + 0.5)
     if not experiment.solver.is_exact:
-        lumped = _LUMPED_A_SITE * experiment.model.n_sites * scale
+        n_sites = experiment.model.n_sites
+        is_fine = point_noise(data) < _QUIET and n_sites <= _FINE_UP_TO
+        lumped = (_FINE_A_SITE if is_fine else _LUMPED_A_SITE) * n_sites * scale
         if _TOO_SHARP * resolution < lumped and not given.is_final:
             # The solver's lumps would pass for foreign features and weak terms.
             data, width = data.smoothed(lumped), float(np.hypot(width, lumped))
