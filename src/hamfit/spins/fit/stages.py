@@ -196,6 +196,8 @@ def _detailed_block(point: BlockPoint, n_unknowns: int, scale: float) -> Block:
         n_sites = experiment.model.n_sites
         is_fine = point_noise(data) < _QUIET and n_sites <= _FINE_UP_TO
         lumped = (_FINE_A_SITE if is_fine else _LUMPED_A_SITE) * n_sites * scale
+        if is_fine and not given.is_final:
+            experiment.solver.recheck()  # A fit to its drafts would end far from the answer.
         if _TOO_SHARP * resolution < lumped and not given.is_final:
             # The solver's lumps would pass for foreign features and weak terms.
             data, width = data.smoothed(lumped), float(np.hypot(width, lumped))
