@@ -7,6 +7,7 @@ is fitted, and any other leaves the answer alone and adds its mean square pull t
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -155,8 +156,13 @@ def _weighed(
     size = term.size * wide.unknowns.units(scale)[at]
     size /= wide.unknowns.leverage[at]
     rays, neutral = [], wide.unknowns.neutral[at]
+
+    @cache  # An odd term is fitted from where it was probed, which costs a solution.
+    def widened_by(offset: float) -> Widened:
+        return Widened.of(solution, model, **{term.name: neutral + offset})
+
     for probe in (0.5 * size, -0.5 * size) if term.is_even else (0.0,):
-        values, covariance = Widened.of(solution, model, **{term.name: neutral + probe}).step()
+        values, covariance = widened_by(probe).step()
         error, trade = covariance[at, at] ** 0.5, np.delete(covariance[at] / covariance[at, at], at)
         # The strength and its rate of change, at the probe.
         strength, rate = ((probe / size) ** 2, 2 * probe / size**2) if probe else (0, 1 / size)
@@ -166,9 +172,8 @@ def _weighed(
             blurred = np.hypot(error * rate, _imitated(solution, term))
             rays.append(_Ray(sign * size * _GRID, strengths, best, blurred, trade / rate))
     allowance = _averaged(term, rays)
-    if may_add:
-        start = neutral + allowance.likeliest * term.is_even
-        widened = Widened.of(solution, model, **{term.name: start})
+    if may_add and (term.if_strong or allowance.favour > _WORTH_FITTING):
+        widened = widened_by(allowance.likeliest * term.is_even)
         with suppress(HamfitError):
             wider = term.if_strong and term.if_strong(solution, widened)
             if not wider and allowance.favour > _WORTH_FITTING:
